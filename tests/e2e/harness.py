@@ -1,0 +1,202 @@
+"""Builds test programs, runs them with and without libprobe.so, and reads their reports."""
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[2]
+PROGRAMS = REPO / "tests" / "programs"
+BUILD = Path(os.environ.get("LIBPROBE_BUILD", REPO / "build")).resolve()
+LIBPROBE = BUILD / "libprobe.so"
+PROBE = BUILD / "probe"
+
+TIMEOUT_SECONDS = 60
+
+# A program exits with this when the machine lacks something that it needs.
+EXIT_UNSUPPORTED = 77
+
+SETTINGS = {
+    "default": {},
+    "time-all": {"PROBE_TIMING": "all"},
+    "every-module": {"PROBE_FUNCS": "*@*"},
+}
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    compiler: str = "gcc"
+    optimisation: str = "-O2"
+
+    def __str__(self):
+        return self.compiler + self.optimisation
+
+    def command(self, cxx):
+        driver = {"gcc": "g++", "clang": "clang++"}[self.compiler] if cxx else self.compiler
+        return [driver, self.optimisation]
+
+
+TOOLCHAINS = [Toolchain(cc, level) for cc in ("gcc", "clang") for level in ("-O0", "-O2")]
+
+
+class Builder:
+    """Compiles each program once per pytest run, also across xdist workers."""
+
+    def __init__(self, cache):
+        self.cache = cache
+
+    def __call__(self, *sources, toolchain=Toolchain(), flags=(), name=None):
+        """Returns the binary. Sources are absolute or relative to tests/programs."""
+        paths = [PROGRAMS / source for source in sources]
+        command = toolchain.command(cxx=any(path.suffix == ".cpp" for path in paths))
+        command += ["-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread"]
+        command += map(str, [*paths, *flags])
+        folder = self.cache / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        binary = folder / (name or paths[0].stem)
+        with open(folder / ".lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not binary.exists():
+                done = subprocess.run([*command, "-o", binary], capture_output=True, text=True)
+                assert done.returncode == 0, f"{' '.join(command)}\n{done.stderr}"
+        return binary
+
+
+@dataclass
+class Result:
+    status: int  # negative: killed by that signal
+    stdout: str
+    stderr: str
+
+    @property
+    def calls(self):
+        """The program's own counts: its `calls NAME N` lines, summed over its processes."""
+        counts = {}
+        for line in self.stdout.splitlines():
+            if line.startswith("calls "):
+                name, count = line.removeprefix("calls ").rsplit(" ", 1)
+                counts[name] = counts.get(name, 0) + int(count)
+        return counts
+
+    @property
+    def diagnostics(self):
+        """The warnings and errors of the library and the command."""
+        lines = self.stderr.splitlines()
+        return [line for line in lines if line.startswith(("libprobe: ", "probe: "))]
+
+
+class Report(dict):
+    """The output of `probe report --format json`."""
+
+    def rows(self, name, module=None):
+        """The rows of that name. A C++ name also matches without its parameter list."""
+        return [
+            row
+            for row in self["functions"]
+            if (row["name"] == name or row["name"].startswith(name + "("))
+            and module in (None, row["module"])
+        ]
+
+    def row(self, name, module=None):
+        rows = self.rows(name, module)
+        assert len(rows) == 1, f"{len(rows)} rows for {name}; skipped: {self.skip_reason(name)}"
+        return rows[0]
+
+    def calls(self, name, module=None):
+        return sum(row["calls"] for row in self.rows(name, module))
+
+    def skip_reason(self, name):
+        """Why the function was not probed, or None."""
+        reasons = (row["reason"] for row in self["skipped"] if row["name"].split("(")[0] == name)
+        return next(reasons, None)
+
+    def assert_counts(self, expected, may_skip=()):
+        """Counts are exact. Only a function in may_skip may be refused, with a reason, instead."""
+        assert expected, "the program printed no counts"
+        wrong = [
+            f"{name}: {self.calls(name)} calls, expected {count}; skipped: {self.skip_reason(name)}"
+            for name, count in expected.items()
+            if self.calls(name) != count
+            and not (name in may_skip and self.skip_reason(name) and not self.rows(name))
+        ]
+        assert not wrong, "\n".join(wrong)
+        assert self["lost_events"] == 0
+
+
+class Sandbox:
+    """Runs commands in one folder, with a clean environment and a time-out."""
+
+    def __init__(self, folder, cache_home):
+        self.folder = folder
+        self.out = folder / "probe.out"
+        self.environment = {
+            "PATH": "/usr/local/bin:/usr/bin:/bin",
+            "LC_ALL": "C",
+            "HOME": str(folder),
+            "XDG_CACHE_HOME": str(cache_home),
+        }
+
+    @contextlib.contextmanager
+    def start(self, *command, env=None, **popen_options):
+        """Yields a process with a process group of its own, which is killed afterwards."""
+        options = {
+            "cwd": self.folder,
+            "env": {**self.environment, **{key: str(value) for key, value in (env or {}).items()}},
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "errors": "backslashreplace",
+            "start_new_session": True,
+            **popen_options,
+        }
+        with subprocess.Popen([str(word) for word in command], **options) as process:
+            try:
+                yield process
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+    def run(self, *command, timeout=TIMEOUT_SECONDS, **options):
+        """Runs a command without the preload."""
+        with self.start(*command, **options) as process:
+            stdout, stderr = process.communicate(timeout=timeout)
+        return Result(process.returncode, stdout, stderr)
+
+    def preloaded(self, *command, env=None, **options):
+        # The loader only warns about a missing preload, and the program would run unprobed.
+        assert LIBPROBE.exists(), f"{LIBPROBE} is missing: build it, or set LIBPROBE_BUILD"
+        return self.run(*command, env={"LD_PRELOAD": LIBPROBE, **(env or {})}, **options)
+
+    def probe(self, *arguments, **options):
+        return self.run(PROBE, *arguments, **options)
+
+    def report(self, *runs):
+        """The merged report of those runs; by default, of the latest one."""
+        result = self.probe("report", *runs, "--format", "json")
+        assert result.status == 0, result.stderr
+        return Report(json.loads(result.stdout))
+
+    def compare(self, *command, env=None, status=0, **options):
+        """Asserts the same output and exit status with the preload; returns that run's result."""
+        native = self.run(*command, env=env, **options)
+        if native.status == EXIT_UNSUPPORTED:
+            pytest.skip(native.stderr.strip())
+        assert native.status == status, f"fails without the preload: {native.stderr}"
+        probed = self.preloaded(*command, env=env, **options)
+        assert probed.status == native.status, probed.stderr
+        assert probed.stdout == native.stdout
+        return probed
+
+    def check(self, *command, may_skip=(), **options):
+        """Like compare, and the report has the counts that the program printed; returns it."""
+        probed = self.compare(*command, **options)
+        report = self.report()
+        report.assert_counts(probed.calls, may_skip)
+        return report
