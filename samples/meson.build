@@ -1,0 +1,2 @@
+executable('life', 'life.c')
+executable('queue', 'queue.c', dependencies: dependency('threads'))
