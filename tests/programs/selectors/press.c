@@ -1,0 +1,7 @@
+/* The plugin that orchard loads. */
+#include "counted.h"
+
+COUNTED void press_juice(void)
+{
+    WORK();
+}
