@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -28,6 +29,13 @@ SETTINGS = {
     "time-all": {"PROBE_TIMING": "all"},
     "every-module": {"PROBE_FUNCS": "*@*"},
 }
+
+
+def scenarios(source):
+    """The names that a program defines with SCENARIO, or an assembly file with CASE."""
+    names = re.findall(r"^(?:SCENARIO\(|CASE )(\w+)", (PROGRAMS / source).read_text(), re.MULTILINE)
+    assert names
+    return names
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,17 @@ class Builder:
                 assert done.returncode == 0, f"{' '.join(command)}\n{done.stderr}"
         return binary
 
+    def library(self, *sources, name, flags=(), **options):
+        return self(*sources, name=name, flags=["-shared", "-fPIC", *flags], **options)
+
+    def plugin(self, **options):
+        return self.library("processes/plugin.c", name="libplugin.so", **options)
+
+    def assembly(self, source, flags=(), **options):
+        """Links assembly functions with the state-printing driver: as written, and counting."""
+        sources = ["assembly/driver.c", "assembly/call_with_state.S", source]
+        return [self(*sources, flags=[*flags, *more], **options) for more in ([], ["-DCOUNTING"])]
+
 
 @dataclass
 class Result:
@@ -75,15 +94,22 @@ class Result:
     stdout: str
     stderr: str
 
+    def _lines_matching(self, pattern):
+        return re.findall(f"^{pattern}$", self.stdout + "\n" + self.stderr, re.MULTILINE)
+
     @property
     def calls(self):
         """The program's own counts: its `calls NAME N` lines, summed over its processes."""
         counts = {}
-        for line in self.stdout.splitlines():
-            if line.startswith("calls "):
-                name, count = line.removeprefix("calls ").rsplit(" ", 1)
-                counts[name] = counts.get(name, 0) + int(count)
+        for name, count in self._lines_matching(r"calls (.+) (\d+)"):
+            counts[name] = counts.get(name, 0) + int(count)
         return counts
+
+    @property
+    def call_ranges(self):
+        """Its `between NAME LEAST MOST` lines, for calls that may have been cut short."""
+        lines = self._lines_matching(r"between (.+) (\d+) (\d+)")
+        return {name: (int(least), int(most)) for name, least, most in lines}
 
     @property
     def diagnostics(self):
@@ -199,4 +225,16 @@ class Sandbox:
         probed = self.compare(*command, **options)
         report = self.report()
         report.assert_counts(probed.calls, may_skip)
+        for name, (least, most) in probed.call_ranges.items():
+            assert least <= report.calls(name) <= most, name
+        return report
+
+    def check_assembly(self, builds, *arguments, may_skip=(), **options):
+        """Like check, for the builds of Builder.assembly: the second one supplies the counts."""
+        plain, counting = builds
+        probed = self.compare(plain, *arguments, **options)
+        counted = self.run(counting, *arguments)
+        assert counted.stdout == probed.stdout, "counting changed what the functions do"
+        report = self.report()
+        report.assert_counts(counted.calls, may_skip)
         return report

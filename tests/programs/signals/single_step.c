@@ -1,0 +1,144 @@
+/* Uses the trap flag to run a signal handler after every instruction of a probed call. */
+#include "../counted.h"
+
+#include <execinfo.h>
+#include <setjmp.h>
+
+/* These move rsp, so they are functions of their own with unwind tables that say so. */
+void start_stepping(void);
+void stop_stepping(void);
+#define FLAGS_FUNCTION(name, change)                                                               \
+    __asm__(".pushsection .text; .balign 16; .type " #name ", @function; " #name ":"               \
+            ".cfi_startproc; pushfq; .cfi_adjust_cfa_offset 8;" change ", (%rsp);"                 \
+            "popfq; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc;"                                 \
+            ".size " #name ", . - " #name "; .popsection")
+FLAGS_FUNCTION(start_stepping, "orq $0x100");
+FLAGS_FUNCTION(stop_stepping, "andq $~0x100");
+
+static volatile long steps;
+
+COUNTED static unsigned long stepped_tail_caller(unsigned long value)
+{
+    COUNT();
+    return scramble(value + 1);
+}
+
+COUNTED static unsigned long stepped_caller(unsigned long value)
+{
+    COUNT();
+    return stepped_tail_caller(value) + scramble(value);
+}
+
+static void step_through_calls(void (*handler)(int), int calls)
+{
+    handle_signal(SIGTRAP, handler, 0);
+    unsigned long value = stepped_caller(0);
+    start_stepping();
+    for (int i = 0; i < calls; i++)
+        value = stepped_caller(value);
+    stop_stepping();
+    REQUIRE(steps > calls);
+    printf("%lx\n", value);
+}
+
+static void *address_in_main;
+static volatile long broken_backtraces;
+
+COUNTED static void on_step_unwind(int number)
+{
+    (void)number;
+    void *frames[64];
+    int count = backtrace(frames, LENGTH(frames));
+    steps++;
+    for (int i = 0; i < count; i++)
+        if (frames[i] == address_in_main)
+            return;
+    if (broken_backtraces++ < 5)
+        backtrace_symbols_fd(frames, count, STDERR_FILENO);
+}
+
+static void unwind_at_each_step(void *return_address, int calls)
+{
+    void *frame;
+    backtrace(&frame, 1); /* loads libgcc_s, which a handler must not do */
+    address_in_main = return_address;
+    step_through_calls(on_step_unwind, calls);
+    REQUIRE(broken_backtraces == 0);
+}
+
+SCENARIO(unwind)
+{
+    unwind_at_each_step(__builtin_return_address(0), 10);
+}
+
+/* Enough calls to fill a ring, so that folding is stepped through too. */
+SCENARIO(unwind_in_fold)
+{
+    unwind_at_each_step(__builtin_return_address(0), 600);
+}
+
+COUNTED static void on_step_call(int number)
+{
+    (void)number;
+    if (steps++ % 13 == 0)
+        stepped_caller(0);
+}
+
+SCENARIO(call)
+{
+    step_through_calls(on_step_call, 20);
+}
+
+SCENARIO(call_in_fold)
+{
+    step_through_calls(on_step_call, 600);
+}
+
+static sigjmp_buf landing;
+static volatile long jump_at_step, abandoned_entered;
+
+COUNTED static void abandoned_call(void)
+{
+    abandoned_entered++;
+}
+
+COUNTED static void on_step_jump(int number)
+{
+    COUNT();
+    (void)number;
+    if (++steps == jump_at_step)
+        siglongjmp(landing, 1);
+}
+
+/* Leaves the call at its first instruction, then at its second, and so on to its end. */
+SCENARIO(jump)
+{
+    handle_signal(SIGTRAP, on_step_jump, 0);
+    sigsetjmp(landing, 1);
+    scramble_times(10);
+    steps = 0;
+    jump_at_step++;
+    start_stepping();
+    abandoned_call();
+    stop_stepping();
+    claim_calls_between("abandoned_call", abandoned_entered, jump_at_step);
+    printf("%lx\n", scramble_times(50000));
+}
+
+volatile int debugger_may_stop;
+
+/* A breakpoint set by gdb would be a foreign patch, so the program stops itself. */
+SCENARIO(under_debugger)
+{
+    unsigned long value = stepped_caller(0);
+    __asm__ volatile("int3");
+    stepped_caller(value);
+    debugger_may_stop = 1;
+}
+
+SCENARIO(under_sampler)
+{
+    printf("%lx\n", scramble_times(10000000));
+}
+
+SCENARIO_MAIN()
