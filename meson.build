@@ -1,0 +1,65 @@
+project('libprobe', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'])
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('libprobe is for Linux on x86-64')
+endif
+
+compiler = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+# Time arithmetic wraps by design, and the fold's heap and the file hold objects of many types.
+add_project_arguments('-fwrapv', '-fno-strict-aliasing', language: 'c')
+strict_warnings = compiler.get_supported_arguments(
+  '-Wconversion', '-Wsign-conversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
+  '-Wcast-qual', '-Wwrite-strings', '-Wvla', '-Wundef', '-Wpointer-arith')
+
+# libprobe.so and probe find each other by relative paths, so any prefix works.
+libdir_to_prefix = ''
+foreach part : get_option('libdir').split('/')
+  libdir_to_prefix += '../'
+endforeach
+configuration = configuration_data()
+configuration.set_quoted('LIBPROBE_VERSION', meson.project_version())
+configuration.set_quoted('BINDIR_FROM_LIBDIR', libdir_to_prefix + get_option('bindir'))
+configuration.set_quoted('LIBDIR_FROM_BINDIR', '../' + get_option('libdir'))
+configure_file(output: 'config.h', configuration: configuration)
+
+root = include_directories('.')
+subdir('runtime')
+subdir('patcher')
+subdir('preload')
+
+# What enters the profiled program: no libc, no vector registers, no exported symbol.
+shared_library('probe', runtime_live_sources, patcher_live_sources, preload_library_sources,
+  c_args: strict_warnings + ['-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector',
+                             '-ftls-model=initial-exec', '-U_FORTIFY_SOURCE', '-fcf-protection=none'],
+  link_args: ['-nostdlib', '-Wl,-z,initfirst,-z,now,-z,nodelete',
+              '-Wl,--version-script=' + meson.current_source_dir() / 'preload/library/exports.map'],
+  link_depends: 'preload/library/exports.map',
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+  install: true)
+
+offline_dependencies = [
+  dependency('capstone', version: '>= 4'),
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('json-c', version: '>= 0.14'),
+  dependency('zlib'),
+  dependency('threads'),
+  compiler.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  compiler.find_library('m'),
+]
+compiler.has_header('uthash.h', required: true)
+
+offline = declare_dependency(
+  link_with: static_library('offline', runtime_offline_sources, patcher_offline_sources,
+    c_args: strict_warnings, dependencies: offline_dependencies),
+  include_directories: root,
+  dependencies: offline_dependencies)
+
+executable('probe', preload_cli_sources, c_args: strict_warnings, dependencies: offline, install: true)
+
+subdir('samples')

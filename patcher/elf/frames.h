@@ -1,0 +1,40 @@
+/* What .eh_frame tells: where functions are even in a stripped file, where the stack pointer
+ * stands, and where exceptions land. */
+#ifndef PATCHER_ELF_FRAMES_H
+#define PATCHER_ELF_FRAMES_H
+
+#include "patcher/elf/binary.h"
+
+#include <elfutils/libdw.h>
+
+enum stack_state {
+    STACK_UNKNOWN,   /* no call frame information */
+    STACK_AT_RETURN, /* rsp points at the return address, as it does at a function's entry */
+    STACK_IN_FRAME,
+    STACK_NO_CALLER, /* a thread's outermost frame, or a signal trampoline */
+};
+
+struct frame_entry {
+    uint32_t start;
+    uint32_t size;
+    uint32_t exception_table; /* the LSDA, or NO_ADDRESS */
+    enum stack_state first_state;
+};
+
+struct frames {
+    ARRAY_OF(struct frame_entry) all; /* by address */
+    Dwarf_CFI *rules;
+    uint64_t origin;
+};
+
+void frames_read(struct frames *frames, const struct binary *binary);
+void frames_free(struct frames *frames);
+
+/* Not thread-safe. */
+enum stack_state frames_stack_state(const struct frames *frames, uint32_t address);
+
+/* Adds the landing pads of the code that starts at `start`. Fails if the table is unreadable. */
+bool frames_landing_pads(const struct binary *binary, uint32_t exception_table, uint32_t start,
+                         address_array *pads);
+
+#endif

@@ -1,0 +1,79 @@
+#include "patcher/elf/symbols.h"
+
+#include "patcher/elf/debug_file.h"
+
+#include <string.h>
+
+static const char *without_version(struct symbols *symbols, const char *name)
+{
+    const char *version = strchr(name, '@');
+    if (!version)
+        return name;
+    char *bare = xstrndup(name, (size_t)(version - name));
+    ARRAY_PUSH(symbols->unversioned_names, bare);
+    return bare;
+}
+
+static void read_table(struct symbols *symbols, const struct binary *binary, Elf *elf,
+                       Elf_Scn *section, const GElf_Shdr *header)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+        const uint8_t type = GELF_ST_TYPE(symbol.st_info);
+        const uint32_t address = binary_address(binary, symbol.st_value);
+        if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS || type == STT_SECTION ||
+            type == STT_TLS || !binary_code_section(binary, address))
+            continue;
+        const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
+        if (!name || !*name)
+            continue;
+        ARRAY_PUSH(
+            symbols->all,
+            (struct symbol){.name = without_version(symbols, name),
+                            .address = address,
+                            .size = symbol.st_size < binary->span ? (uint32_t)symbol.st_size : 0,
+                            .type = type,
+                            .binding = GELF_ST_BIND(symbol.st_info),
+                            .is_exported = header->sh_type == SHT_DYNSYM});
+    }
+}
+
+/* Returns whether there was such a table. */
+static bool read_tables(struct symbols *symbols, const struct binary *binary, Elf *elf,
+                        GElf_Word type)
+{
+    bool is_found = false;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
+        if (gelf_getshdr(section, &header) && header.sh_type == type) {
+            read_table(symbols, binary, elf, section, &header);
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    return COMPARE(((const struct symbol *)left)->address, ((const struct symbol *)right)->address);
+}
+
+void symbols_read(struct symbols *symbols, const struct binary *binary, bool use_debug_file)
+{
+    *symbols = (struct symbols){0};
+    read_tables(symbols, binary, binary->elf, SHT_DYNSYM);
+    if (!read_tables(symbols, binary, binary->elf, SHT_SYMTAB) && use_debug_file) {
+        symbols->debug_file = debug_file_open(binary);
+        if (symbols->debug_file)
+            read_tables(symbols, binary, symbols->debug_file, SHT_SYMTAB);
+    }
+    ARRAY_SORT(symbols->all, compare_addresses);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    free(symbols->all.items);
+    elf_end(symbols->debug_file);
+    strings_free(&symbols->unversioned_names);
+}

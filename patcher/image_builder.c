@@ -1,0 +1,148 @@
+#include "patcher/image_builder.h"
+
+#include "patcher/arena_file.h"
+#include "patcher/catalog_builder.h"
+#include "patcher/tails.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+typedef ARRAY_OF(struct image_export) export_array;
+
+#define ADD_PART(bytes, array)                                                                     \
+    ((struct image_part){                                                                          \
+        bytes_append(bytes, (array).items, (array).count * ARRAY_ITEM_SIZE(array), 8),             \
+        (array).count})
+
+static uint32_t code_traits(const struct region *region)
+{
+    const uint8_t style = region->owner->style;
+    return (region->owner != region ? CODE_FRAGMENT : 0) |
+           (style == STYLE_RING || style == STYLE_PACED ? CODE_TIMED_ENTRY : 0) |
+           (style != STYLE_NONE && style != STYLE_COUNT ? CODE_EXITS : 0);
+}
+
+/* Lists the regions of every function that is patched, and turns the patches' groups into indexes
+ * into that list. */
+static void add_ranges(struct image *image, byte_array *bytes, struct module *module,
+                       struct stubs *stubs)
+{
+    struct region *regions = module->regions.items;
+    bool *is_patched = xcalloc(module->regions.count + 1, sizeof *is_patched);
+    uint32_t *range_of = xcalloc(module->regions.count + 1, sizeof *range_of);
+    ARRAY_EACH (patch, stubs->patches) {
+        patch->group = (uint32_t)(region_group(&regions[patch->group]) - regions);
+        is_patched[patch->group] = true;
+    }
+    ARRAY_OF(struct code_range) ranges = {0};
+    ARRAY_OF(struct range_check) checks = {0};
+    ARRAY_EACH (region, module->regions) {
+        const uint32_t group = (uint32_t)(region_group(region) - regions);
+        if (!region->owner || !(is_patched[group] || region->owner->style != STYLE_NONE))
+            continue;
+        range_of[region - regions] = ranges.count;
+        ARRAY_PUSH(ranges, (struct code_range){region->start, region->size,
+                                               region->owner->function_id, code_traits(region)});
+        const uint8_t *code = binary_bytes(&module->binary, region->start, NULL);
+        ARRAY_PUSH(checks, (struct range_check){group, image_hash(code, region->size)});
+    }
+    ARRAY_EACH (check, checks)
+        check->group = range_of[check->group];
+    ARRAY_EACH (patch, stubs->patches)
+        patch->group = range_of[patch->group];
+    image->ranges = ADD_PART(bytes, ranges);
+    image->checks = ADD_PART(bytes, checks);
+    image->patches = ADD_PART(bytes, stubs->patches);
+    free(ranges.items);
+    free(checks.items);
+    free(range_of);
+    free(is_patched);
+}
+
+static void add_segments(struct image *image, byte_array *bytes, const struct binary *binary)
+{
+    ARRAY_OF(struct image_segment) segments = {0};
+    ARRAY_EACH (segment, binary->segments) {
+        const uint32_t protection = PROT_EXEC | (segment->flags & PF_R ? PROT_READ : 0) |
+                                    (segment->flags & PF_W ? PROT_WRITE : 0);
+        if (segment->flags & PF_X)
+            ARRAY_PUSH(segments, (struct image_segment){segment->start, segment->size, protection});
+    }
+    image->segments = ADD_PART(bytes, segments);
+    free(segments.items);
+}
+
+static void add_arena(struct image *image, byte_array *bytes, struct stubs *stubs,
+                      uint32_t code_start)
+{
+    const struct unwind_info unwind = arena_file_end(stubs, code_start);
+    image->unwind_index = unwind.index;
+    image->slot_unwind_index = unwind.slot_index;
+    image->fixups = ADD_PART(bytes, stubs->probes.writer.fixups);
+    image->arena = ADD_PART(bytes, stubs->probes.writer.bytes);
+}
+
+static struct image *finish(struct image *image, byte_array *bytes, export_array *exports,
+                            struct stubs *stubs)
+{
+    image->exports = ADD_PART(bytes, *exports);
+    image->size = bytes->count;
+    memcpy(bytes->items, image, sizeof *image);
+    free(exports->items);
+    stubs_free(stubs);
+    return (struct image *)(void *)bytes->items;
+}
+
+struct image *image_of_module(struct plan *plan, struct module *module, struct image_target target)
+{
+    struct image image = {.origin = module->binary.origin, .span = module->binary.span};
+    byte_array bytes = {0};
+    bytes_append(&bytes, NULL, sizeof image, 1);
+    struct stubs stubs = {0};
+    const uint32_t code_start = arena_file_begin(&stubs, target.tls_offset);
+    stubs_write(&stubs, module, &(struct stub_options){target.has_tsc, tails_describe, plan});
+
+    struct catalog *catalog = catalog_of_module(module);
+    image.catalog =
+        (struct image_part){bytes_append(&bytes, catalog, catalog->size, 8), catalog->size};
+    free(catalog);
+    add_ranges(&image, &bytes, module, &stubs);
+    add_segments(&image, &bytes, &module->binary);
+    if (stubs.patches.count)
+        add_arena(&image, &bytes, &stubs, code_start);
+    export_array exports = {0};
+    ARRAY_EACH (region, module->regions)
+        if (region->hook != NO_HOOK && region->is_traced)
+            ARRAY_PUSH(exports, (struct image_export){region->hook, region->start});
+    return finish(&image, &bytes, &exports, &stubs);
+}
+
+struct image *image_for_calibration(struct image_target target)
+{
+    static const struct {
+        enum probe_form entry_form;
+        enum event_kind entry_kind;
+        enum probe_form exit_form;
+    } probes[CALIBRATION_PROBES] = {
+        [CALIBRATION_RING] = {FORM_RING, EVENT_ENTRY, FORM_RING},
+        [CALIBRATION_DIRECT] = {FORM_DIRECT, EVENT_ENTRY, FORM_DIRECT},
+        [CALIBRATION_COUNTED] = {FORM_COUNTER, EVENT_COUNT, FORM_WATCH},
+    };
+    struct image image = {0};
+    byte_array bytes = {0};
+    bytes_append(&bytes, NULL, sizeof image, 1);
+    struct stubs stubs = {0};
+    const uint32_t code_start = arena_file_begin(&stubs, target.tls_offset);
+    export_array exports = {0};
+    for (uint32_t id = 0; id < CALIBRATION_PROBES; id++) {
+        const struct probe entry = {.form = probes[id].entry_form,
+                                    .site = site_make(FUNCTION_ID_NONE, probes[id].entry_kind)};
+        const struct probe exit = {.form = probes[id].exit_form,
+                                   .site = site_make(FUNCTION_ID_NONE, EVENT_RETURN)};
+        const uint32_t start =
+            stubs_write_empty_function(&stubs, id == CALIBRATION_BARE ? NULL : &entry, &exit);
+        ARRAY_PUSH(exports, (struct image_export){id, start});
+    }
+    add_arena(&image, &bytes, &stubs, code_start);
+    return finish(&image, &bytes, &exports, &stubs);
+}

@@ -1,0 +1,20 @@
+/* Emits a planned module as an image. */
+#ifndef PATCHER_IMAGE_BUILDER_H
+#define PATCHER_IMAGE_BUILDER_H
+
+#include "patcher/image.h"
+#include "patcher/plan.h"
+
+/* Facts about the live process that stubs depend on. */
+struct image_target {
+    int32_t tls_offset;
+    bool has_tsc;
+};
+
+/* The caller frees these. */
+struct image *image_of_module(struct plan *plan, struct module *module, struct image_target target);
+
+/* Empty functions with probes, exported by enum calibration_probe. */
+struct image *image_for_calibration(struct image_target target);
+
+#endif

@@ -1,0 +1,12 @@
+/* Loads an image's stubs into the live process. */
+#ifndef PATCHER_LIVE_ARENA_H
+#define PATCHER_LIVE_ARENA_H
+
+#include "patcher/image.h"
+#include "runtime/profile/catalog.h"
+
+/* Maps them executable, within reach of the module at `base`, or anywhere if that is 0. */
+enum commit_fault arena_load(const struct image *image, uintptr_t base, uintptr_t slow_path,
+                             uint8_t **arena);
+
+#endif

@@ -1,0 +1,15 @@
+/* Reads the two idioms by which x86-64 code reaches functions that the loader chooses. */
+#ifndef PATCHER_X86_64_LINKAGE_H
+#define PATCHER_X86_64_LINKAGE_H
+
+#include "patcher/module.h"
+
+/* The GOT slot that a jump goes through, itself or by a PLT entry. NO_ADDRESS if none. */
+uint32_t linkage_got_slot(const struct module *module, const struct instruction *jump);
+
+/* Calls `visit` with each function that an IFUNC's resolver takes the address of. */
+void linkage_each_implementation(struct module *module, uint32_t resolver,
+                                 void (*visit)(struct module *, struct region *, void *),
+                                 void *context);
+
+#endif

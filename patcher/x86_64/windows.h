@@ -1,0 +1,12 @@
+/* Chooses which instructions of a function move into stubs, so that every probe site has room for
+ * a jump. See doors.h for the terms. */
+#ifndef PATCHER_X86_64_WINDOWS_H
+#define PATCHER_X86_64_WINDOWS_H
+
+#include "patcher/module.h"
+
+/* All or nothing: on a refusal, every mark is as it was. */
+enum refusal windows_plan(struct module *module, struct region *function, bool at_entry,
+                          bool at_exits);
+
+#endif

@@ -1,0 +1,61 @@
+#include "preload/cli/conclusion.h"
+
+#include "preload/cli/messages.h"
+
+struct report_job {
+    const struct report_format *format;
+    const struct profile *profile;
+};
+
+static void write_report(FILE *out, const void *context)
+{
+    const struct report_job *job = context;
+    job->format->write(out, job->profile);
+}
+
+static bool is_wanted(const struct options *options, const struct report_format *format)
+{
+    return options->reports >> (format - report_formats) & 1;
+}
+
+static void write_reports(const struct run_folder *run, const struct options *options,
+                          const struct profile *profile)
+{
+    for (const struct report_format *format = report_formats; format->name; format++) {
+        if (!is_wanted(options, format))
+            continue;
+        char *problem = run_folder_write(run, format->file_name, write_report,
+                                         &(struct report_job){format, profile});
+        if (problem)
+            message_print("%s", problem);
+        free(problem);
+    }
+}
+
+void conclude_run(const struct run_folder *run, const struct options *options, int32_t exiting_pid)
+{
+    struct profile profile;
+    profile_begin(&profile);
+    for (const struct report_format *format = report_formats; format->name; format++)
+        profile.wants_tree |= is_wanted(options, format) && format->needs_tree;
+    char *problem = run_folder_read(run, &profile);
+    if (problem) {
+        message_print("%s", problem);
+    } else {
+        profile_settle(&profile);
+        write_reports(run, options, &profile);
+        if (!options->is_quiet) {
+            char *path = name_printable(run->path);
+            report_write_summary(stderr, &profile);
+            fprintf(stderr, "Run: %s\n", path);
+            free(path);
+        }
+        for (uint32_t i = exiting_pid ? profile.start_warning_count : 0; i < profile.warnings.count;
+             i++)
+            message_print("%s", profile.warnings.items[i]);
+        fflush(stderr);
+        run_folder_seal(run, exiting_pid);
+    }
+    free(problem);
+    profile_free(&profile);
+}

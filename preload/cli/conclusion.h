@@ -1,0 +1,11 @@
+/* Concludes a run: seals its files, writes its reports and shows its table. */
+#ifndef PRELOAD_CLI_CONCLUSION_H
+#define PRELOAD_CLI_CONCLUSION_H
+
+#include "preload/cli/options.h"
+
+/* `exiting_pid` is the run's first process if that is waiting for this, and otherwise 0. That one
+ * has already shown the warnings of its start. */
+void conclude_run(const struct run_folder *run, const struct options *options, int32_t exiting_pid);
+
+#endif

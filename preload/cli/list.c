@@ -1,0 +1,101 @@
+#include "patcher/catalog_builder.h"
+#include "preload/cli/commands.h"
+#include "preload/cli/messages.h"
+#include "preload/cli/program_file.h"
+#include "preload/cli/selector_source.h"
+#include "runtime/recording/stub_abi.h"
+#include "runtime/reports/units.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static int print_help(void)
+{
+    puts("Usage: probe list BINARY [--funcs SELECTORS] [--funcs-file FILE] [--format text|json]\n\n"
+         "Shows each function of a program or library, and whether it can be timed, can only be\n"
+         "counted, or is skipped, with the reason. Nothing is run.");
+    return command_close_output(stdout, "the output");
+}
+
+static void write_text(struct profile_module *module, const struct catalog *catalog)
+{
+    uint32_t counted = 0;
+    for (uint32_t i = 0; i < catalog->entry_count; i++) {
+        const struct profile_function *function = profile_function_of(module, catalog, i);
+        const char *state = function->is_skipped ? "skipped"
+                            : function->reason   ? "counted"
+                                                 : "timed";
+        counted += !function->is_skipped && function->reason;
+        printf("%#10" PRIx64 "  %-7s  %s%s%s\n", function->address, state, function->name,
+               function->reason ? ": " : "", function->reason ? function->reason : "");
+    }
+    printf("%s: %s functions, %s selected, %s probed (%s of them counted only), %s skipped\n",
+           module->name, units_count(module->function_count).text,
+           units_count(module->selected).text, units_count(module->selected - module->skipped).text,
+           units_count(counted).text, units_count(module->skipped).text);
+}
+
+static void list(const char *path, selector_array *selectors, bool is_json)
+{
+    struct plan plan = {
+        .selectors = selectors, .timing = TIMING_ALL, .next_id = FUNCTION_ID_NONE + 1};
+    plan_add_module(&plan, path, strstr(lbasename(path), ".so") == NULL);
+    struct module *module = plan.modules.items;
+    if (module->problem)
+        message_fail("cannot read %s: %s", path, module->problem);
+    /* It is the module that was asked about, so every selector means it. */
+    module->is_runtime = false;
+    module->is_executable = true;
+    plan_make(&plan);
+
+    struct profile profile;
+    profile_begin(&profile);
+    struct catalog *notes = catalog_of_notes(&plan, &(string_array){0});
+    struct catalog *catalog = catalog_of_module(module);
+    profile_add_catalog(&profile, notes);
+    struct profile_module *listed = profile_add_catalog(&profile, catalog);
+    profile_settle(&profile);
+    if (is_json)
+        report_write_coverage_json(stdout, &profile);
+    else
+        write_text(listed, catalog);
+    ARRAY_EACH (warning, profile.warnings)
+        message_print("%s", *warning);
+    free(notes);
+    free(catalog);
+    profile_free(&profile);
+    plan_free(&plan);
+}
+
+int command_list(int argc, char **argv)
+{
+    static const struct option flags[] = {{"funcs", required_argument, NULL, 's'},
+                                          {"funcs-file", required_argument, NULL, 'S'},
+                                          {"format", required_argument, NULL, 'f'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    static const char *const formats[] = {"text", "json"};
+    struct options options = {0};
+    uint32_t format = 0;
+    for (int flag = 0; (flag = command_next_flag(argc, argv, ":h", flags)) != -1;) {
+        if (flag == 'h')
+            return print_help();
+        const char *problem =
+            flag == 'f' ? options_choose(optarg, formats, COUNT_OF(formats), &format) : NULL;
+        if (problem)
+            message_fail("--format: %s", problem);
+        options.funcs = flag == 's' ? optarg : options.funcs;
+        options.funcs_file = flag == 'S' ? optarg : options.funcs_file;
+    }
+    if (argc - optind != 1)
+        message_fail("list needs one binary: probe list BINARY");
+    string_array problems = {0};
+    struct selector_source source;
+    selector_source_read(&source, &options, NULL, &problems);
+    message_fail_if(problems.count ? problems.items[0] : NULL);
+    char *on_path = access(argv[optind], F_OK) == 0 ? NULL : program_file_find(argv[optind]);
+    list(on_path ? on_path : argv[optind], &source.selectors, format == 1);
+    free(on_path);
+    selector_source_free(&source);
+    return command_close_output(stdout, "the output");
+}

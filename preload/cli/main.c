@@ -1,0 +1,83 @@
+#include "config.h"
+#include "preload/cli/commands.h"
+#include "preload/cli/messages.h"
+#include "preload/cli/options.h"
+#include "preload/protocol.h"
+
+#include <errno.h>
+
+static const struct {
+    const char *name;
+    int (*run)(int, char **);
+    const char *summary;
+} commands[] = {
+    {"run", command_run, "profile a program"},
+    {"report", command_report, "show a recorded run"},
+    {"list", command_list, "show which functions of a binary can be probed"},
+};
+
+int command_next_flag(int argc, char **argv, const char *short_flags, const struct option *flags)
+{
+    opterr = 0;
+    const int index = optind;
+    const int flag = getopt_long(argc, argv, short_flags, flags, NULL);
+    if (flag != '?' && flag != ':')
+        return flag;
+    const char *word = argv[optind > index ? optind - 1 : index];
+    if (flag == ':')
+        message_fail("%s needs a value", word);
+    char *name = xstrndup(word, strcspn(word, "="));
+    struct nearest nearest = {.wanted = name + strspn(name, "-")};
+    for (; flags->name; flags++)
+        nearest_offer(&nearest, flags->name);
+    message_fail("%s has no flag %s; the nearest is --%s, and --help lists them all", argv[0], name,
+                 nearest.best);
+}
+
+int command_close_output(FILE *file, const char *name)
+{
+    const bool has_failed = fflush(file) != 0 || ferror(file);
+    if (has_failed || fclose(file) != 0)
+        message_fail("cannot write %s: %s", name, strerror(errno));
+    return EXIT_SUCCESS;
+}
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: probe COMMAND [ARGUMENTS]\n\n"
+          "A latency profiler for programs as they are, with nothing recompiled.\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    fputs("\nprobe COMMAND --help describes a command, and probe --version gives the version.\n",
+          out);
+}
+
+int main(int argc, char **argv)
+{
+    /* Reports and warnings then reach a shared terminal in one piece. */
+    setvbuf(stderr, NULL, _IOFBF, 1 << 16);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_ERROR;
+    }
+    const char *word = argv[1];
+    if (strcmp(word, HELPER_FLAG) == 0)
+        return command_helper(argc, argv);
+    if (strcmp(word, "--version") == 0) {
+        puts("probe " LIBPROBE_VERSION);
+        return command_close_output(stdout, "the output");
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_usage(stdout);
+        return command_close_output(stdout, "the output");
+    }
+    const char *names[COUNT_OF(commands)];
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        names[i] = commands[i].name;
+    uint32_t index = 0;
+    const char *problem = options_choose(word, names, COUNT_OF(names), &index);
+    if (problem)
+        message_fail("the command %s", problem);
+    return commands[index].run(argc - 1, argv + 1);
+}

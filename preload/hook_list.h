@@ -1,0 +1,33 @@
+/* The functions of the C runtime whose entry is patched to tell libprobe.so about the process.
+ * Patching, unlike interposing, exports no symbol, keeps the caller's return address, and also sees
+ * the runtime's calls to itself. X(module, symbol, handler) */
+#ifndef PRELOAD_HOOK_LIST_H
+#define PRELOAD_HOOK_LIST_H
+
+#define HOOK_LIBC "libc[.-]*"
+#define HOOK_LOADER "ld-*"
+#define HOOK_UNWINDER "libgcc_s.so*"
+
+#define HOOKS(X)                                                                                   \
+    X(HOOK_LOADER, _dl_debug_state, modules_on_change)                                             \
+    X(HOOK_LIBC, exit, finish_on_exit)                                                             \
+    X(HOOK_LIBC, _exit, finish_on_termination)                                                     \
+    X(HOOK_LIBC, execve, exec_on_execve)                                                           \
+    X(HOOK_LIBC, fexecve, exec_on_execve)                                                          \
+    X(HOOK_LIBC, execveat, exec_on_execveat)                                                       \
+    X(HOOK_LIBC, _dl_find_object, unwinders_on_find_object)                                        \
+    X(HOOK_LIBC, dl_iterate_phdr, unwinders_on_iterate)                                            \
+    X(HOOK_LIBC, longjmp, hooks_on_unwinding)                                                      \
+    X(HOOK_LIBC, __longjmp_chk, hooks_on_unwinding)                                                \
+    X(HOOK_UNWINDER, _Unwind_RaiseException, hooks_on_unwinding)                                   \
+    X(HOOK_UNWINDER, _Unwind_ForcedUnwind, hooks_on_unwinding)                                     \
+    X(HOOK_UNWINDER, _Unwind_Resume, hooks_on_unwinding)                                           \
+    X(HOOK_LIBC, setuid, confinement_on_losing_access)                                             \
+    X(HOOK_LIBC, seteuid, confinement_on_losing_access)                                            \
+    X(HOOK_LIBC, setreuid, confinement_on_losing_access)                                           \
+    X(HOOK_LIBC, setresuid, confinement_on_losing_access)                                          \
+    X(HOOK_LIBC, chroot, confinement_on_losing_access)                                             \
+    X(HOOK_LIBC, prctl, confinement_on_prctl)                                                      \
+    X(HOOK_LIBC, syscall, confinement_on_syscall)
+
+#endif

@@ -1,0 +1,109 @@
+#include "preload/library/confinement.h"
+
+#include "runtime/recording/clock.h"
+#include "runtime/recording/lane.h"
+#include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+#include <fcntl.h>
+#include <linux/mman.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+bool confinement_forbids_system_calls(void)
+{
+    return store_is_sandboxed();
+}
+
+uintptr_t confinement_on_losing_access(const struct hook_call *call)
+{
+    (void)call;
+    if (!confinement_forbids_system_calls())
+        store_prepare_for_confinement();
+    return 0;
+}
+
+static int64_t do_nothing(void *unused)
+{
+    (void)unused;
+    return 0;
+}
+
+/* Every system call that libprobe.so makes in the program's own threads. */
+static void make_every_call(void)
+{
+    struct stat status;
+    char name[16];
+    stack_t stack;
+    uint32_t word = 0;
+    char *page = system_map_unforked(PAGE_BYTES);
+    SYSTEM_CALL(SYS_madvise, page, PAGE_BYTES, MADV_POPULATE_WRITE);
+    SYSTEM_CALL(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
+    SYSTEM_CALL(SYS_mremap, store_header(), 0, PAGE_BYTES, MREMAP_MAYMOVE);
+    SYSTEM_CALL(SYS_tgkill, system_process_id(), system_thread_id(), 0);
+    SYSTEM_CALL(SYS_getppid);
+    SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name);
+    SYSTEM_CALL(SYS_sigaltstack, NULL, &stack);
+    SYSTEM_CALL(SYS_stat, "/", &status);
+    SYSTEM_CALL(SYS_fstat, -1, &status);
+    SYSTEM_CALL(SYS_getrlimit, RLIMIT_NOFILE, &(struct rlimit){0});
+    SYSTEM_CALL(SYS_fcntl, -1, F_DUPFD_CLOEXEC, 0);
+    system_word_equals(&word, 0);
+    clock_kernel_ns();
+    system_errand(do_nothing, NULL);
+}
+
+/* Tries the filter on a copy of the process. Returns 0 if that survives. */
+static int64_t try_filter(void *filter)
+{
+    const int64_t copy = SYSTEM_CALL(SYS_clone, 0, NULL, NULL, NULL, 0);
+    if (copy == 0) {
+        SYSTEM_CALL(SYS_prctl, PR_SET_DUMPABLE, 0);
+        SYSTEM_CALL(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
+        /* One that cannot be installed is only the program finding out what the kernel has. */
+        if (SYSTEM_CALL(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0)
+            make_every_call();
+        SYSTEM_CALL(SYS_exit_group, 0);
+        __builtin_trap();
+    }
+    int status = -1;
+    if (copy > 0)
+        SYSTEM_CALL(SYS_wait4, copy, &status, __WALL, NULL);
+    return status;
+}
+
+static void before_seccomp(bool is_strict, uint64_t filter)
+{
+    if (confinement_forbids_system_calls())
+        return;
+    store_prepare_for_confinement();
+    if (is_strict || system_errand(try_filter, (void *)filter) != 0) {
+        lane_stock_up();
+        store_enter_sandbox();
+    }
+}
+
+uintptr_t confinement_on_prctl(const struct hook_call *call)
+{
+    if ((int)call->arguments[0] == PR_SET_SECCOMP)
+        before_seccomp(call->arguments[1] == SECCOMP_MODE_STRICT, call->arguments[2]);
+    return 0;
+}
+
+uintptr_t confinement_on_syscall(const struct hook_call *call)
+{
+    const uint64_t *arguments = call->arguments;
+    if (arguments[0] == SYS_prctl)
+        return confinement_on_prctl(&(struct hook_call){.arguments = arguments + 1});
+    /* With flags, the strict mode is refused: libseccomp asks so, to see if the call exists. */
+    const bool is_strict =
+        (uint32_t)arguments[1] == SECCOMP_SET_MODE_STRICT && !(uint32_t)arguments[2];
+    const bool is_filter = (uint32_t)arguments[1] == SECCOMP_SET_MODE_FILTER && arguments[3];
+    if (arguments[0] == SYS_seccomp && (is_strict || is_filter))
+        before_seccomp(is_strict, arguments[3]);
+    return 0;
+}

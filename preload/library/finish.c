@@ -1,0 +1,89 @@
+#include "preload/library/finish.h"
+
+#include "preload/library/confinement.h"
+#include "preload/library/helper.h"
+#include "runtime/recording/recording.h"
+#include "runtime/system/system.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    HIGH_DESCRIPTOR = 1000
+};
+
+static struct {
+    int32_t first_pid; /* 0 unless this image started the run */
+    struct stat error_file;
+    int kept_descriptor;
+    bool is_hooked;
+} state = {.kept_descriptor = -1};
+
+void finish_begin(bool is_first_process)
+{
+    state.first_pid = is_first_process ? system_process_id() : 0;
+    SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &state.error_file);
+}
+
+static bool is_error_file(int descriptor)
+{
+    struct stat file = {0};
+    return SYSTEM_CALL(SYS_fstat, descriptor, &file) == 0 &&
+           file.st_ino == state.error_file.st_ino && file.st_dev == state.error_file.st_dev;
+}
+
+int finish_error_descriptor(void)
+{
+    if (state.first_pid != system_process_id())
+        return -1;
+    if (is_error_file(STDERR_FILENO))
+        return STDERR_FILENO;
+    return is_error_file(state.kept_descriptor) ? state.kept_descriptor : -1;
+}
+
+/* Exit handlers may close standard error, as coreutils' do. Holding a copy any earlier than this
+ * would keep a reader waiting for a pipe that the program has closed. */
+uintptr_t finish_on_exit(const struct hook_call *call)
+{
+    (void)call;
+    state.is_hooked = true;
+    if (confinement_forbids_system_calls() || finish_error_descriptor() != STDERR_FILENO)
+        return 0;
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+    const uint64_t lowest = limit.rlim_cur > HIGH_DESCRIPTOR ? HIGH_DESCRIPTOR : limit.rlim_cur - 1;
+    state.kept_descriptor = (int)SYSTEM_CALL(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, lowest);
+    return 0;
+}
+
+static void finish(void)
+{
+    struct process *process = confinement_forbids_system_calls() ? NULL : process_own();
+    if (!process || process->is_stopped)
+        return;
+    /* Unprobed, the process would be gone by the time that a signal arrived. */
+    const uint64_t mask = system_block_signals();
+    recording_mark_end(process, PROCESS_EXITED);
+    if (state.first_pid == process->block->pid)
+        helper_run(&(struct helper_request){.verb = VERB_FINISH,
+                                            .error_descriptor = finish_error_descriptor()});
+    if (!state.is_hooked)
+        system_restore_signals(mask);
+}
+
+uintptr_t finish_on_termination(const struct hook_call *call)
+{
+    (void)call;
+    state.is_hooked = true;
+    finish();
+    return 0;
+}
+
+/* For a process whose code could not be patched, so that the report still says why. */
+__attribute__((destructor)) static void finish_unhooked(void)
+{
+    if (!state.is_hooked)
+        finish();
+}

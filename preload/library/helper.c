@@ -1,0 +1,219 @@
+#include "preload/library/helper.h"
+
+#include "config.h"
+#include "preload/library/text.h"
+#include "runtime/recording/lane.h"
+#include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+#include <fcntl.h>
+#include <linux/mman.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    FIRST_REPLY_BYTES = 256 * 1024,
+    PIPE_BYTES = 1024 * 1024,
+    LINK_LIMIT = 8,
+    SPAWN_STACK_BYTES = 4096,
+    FIRST_FREE_DESCRIPTOR = 3,
+};
+
+static struct {
+    const char *path;
+    const char *command;
+    const char **environment; /* the first entry is kept for the join setting */
+} helper;
+
+struct exchange {
+    const char **arguments;
+    int64_t error_descriptor;
+    int64_t output_descriptor;
+    char *reply;
+    size_t reply_size;
+    size_t capacity;
+};
+
+static const char *beside(const char *path, const char *name)
+{
+    return name[0] == '/' ? text_copy(name)
+                          : text_join(path, (size_t)(text_base_name(path) - path), name);
+}
+
+static const char *find_command(const char *library)
+{
+    static char buffer[PATH_MAX];
+    const int64_t length = SYSTEM_CALL(SYS_getcwd, buffer, sizeof buffer - 1);
+    if (length > 0) {
+        buffer[length - 1] = '/';
+        library = beside(buffer, library);
+    }
+    for (int links = 0; library && links < LINK_LIMIT; links++) {
+        const char *candidates[] = {beside(library, "probe"),
+                                    beside(library, BINDIR_FROM_LIBDIR "/probe")};
+        for (size_t i = 0; i < 2; i++)
+            if (candidates[i] && SYSTEM_CALL(SYS_access, candidates[i], X_OK) == 0)
+                return candidates[i];
+        const int64_t size = SYSTEM_CALL(SYS_readlink, library, buffer, sizeof buffer - 1);
+        buffer[size > 0 ? size : 0] = '\0';
+        library = size > 0 ? beside(library, buffer) : NULL;
+    }
+    return NULL;
+}
+
+static bool is_passed_on(const char *setting)
+{
+    /* The program's LD_* variables are not, as they could break the helper's own libraries. */
+    static const char *const prefixes[] = {"PROBE_",
+                                           "HOME=", "XDG_CACHE_HOME=", "TZ=", "PERF_BUILDID_DIR="};
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (text_starts_with(setting, prefixes[i]))
+            return true;
+    return false;
+}
+
+const char *helper_prepare(const char *library_path, const char *command, char *const *environment)
+{
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    helper.command = command;
+    helper.environment = text_allocate((count + 3) * sizeof *helper.environment);
+    if (!helper.environment)
+        return NULL;
+    const char **next = helper.environment;
+    *next++ = HELPER_VARIABLE "=1";
+    *next++ = HELPER_VARIABLE "=1";
+    for (size_t i = 0; i < count; i++)
+        if (is_passed_on(environment[i]) && !(*next++ = text_copy(environment[i])))
+            return NULL;
+    helper.path = find_command(library_path);
+    return helper.path;
+}
+
+void helper_join(const char *join_setting)
+{
+    helper.environment[0] = join_setting;
+}
+
+static void become_helper(void *argument)
+{
+    const struct exchange *exchange = argument;
+    SYSTEM_CALL(SYS_dup2, exchange->output_descriptor, STDOUT_FILENO);
+    if (SYSTEM_CALL(SYS_dup2, exchange->error_descriptor, STDERR_FILENO) < 0)
+        SYSTEM_CALL(SYS_close, STDERR_FILENO);
+    SYSTEM_CALL(SYS_execve, helper.path, exchange->arguments, helper.environment);
+}
+
+/* Only the errand's own limits and signals change. */
+static void loosen_limits(void)
+{
+    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE};
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit = {0};
+        SYSTEM_CALL(SYS_getrlimit, resources[i], &limit);
+        limit.rlim_cur = limit.rlim_max;
+        SYSTEM_CALL(SYS_setrlimit, resources[i], &limit);
+    }
+    /* A child that is reaped this way does not add to the program's RUSAGE_CHILDREN. */
+    const uintptr_t ignore[4] = {(uintptr_t)SIG_IGN};
+    SYSTEM_CALL(SYS_rt_sigaction, SIGCHLD, ignore, NULL, sizeof(uint64_t));
+}
+
+static void read_reply(struct exchange *exchange, int descriptor)
+{
+    for (;;) {
+        if (exchange->reply_size == exchange->capacity) {
+            const int64_t moved = SYSTEM_CALL(SYS_mremap, exchange->reply, exchange->capacity,
+                                              2 * exchange->capacity, MREMAP_MAYMOVE);
+            if (moved < 0)
+                return;
+            exchange->reply = (char *)moved;
+            exchange->capacity *= 2;
+        }
+        const int64_t got =
+            SYSTEM_CALL(SYS_read, descriptor, exchange->reply + exchange->reply_size,
+                        exchange->capacity - exchange->reply_size);
+        if (got <= 0)
+            return;
+        exchange->reply_size += (size_t)got;
+    }
+}
+
+static int64_t move_above_standard(int64_t descriptor)
+{
+    return SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
+}
+
+static int64_t exchange_errand(void *argument)
+{
+    struct exchange *exchange = argument;
+    loosen_limits();
+    exchange->error_descriptor = move_above_standard(exchange->error_descriptor);
+    int ends[2] = {-1, -1};
+    if (SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC) < 0)
+        return -1;
+    SYSTEM_CALL(SYS_fcntl, ends[1], F_SETPIPE_SZ, PIPE_BYTES);
+    exchange->output_descriptor = move_above_standard(ends[1]);
+    SYSTEM_CALL(SYS_close, ends[1]);
+    _Alignas(16) char stack[SPAWN_STACK_BYTES];
+    const int64_t child = system_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, stack + sizeof stack,
+                                       become_helper, exchange);
+    SYSTEM_CALL(SYS_close, exchange->output_descriptor);
+    if (child < 0)
+        return child;
+    read_reply(exchange, ends[0]);
+    SYSTEM_CALL(SYS_close, ends[0]);
+    SYSTEM_CALL(SYS_wait4, child, NULL, 0, NULL);
+    return 0;
+}
+
+static bool is_complete(const struct exchange *exchange)
+{
+    const char *end = exchange->reply + exchange->reply_size;
+    const struct message *message = (const void *)exchange->reply;
+    while ((const char *)(message + 1) <= end && !message_is_last(message))
+        message = message->size < exchange->reply_size ? message_next(message) : (const void *)end;
+    return (const char *)(message + 1) <= end;
+}
+
+const struct message *helper_run(const struct helper_request *request)
+{
+    const size_t arguments_size =
+        (ARGUMENT_MODULES + 2 * request->module_count + 1) * sizeof(char *);
+    struct exchange exchange = {.arguments = system_map(arguments_size),
+                                .error_descriptor = request->error_descriptor,
+                                .reply = system_map(FIRST_REPLY_BYTES),
+                                .capacity = FIRST_REPLY_BYTES};
+    if (exchange.arguments && exchange.reply) {
+        char numbers[4][HEX_TEXT_BYTES];
+        const uintptr_t tls_offset = (uintptr_t)&stub_tls - (uintptr_t)__builtin_thread_pointer();
+        const char *const fixed[ARGUMENT_MODULES] = {
+            [ARGUMENT_PROGRAM] = helper.path,
+            [ARGUMENT_FLAG] = HELPER_FLAG,
+            [ARGUMENT_VERSION] = LIBPROBE_VERSION,
+            [ARGUMENT_VERB] = request->verb,
+            [ARGUMENT_PID] = text_hex((uint64_t)system_process_id(), numbers[0]),
+            [ARGUMENT_COMMAND] = helper.command,
+            [ARGUMENT_TLS_OFFSET] = text_hex((uint32_t)tls_offset, numbers[1]),
+            [ARGUMENT_FIRST_ID] = text_hex(request->first_id, numbers[2]),
+            [ARGUMENT_CLOCK] =
+                text_hex(store_header() ? store_header()->clock_source : 0, numbers[3]),
+        };
+        memcpy(exchange.arguments, fixed, sizeof fixed);
+        for (uint32_t i = 0; i < 2 * request->module_count; i++)
+            exchange.arguments[ARGUMENT_MODULES + i] = request->module_arguments[i];
+        system_errand(exchange_errand, &exchange);
+    }
+    if (exchange.arguments)
+        system_unmap(exchange.arguments, arguments_size);
+    if (!exchange.reply)
+        return NULL;
+    const size_t kept = is_complete(&exchange) ? round_up(exchange.reply_size, PAGE_BYTES) : 0;
+    if (kept < exchange.capacity)
+        system_unmap(exchange.reply + kept, exchange.capacity - kept);
+    return kept ? (const void *)exchange.reply : NULL;
+}

@@ -1,0 +1,44 @@
+#include "preload/library/hooks.h"
+
+#include "preload/hook_list.h"
+#include "preload/library/confinement.h"
+#include "preload/library/exec.h"
+#include "preload/library/finish.h"
+#include "preload/library/modules.h"
+#include "preload/library/unwinders.h"
+#include "runtime/recording/slow_path.h"
+
+static hook_function *const handlers[] = {
+#define X(module, symbol, handler) handler,
+    HOOKS(X)
+#undef X
+};
+
+static uintptr_t hooked_functions[sizeof handlers / sizeof *handlers];
+
+/* From the linker. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
+static uintptr_t dispatch(uint32_t hook, const uint64_t *arguments, uintptr_t caller)
+{
+    if (caller >= (uintptr_t)__ehdr_start && caller < (uintptr_t)__etext)
+        return 0;
+    return handlers[hook](&(struct hook_call){arguments, caller, hooked_functions[hook]});
+}
+
+void hooks_add_module(const struct image *image, uintptr_t base)
+{
+    const struct image_export *exports = IMAGE_ITEMS(image, exports);
+    for (uint32_t i = 0; i < image->exports.count; i++)
+        hooked_functions[exports[i].id] = base + exports[i].address;
+    slow_path_set_hook_handler(dispatch);
+}
+
+/* The calls that are about to be unwound get the time that they have run so far. */
+uintptr_t hooks_on_unwinding(const struct hook_call *call)
+{
+    (void)call;
+    slow_path_flush();
+    return 0;
+}

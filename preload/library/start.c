@@ -1,0 +1,125 @@
+/* libprobe.so's constructor. It is linked with -z initfirst, so it runs before any other, libc's
+ * included: there is one thread, no code of the program has run, and getenv() does not work yet. */
+#include "patcher/live/arena.h"
+#include "preload/library/exec.h"
+#include "preload/library/finish.h"
+#include "preload/library/helper.h"
+#include "preload/library/modules.h"
+#include "preload/library/text.h"
+#include "runtime/recording/calibration.h"
+#include "runtime/recording/clock.h"
+#include "runtime/recording/process.h"
+#include "runtime/recording/slow_path.h"
+#include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+#include <sys/stat.h>
+
+#define UNPROBED "; the program runs unprobed"
+
+static uint64_t auxiliary_value(char *const *environment, uint64_t type)
+{
+    while (*environment)
+        environment++;
+    /* The loader leaves null words behind when it removes variables. */
+    while (!*environment)
+        environment++;
+    const ElfW(auxv_t) *entry = (const void *)environment;
+    while (entry->a_type != AT_NULL && entry->a_type != type)
+        entry++;
+    return entry->a_un.a_val;
+}
+
+static const char *find_program(char *const *environment)
+{
+    static char path[PATH_MAX];
+    /* With no interpreter, the loader was run by hand, and it is what the kernel knows of. */
+    if (auxiliary_value(environment, AT_BASE) &&
+        SYSTEM_CALL(SYS_readlink, "/proc/self/exe", path, sizeof path - 1) > 0)
+        return path;
+    const char *started_as = (const char *)auxiliary_value(environment, AT_EXECFN);
+    return started_as ? started_as : "";
+}
+
+/* Profiling `probe report` would make a new latest run, and profiling the helper would never end.
+ */
+static bool is_probe_command(const char *program, const char *command_path,
+                             char *const *environment)
+{
+    for (; *environment; environment++)
+        if (text_starts_with(*environment, HELPER_VARIABLE "="))
+            return true;
+    struct stat running = {0};
+    struct stat command = {0};
+    return command_path && SYSTEM_CALL(SYS_stat, program, &running) == 0 &&
+           SYSTEM_CALL(SYS_stat, command_path, &command) == 0 && running.st_ino == command.st_ino &&
+           running.st_dev == command.st_dev;
+}
+
+static bool has_other_threads(void)
+{
+    struct stat tasks = {0};
+    SYSTEM_CALL(SYS_stat, "/proc/self/task", &tasks);
+    return tasks.st_nlink > 3;
+}
+
+static void calibrate(const struct image *image)
+{
+    uint8_t *arena = NULL;
+    if (arena_load(image, 0, (uintptr_t)slow_path_trampoline, &arena) != COMMIT_DONE)
+        return;
+    empty_function functions[CALIBRATION_PROBES] = {0};
+    const struct image_export *exports = IMAGE_ITEMS(image, exports);
+    for (uint32_t i = 0; i < image->exports.count; i++)
+        functions[exports[i].id] = (empty_function)((uintptr_t)arena + exports[i].address);
+    calibration_run(functions);
+    system_unmap(arena, image->arena.count);
+}
+
+static void begin_recording(const struct message *reply, const char *command, const char *library)
+{
+    const struct session *session = (const void *)(reply + 1);
+    if (store_open(session->profile_path, session->inode) != 0) {
+        text_warn(session->profile_path, " cannot be mapped as shared memory" UNPROBED);
+        return;
+    }
+    helper_join(session->join_setting);
+    exec_begin(session->join_setting, text_base_name(library));
+    finish_begin(session->is_first);
+    const bool has_room = process_begin(command);
+    if (has_room) {
+        calibrate((const void *)(message_next(reply) + 1));
+        modules_apply(reply);
+        process_get()->block->latest = clock_sample(store_header()->clock_source);
+    }
+    /* Without the hooks or a process, nothing would tell of it later. */
+    if (!has_room && session->is_first)
+        helper_run(&(struct helper_request){.verb = VERB_FINISH,
+                                            .error_descriptor = finish_error_descriptor()});
+}
+
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    const char *library = modules_own_path();
+    if (!library)
+        return;
+    const char *program = find_program(environment);
+    const char *command = text_copy(text_base_name(argc > 0 && argv[0] ? argv[0] : program));
+    const char *command_path = command ? helper_prepare(library, command, environment) : NULL;
+    if (is_probe_command(program, command_path, environment))
+        return;
+    if (!command_path) {
+        text_warn(library, " has no probe command beside it" UNPROBED);
+        return;
+    }
+    if (has_other_threads()) {
+        text_warn("threads were running before libprobe.so was loaded", UNPROBED);
+        return;
+    }
+    const struct message *reply = modules_plan_first(program);
+    if (!reply)
+        text_warn(command_path,
+                  " failed, or could not be run within this process's limits" UNPROBED);
+    else if (reply->type == MESSAGE_SESSION)
+        begin_recording(reply, command, library);
+}

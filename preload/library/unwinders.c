@@ -1,0 +1,133 @@
+#include "preload/library/unwinders.h"
+
+#include "preload/library/modules.h"
+#include "preload/library/text.h"
+
+/* gdb fixes these names and layouts. It finds them in the symbol table, so they are not exported.
+ */
+struct jit_code_entry {
+    struct jit_code_entry *next;
+    struct jit_code_entry *previous;
+    const uint8_t *file;
+    uint64_t size;
+};
+
+enum {
+    JIT_REGISTER = 1
+};
+
+__attribute__((used)) static struct {
+    uint32_t version;
+    uint32_t action;
+    struct jit_code_entry *relevant;
+    struct jit_code_entry *first;
+} __jit_debug_descriptor = {.version = 1};
+
+__attribute__((noinline, used)) static void __jit_debug_register_code(void)
+{
+    __asm__ volatile("" : : : "memory");
+}
+
+void unwinders_add_arena(const uint8_t *arena, uint32_t size)
+{
+    struct jit_code_entry *entry = text_allocate(sizeof *entry);
+    if (!entry)
+        return;
+    *entry =
+        (struct jit_code_entry){.next = __jit_debug_descriptor.first, .file = arena, .size = size};
+    if (entry->next)
+        entry->next->previous = entry;
+    __jit_debug_descriptor.first = __jit_debug_descriptor.relevant = entry;
+    __jit_debug_descriptor.action = JIT_REGISTER;
+    __jit_debug_register_code();
+}
+
+/* glibc's struct dl_find_object, which older headers lack. */
+struct found_object {
+    uint64_t flags;
+    uintptr_t start;
+    uintptr_t end;
+    const struct link_map *link;
+    const uint8_t *unwind_index;
+};
+
+/* An .eh_frame_hdr as the patcher writes it. */
+struct unwind_index {
+    uint8_t encodings[4];
+    int32_t frames;
+    uint32_t count;
+    struct {
+        int32_t code;
+        int32_t frame;
+    } entries[];
+};
+
+/* A slot holds a single instruction, so only its first byte is ever asked about. */
+static bool is_slot(const struct unwind_index *index, uintptr_t address)
+{
+    const intptr_t wanted = (intptr_t)address - (intptr_t)index;
+    uint32_t at = 0;
+    for (uint32_t count = index->count; count > 1; count -= count / 2)
+        at += index->entries[at + count / 2].code <= wanted ? count / 2 : 0;
+    return index->count && index->entries[at].code == wanted;
+}
+
+static int report_found(void)
+{
+    return 0;
+}
+
+uintptr_t unwinders_on_find_object(const struct hook_call *call)
+{
+    const uintptr_t address = call->arguments[0];
+    for (const struct loaded_module *module = modules_first(); module; module = module->next) {
+        if (!module->arena || !module->code.size)
+            continue;
+        struct found_object found = {.start = (uintptr_t)module->arena,
+                                     .end = (uintptr_t)module->arena + module->image->arena.count,
+                                     .link = module->link,
+                                     .unwind_index = module->arena + module->image->unwind_index};
+        const uint8_t *slots = module->arena + module->image->slot_unwind_index;
+        if (address - module->code.base < module->code.size &&
+            is_slot((const void *)slots, address))
+            found = (struct found_object){0, address, address + 1, module->link, slots};
+        if (address >= found.start && address < found.end) {
+            *(struct found_object *)call->arguments[1] = found;
+            return (uintptr_t)report_found;
+        }
+    }
+    return 0;
+}
+
+typedef int (*object_visitor)(struct dl_phdr_info *, size_t, void *);
+
+static int (*iterate_loaded_objects)(object_visitor, void *);
+
+static int iterate_with_arenas(object_visitor visit, void *context)
+{
+    int result = iterate_loaded_objects(visit, context);
+    for (const struct loaded_module *module = modules_first(); module && !result;
+         module = module->next) {
+        if (!module->arena || !module->code.size)
+            continue;
+        const ElfW(Ehdr) *header = (const void *)module->arena;
+        struct dl_phdr_info info = {.dlpi_name = "[libprobe stubs]",
+                                    .dlpi_phdr = (const void *)(module->arena + header->e_phoff),
+                                    .dlpi_phnum = header->e_phnum};
+        result = visit(&info, offsetof(struct dl_phdr_info, dlpi_adds), context);
+    }
+    return result;
+}
+
+/* Only unwinders are shown the arenas. To everyone else the list of modules is what it was. */
+uintptr_t unwinders_on_iterate(const struct hook_call *call)
+{
+    const struct loaded_module *module = modules_first();
+    while (module && call->caller - module->code.base >= module->code.size)
+        module = module->next;
+    const char *name = module ? text_base_name(module->path) : "";
+    if (!text_starts_with(name, "libunwind") && !text_starts_with(name, "libgcc_s."))
+        return 0;
+    iterate_loaded_objects = (int (*)(object_visitor, void *))call->function;
+    return (uintptr_t)iterate_with_arenas;
+}

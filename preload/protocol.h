@@ -1,0 +1,66 @@
+/* How libprobe.so talks to its helper, the `probe` command.
+ *
+ * Parsing options, reading ELF files and writing reports need libraries and a heap, and must not be
+ * able to harm the program. So the library runs `probe --helper` for them: at start, after dlopen
+ * and at exit. The request is its arguments and the PROBE_* variables, and the reply is a series of
+ * messages on its standard output. */
+#ifndef PRELOAD_PROTOCOL_H
+#define PRELOAD_PROTOCOL_H
+
+#include <limits.h>
+#include <stdint.h>
+
+#define HELPER_FLAG "--helper"
+/* Tells the helper that it is one, should it be preloaded too. */
+#define HELPER_VARIABLE "PROBE_HELPER"
+/* FIRST_PID:RUN_FOLDER. Added to the environment of every exec, so that children join the run. */
+#define JOIN_VARIABLE "PROBE_JOIN"
+
+#define VERB_START "start"
+#define VERB_LOAD "load"
+#define VERB_FINISH "finish"
+
+/* Numbers are hexadecimal. */
+enum helper_argument {
+    ARGUMENT_PROGRAM,
+    ARGUMENT_FLAG,
+    ARGUMENT_VERSION,
+    ARGUMENT_VERB,
+    ARGUMENT_PID,
+    ARGUMENT_COMMAND,
+    ARGUMENT_TLS_OFFSET,
+    ARGUMENT_FIRST_ID,
+    ARGUMENT_CLOCK,
+    /* Then two for each module, the program first: its dynamic section's ELF address, and its path.
+     */
+    ARGUMENT_MODULES,
+};
+
+enum message_type {
+    MESSAGE_SESSION,
+    MESSAGE_CALIBRATION, /* an image */
+    MESSAGE_MODULE,      /* an image; the tag is the module's index in the request */
+    MESSAGE_NOTES,       /* a catalog */
+    MESSAGE_END,         /* the tag is the first function id that is still free */
+    MESSAGE_DECLINED,    /* nothing can be recorded, and the helper has said why */
+};
+
+enum {
+    MESSAGE_ALIGNMENT = 16
+};
+
+/* The payload follows, padded to MESSAGE_ALIGNMENT. */
+struct message {
+    uint32_t type;
+    uint32_t tag;
+    uint64_t size;
+};
+
+struct session {
+    uint64_t inode;
+    uint32_t is_first; /* this process prints the table and writes the reports */
+    char profile_path[PATH_MAX];
+    char join_setting[PATH_MAX + 64]; /* NAME=VALUE */
+};
+
+#endif

@@ -1,0 +1,47 @@
+# Folding runs in the program, and again in the reader for what a ring still holds.
+fold_sources = files(
+  'recording/call_tree.c',
+  'recording/clock.c',
+  'recording/durations.c',
+  'recording/fold.c',
+  'recording/fold_records.c',
+  'recording/parking.c',
+)
+
+runtime_live_sources = fold_sources + files(
+  'recording/calibration.c',
+  'recording/code_map.c',
+  'recording/lane.c',
+  'recording/pacing.c',
+  'recording/process.c',
+  'recording/recording.c',
+  'recording/ring.c',
+  'recording/slow_path.c',
+  'recording/store.c',
+  'recording/trampoline.S',
+  'system/clone.S',
+  'system/strings.c',
+  'system/system.c',
+)
+
+runtime_offline_sources = fold_sources + files(
+  'profile/distribution.c',
+  'profile/probe_file.c',
+  'profile/profile.c',
+  'profile/reader.c',
+  'profile/recorder_reader.c',
+  'profile/run_folder.c',
+  'profile/thread_totals.c',
+  'profile/warnings.c',
+  'reports/csv.c',
+  'reports/fields.c',
+  'reports/folded.c',
+  'reports/json.c',
+  'reports/report.c',
+  'reports/table.c',
+  'reports/text.c',
+  'reports/units.c',
+  'support/array.c',
+  'support/names.c',
+  'support/parallel.c',
+)

@@ -1,0 +1,31 @@
+/* A .probe file seen from outside the program: creating, checking, reading and sealing it. */
+#ifndef RUNTIME_PROFILE_PROBE_FILE_H
+#define RUNTIME_PROFILE_PROBE_FILE_H
+
+#include "runtime/profile/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct probe_file {
+    int descriptor;
+    uint64_t length;
+    struct profile_header header;
+    char *problem; /* the first thing found wrong; the caller frees it */
+};
+
+/* Writes the header of an empty profile. Returns 0 or an errno value. */
+int probe_file_initialise(int descriptor, enum clock_source source);
+
+/* Reads and checks the header, and the checksum if there is one. */
+bool probe_file_open(struct probe_file *file, int descriptor);
+bool probe_file_read(struct probe_file *file, uint64_t offset, void *data, size_t size);
+
+/* Notes that the named part makes no sense, and returns false. */
+bool probe_file_damaged(struct probe_file *file, const char *part);
+
+/* If nothing will write to the file again, trims its unused tail and adds a checksum.
+ * `exiting_pid` is a process that is waiting to exit and will write no more, or 0. */
+void probe_file_seal(int descriptor, int32_t exiting_pid);
+
+#endif

@@ -1,0 +1,172 @@
+#include "runtime/profile/reader.h"
+
+#include "runtime/profile/recorder_reader.h"
+#include "runtime/support/names.h"
+
+#include <math.h>
+
+struct reader {
+    struct source source;
+    struct probe_file file;
+    struct known_catalog *catalogs; /* by offset */
+    uint64_t blocks_left;           /* so that a list with a loop comes to an end */
+};
+
+struct process_list {
+    ARRAY_OF(struct process_block) blocks;
+};
+
+static bool read_block(struct reader *reader, uint64_t offset, void *block, size_t size)
+{
+    if (offset % PROFILE_HEADER_BYTES || reader->blocks_left-- == 0)
+        return probe_file_damaged(&reader->file, "a list of blocks is broken");
+    return probe_file_read(&reader->file, offset, block, size);
+}
+
+static bool is_catalog_sound(const struct catalog *catalog)
+{
+    const uint32_t size = catalog->size;
+    const uint64_t tables = sizeof *catalog +
+                            (uint64_t)catalog->entry_count * sizeof(struct catalog_entry) +
+                            (uint64_t)catalog->note_count * sizeof(struct catalog_note);
+    if (tables >= size || *catalog_string(catalog, size - 1) || catalog->name >= size ||
+        catalog->path >= size || catalog->build_id >= size)
+        return false;
+    for (uint32_t i = 0; i < catalog->entry_count; i++)
+        if (catalog->entries[i].name >= size || catalog->entries[i].reason >= size)
+            return false;
+    for (uint32_t i = 0; i < catalog->note_count; i++)
+        if (catalog_notes(catalog)[i].text >= size || catalog_notes(catalog)[i].nearest >= size)
+            return false;
+    return true;
+}
+
+static struct known_catalog *read_catalog(struct reader *reader, uint64_t offset)
+{
+    struct catalog header;
+    if (!read_block(reader, offset, &header, sizeof header))
+        return NULL;
+    const bool has_size = header.size > sizeof header && header.size <= reader->file.length;
+    struct catalog *catalog = has_size ? xmalloc(header.size) : NULL;
+    if (!catalog || !probe_file_read(&reader->file, offset, catalog, header.size) ||
+        catalog->size != header.size || !is_catalog_sound(catalog)) {
+        free(catalog);
+        probe_file_damaged(&reader->file, "a table of function names is broken");
+        return NULL;
+    }
+    struct known_catalog *known = xcalloc(1, sizeof *known);
+    known->offset = offset;
+    known->catalog = catalog;
+    HASH_ADD(hh, reader->catalogs, offset, sizeof offset, known);
+    return known;
+}
+
+/* Reads the list up to the part that another process shares, and adds it oldest first. */
+static bool read_catalogs(struct reader *reader, uint64_t offset)
+{
+    ARRAY_OF(struct known_catalog *) added = {0};
+    struct known_catalog *rest = NULL;
+    while (offset) {
+        HASH_FIND(hh, reader->catalogs, &offset, sizeof offset, rest);
+        struct known_catalog *known = rest ? NULL : read_catalog(reader, offset);
+        if (!known)
+            break;
+        ARRAY_PUSH(added, known);
+        offset = known->catalog->next;
+    }
+    ARRAY_EACH (known, added)
+        if (*known == rest)
+            probe_file_damaged(&reader->file, "a list of blocks is broken");
+    while (added.count && !reader->file.problem) {
+        struct known_catalog *known = added.items[--added.count];
+        known->module = profile_add_catalog(reader->source.profile, known->catalog);
+        known->next = rest;
+        rest = known;
+    }
+    free(added.items);
+    reader->source.catalogs = rest;
+    return !reader->file.problem;
+}
+
+static bool read_process(struct reader *reader, const struct process_block *process)
+{
+    struct profile *profile = reader->source.profile;
+    char *command = xstrndup(process->command, sizeof process->command - 1);
+    ARRAY_PUSH(profile->processes,
+               (struct profile_process){.pid = process->pid,
+                                        .command = name_printable(command),
+                                        .is_finished = process->state != PROCESS_RUNNING,
+                                        .started_ns = process->started_ns});
+    free(command);
+    profile->unplanned_modules += process->unplanned_modules;
+    if (!read_catalogs(reader, process->catalogs))
+        return false;
+    for (uint64_t offset = process->recorders; offset;) {
+        uint64_t next = 0;
+        if (!read_block(reader, offset, &next, sizeof next) ||
+            !recorder_reader_add(&reader->source, offset))
+            return false;
+        offset = next;
+    }
+    return true;
+}
+
+/* The rate comes from the longest stretch that any of the file's processes measured. */
+static bool read_clock(struct reader *reader, const struct process_list *processes)
+{
+    const struct profile_header *header = &reader->file.header;
+    struct clock_sample latest = header->started;
+    ARRAY_EACH (process, processes->blocks)
+        if (process->latest.ns > latest.ns)
+            latest = process->latest;
+    const bool has_tsc = header->clock_source == CLOCK_SOURCE_TSC;
+    if (has_tsc && latest.ticks <= header->started.ticks)
+        return probe_file_damaged(&reader->file, "its clock samples make no sense");
+    struct source *source = &reader->source;
+    source->ns_per_tick = has_tsc ? (double)(latest.ns - header->started.ns) /
+                                        (double)(latest.ticks - header->started.ticks)
+                                  : 1;
+    struct profile *profile = source->profile;
+    if (isnan(profile->clock_hz)) {
+        profile->has_tsc = has_tsc;
+        profile->clock_hz = 1e9 / source->ns_per_tick;
+    }
+    if (isnan(profile->timed_call_ns) && header->costs.timed_call) {
+        profile->timed_call_ns = source_ns(source, header->costs.timed_call);
+        profile->counted_call_ns = source_ns(source, header->costs.counted_call);
+    }
+    return true;
+}
+
+static void read_file(struct reader *reader)
+{
+    struct process_list processes = {0};
+    reader->blocks_left = reader->file.length / PROFILE_HEADER_BYTES + 1024; /* it may be growing */
+    for (uint64_t offset = reader->file.header.processes; offset;) {
+        struct process_block *process = ARRAY_EXTEND(processes.blocks, 1);
+        offset = read_block(reader, offset, process, sizeof *process) ? process->next : 0;
+    }
+    if (!reader->file.problem && processes.blocks.count && read_clock(reader, &processes))
+        while (processes.blocks.count &&
+               read_process(reader, &processes.blocks.items[--processes.blocks.count]))
+            continue;
+    free(processes.blocks.items);
+    reader->source.profile->lost_events += reader->file.header.lost_events;
+    reader->source.profile->recording_faults |= reader->file.header.faults;
+}
+
+char *reader_add_file(struct profile *profile, int descriptor)
+{
+    struct reader reader = {.source = {.profile = profile, .file = &reader.file}};
+    if (probe_file_open(&reader.file, descriptor))
+        read_file(&reader);
+    struct known_catalog *known = reader.catalogs;
+    HASH_CLEAR(hh, reader.catalogs);
+    while (known) {
+        struct known_catalog *next = known->hh.next;
+        free(known->catalog);
+        free(known);
+        known = next;
+    }
+    return reader.file.problem;
+}

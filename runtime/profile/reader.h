@@ -1,0 +1,10 @@
+/* Adds a .probe file to a profile. The file may be damaged, cut off by SIGKILL, or still in use. */
+#ifndef RUNTIME_PROFILE_READER_H
+#define RUNTIME_PROFILE_READER_H
+
+#include "runtime/profile/profile.h"
+
+/* Returns NULL, or what is wrong with the file, for the caller to free. */
+char *reader_add_file(struct profile *profile, int descriptor);
+
+#endif

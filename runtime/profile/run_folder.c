@@ -1,0 +1,265 @@
+#include "runtime/profile/run_folder.h"
+
+#include "runtime/profile/probe_file.h"
+#include "runtime/profile/reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libiberty/safe-ctype.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    OPEN_FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+    OPEN_FILE = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
+    LONGEST_PROGRAM_NAME = 64,
+};
+
+static bool make_folders(const char *path)
+{
+    char *copy = xstrdup(path);
+    for (char *slash = copy; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+        *slash = '\0';
+        mkdir(copy, 0777);
+    }
+    free(copy);
+    return mkdir(path, 0777) == 0 || errno == EEXIST;
+}
+
+/* A link is followed only if the user both named it and owns it. */
+static char *open_out_folder(const char *out, int *descriptor)
+{
+    const char *path = out ? out : DEFAULT_OUT_FOLDER;
+    struct stat status;
+    const bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+    if (is_link && (!out || (status.st_uid != geteuid() && status.st_uid != 0)))
+        return xasprintf("cannot use the output folder %s: it is a symbolic link", path);
+    *descriptor = make_folders(path) ? open(path, OPEN_FOLDER | (is_link ? 0 : O_NOFOLLOW)) : -1;
+    if (*descriptor < 0)
+        return xasprintf("cannot create the output folder %s: %s", path, strerror(errno));
+    return NULL;
+}
+
+static char *new_run_name(const char *program, int32_t pid, int attempt)
+{
+    char *name = xstrndup(*program ? program : "run", LONGEST_PROGRAM_NAME);
+    for (char *letter = name; *letter; letter++)
+        if (!ISALNUM(*letter) && (letter == name || !strchr("._+-", *letter)))
+            *letter = '_';
+    char date[32];
+    struct tm fields;
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &fields));
+    char *whole =
+        xasprintf(attempt ? "%s-%s-%" PRId32 "-%d" : "%s-%s-%" PRId32, name, date, pid, attempt);
+    free(name);
+    return whole;
+}
+
+static const char *enter_own_folder(struct run_folder *run, int out, const char *name)
+{
+    struct stat status;
+    if (fstatat(out, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode))
+        return "it is a symbolic link";
+    run->descriptor = openat(out, name, OPEN_FOLDER | O_NOFOLLOW);
+    if (run->descriptor < 0 || fstat(run->descriptor, &status) != 0)
+        return strerror(errno);
+    if (status.st_uid != geteuid())
+        return "it belongs to another user";
+    fchmod(run->descriptor, 0700);
+    return NULL;
+}
+
+char *run_folder_create(struct run_folder *run, const char *out, const char *name,
+                        const char *program, int32_t pid)
+{
+    *run = (struct run_folder){.descriptor = -1};
+    int out_folder = -1;
+    char *problem = open_out_folder(out, &out_folder);
+    if (problem)
+        return problem;
+    char *chosen = NULL;
+    int error = EEXIST;
+    for (int attempt = 0; error == EEXIST && (attempt == 0 || !name); attempt++) {
+        free(chosen);
+        chosen = name ? xstrdup(name) : new_run_name(program, pid, attempt);
+        error = mkdirat(out_folder, chosen, 0700) == 0 ? 0 : errno;
+    }
+    const char *cause =
+        error && error != EEXIST ? strerror(error) : enter_own_folder(run, out_folder, chosen);
+    char *out_path = lrealpath(out ? out : DEFAULT_OUT_FOLDER);
+    run->path = concat(out_path, "/", chosen, NULL);
+    if (cause)
+        problem = xasprintf("cannot create the run folder %s: %s", run->path, cause);
+    free(out_path);
+    free(chosen);
+    close(out_folder);
+    return problem;
+}
+
+char *run_folder_open(struct run_folder *run, const char *path)
+{
+    *run = (struct run_folder){.path = lrealpath(path)};
+    run->descriptor = open(path, OPEN_FOLDER);
+    return run->descriptor < 0 ? xasprintf("cannot open %s: %s", path, strerror(errno)) : NULL;
+}
+
+void run_folder_close(struct run_folder *run)
+{
+    if (run->descriptor >= 0)
+        close(run->descriptor);
+    free(run->path);
+}
+
+static int is_profile(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+    return suffix && strcmp(suffix, PROFILE_SUFFIX) == 0 && entry->d_type != DT_DIR;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+/* Sorted, which for profiles is by the time of their start. */
+static string_array list_folder(int parent, const char *folder,
+                                int (*filter)(const struct dirent *))
+{
+    string_array names = {0};
+    struct dirent **entries = NULL;
+    const int count = scandirat(parent, folder, &entries, filter, alphasort);
+    for (int i = 0; i < count; i++) {
+        ARRAY_PUSH(names, xstrdup(entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+bool run_folder_has_profiles(const struct run_folder *run)
+{
+    string_array names = list_folder(run->descriptor, ".", is_profile);
+    const bool has_any = names.count > 0;
+    strings_free(&names);
+    return has_any;
+}
+
+char *run_folder_find(struct run_folder *run, const char *path)
+{
+    char *problem = run_folder_open(run, path);
+    if (problem || run_folder_has_profiles(run))
+        return problem;
+    string_array runs = list_folder(run->descriptor, ".", is_visible);
+    const char *latest = NULL;
+    char *latest_profile = NULL;
+    ARRAY_EACH (name, runs) {
+        string_array profiles = list_folder(run->descriptor, *name, is_profile);
+        const char *last = profiles.count ? profiles.items[profiles.count - 1] : NULL;
+        if (last && (!latest_profile || strcmp(last, latest_profile) > 0)) {
+            free(latest_profile);
+            latest_profile = xstrdup(last);
+            latest = *name;
+        }
+        strings_free(&profiles);
+    }
+    if (latest) {
+        char *latest_path = concat(path, "/", latest, NULL);
+        run_folder_close(run);
+        problem = run_folder_open(run, latest_path);
+        free(latest_path);
+    } else {
+        problem = xasprintf("%s holds no run: it has no readable " PROFILE_SUFFIX " file", path);
+    }
+    free(latest_profile);
+    strings_free(&runs);
+    return problem;
+}
+
+/* Under a temporary name, so that no reader meets a file that is half written. */
+static int create_draft(const struct run_folder *run, char **name)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    *name = xasprintf(".draft-%d-%ld", getpid(), now.tv_nsec);
+    return openat(run->descriptor, *name, OPEN_FILE | O_WRONLY | O_CREAT | O_EXCL, 0600);
+}
+
+static char *publish_draft(const struct run_folder *run, char *draft, const char *name, int error)
+{
+    if (!error && renameat(run->descriptor, draft, run->descriptor, name) != 0)
+        error = errno;
+    if (error)
+        unlinkat(run->descriptor, draft, 0);
+    free(draft);
+    return error ? xasprintf("cannot write %s/%s: %s", run->path, name, strerror(error)) : NULL;
+}
+
+char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
+                             char **path, uint64_t *inode)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    char *name = xasprintf("%011ld.%09ld-%" PRId32 PROFILE_SUFFIX, now.tv_sec, now.tv_nsec, pid);
+    char *draft = NULL;
+    const int file = create_draft(run, &draft);
+    struct stat status = {0};
+    const int error =
+        file < 0 || fstat(file, &status) != 0 ? errno : probe_file_initialise(file, source);
+    if (file >= 0) {
+        fchmod(file, 0600); /* whatever the umask, the program must be able to open it again */
+        close(file);
+    }
+    char *problem = publish_draft(run, draft, name, error);
+    *path = concat(run->path, "/", name, NULL);
+    *inode = status.st_ino;
+    free(name);
+    return problem;
+}
+
+char *run_folder_write(const struct run_folder *run, const char *name,
+                       void (*write_contents)(FILE *, const void *), const void *context)
+{
+    char *draft = NULL;
+    const int descriptor = create_draft(run, &draft);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    int error = errno;
+    if (file) {
+        write_contents(file, context);
+        error = fflush(file) != 0 || ferror(file) ? errno : 0;
+        fclose(file);
+    }
+    return publish_draft(run, draft, name, error);
+}
+
+char *run_folder_read(const struct run_folder *run, struct profile *profile)
+{
+    string_array names = list_folder(run->descriptor, ".", is_profile);
+    char *problem = NULL;
+    for (uint32_t i = 0; i < names.count && !problem; i++) {
+        const int file = openat(run->descriptor, names.items[i], OPEN_FILE | O_RDONLY);
+        char *cause = file < 0 ? xstrdup(strerror(errno)) : reader_add_file(profile, file);
+        if (cause)
+            problem = xasprintf("cannot read %s/%s: %s", run->path, names.items[i], cause);
+        if (file >= 0)
+            close(file);
+        free(cause);
+    }
+    strings_free(&names);
+    return problem;
+}
+
+void run_folder_seal(const struct run_folder *run, int32_t exiting_pid)
+{
+    string_array names = list_folder(run->descriptor, ".", is_profile);
+    ARRAY_EACH (name, names) {
+        const int file = openat(run->descriptor, *name, OPEN_FILE | O_RDWR);
+        if (file >= 0) {
+            probe_file_seal(file, exiting_pid);
+            close(file);
+        }
+    }
+    strings_free(&names);
+}

@@ -1,0 +1,38 @@
+/* Run folders: making one, finding the latest, and reading or writing its files.
+ * Functions that return a string give NULL on success, and otherwise a message to free. */
+#ifndef RUNTIME_PROFILE_RUN_FOLDER_H
+#define RUNTIME_PROFILE_RUN_FOLDER_H
+
+#include "runtime/profile/format.h"
+#include "runtime/profile/profile.h"
+
+#include <stdio.h>
+
+#define DEFAULT_OUT_FOLDER "probe.out"
+
+struct run_folder {
+    int descriptor;
+    char *path; /* absolute */
+};
+
+/* `out` is NULL for the default. With a `name` an existing run is joined. Without one, a new name
+ * is made from the program's. Only the owner can enter the folder, and no link leads to it. */
+char *run_folder_create(struct run_folder *run, const char *out, const char *name,
+                        const char *program, int32_t pid);
+char *run_folder_open(struct run_folder *run, const char *path);
+/* `path` is a run, or a folder of runs of which the latest is meant. */
+char *run_folder_find(struct run_folder *run, const char *path);
+void run_folder_close(struct run_folder *run);
+
+/* Makes an empty profile. The caller frees `path`. */
+char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
+                             char **path, uint64_t *inode);
+bool run_folder_has_profiles(const struct run_folder *run);
+char *run_folder_read(const struct run_folder *run, struct profile *profile);
+void run_folder_seal(const struct run_folder *run, int32_t exiting_pid);
+
+/* Replaces a file in one step with what `write_contents` puts out. */
+char *run_folder_write(const struct run_folder *run, const char *name,
+                       void (*write_contents)(FILE *, const void *), const void *context);
+
+#endif

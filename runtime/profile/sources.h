@@ -1,0 +1,43 @@
+/* What reading a thread's statistics needs to know about its process. */
+#ifndef RUNTIME_PROFILE_SOURCES_H
+#define RUNTIME_PROFILE_SOURCES_H
+
+#include "runtime/profile/probe_file.h"
+#include "runtime/profile/profile.h"
+
+struct known_catalog {
+    uint64_t offset;
+    struct catalog *catalog;
+    struct profile_module *module;
+    struct known_catalog *next; /* as in the file's list */
+    UT_hash_handle hh;
+};
+
+struct source {
+    struct profile *profile;
+    struct probe_file *file;
+    const struct known_catalog *catalogs;
+    double ns_per_tick;
+};
+
+/* NULL for an id that stands for no function. */
+static inline struct profile_function *source_function(const struct source *source, uint32_t id,
+                                                       enum probe_style *style)
+{
+    for (const struct known_catalog *known = source->catalogs; known; known = known->next) {
+        const uint32_t index = id - known->catalog->first_id;
+        if (id != FUNCTION_ID_NONE && id < FUNCTION_ID_LIMIT && known->module &&
+            index < known->catalog->entry_count) {
+            *style = known->catalog->entries[index].style;
+            return profile_function_of(known->module, known->catalog, index);
+        }
+    }
+    return NULL;
+}
+
+static inline double source_ns(const struct source *source, double time_units)
+{
+    return time_units / (1 << TIME_UNIT_SHIFT) * source->ns_per_tick;
+}
+
+#endif

@@ -1,0 +1,148 @@
+/* Part of the file format: what folding makes of one thread's events.
+ *
+ * Everything lives in the recorder's heap and is named by a heap_ref, so the heap can move.
+ * Times are in units of 1/16 tick, on the thread's own clock, which stands still for as long as
+ * the probes themselves run. */
+#ifndef RUNTIME_PROFILE_STATISTICS_H
+#define RUNTIME_PROFILE_STATISTICS_H
+
+#include <stdint.h>
+
+typedef uint32_t heap_ref; /* a byte offset; 0 is none */
+__extension__ typedef __int128 int128;
+__extension__ typedef unsigned __int128 uint128;
+
+enum {
+    HEAP_ALIGNMENT = 16,
+    TIME_UNIT_SHIFT = 4,
+    /* 64 buckets for each doubling put a bucket's middle within 0.8% of all that it holds. */
+    OCTAVE_BUCKET_BITS = 6,
+    OCTAVE_BUCKETS = 1 << OCTAVE_BUCKET_BITS,
+    HISTOGRAM_OCTAVES = 54, /* enough for any positive 64-bit time */
+};
+
+struct octave {
+    uint32_t counts[OCTAVE_BUCKETS];
+    heap_ref carry; /* another octave, whose counts are in units of 2^32 */
+};
+
+static inline uint32_t histogram_bucket(uint64_t ticks)
+{
+    const uint32_t top_bit = 63 ^ (uint32_t)__builtin_clzll(ticks | OCTAVE_BUCKETS);
+    const uint32_t shift = top_bit - OCTAVE_BUCKET_BITS;
+    return (uint32_t)(ticks >> shift) + shift * OCTAVE_BUCKETS;
+}
+
+static inline uint64_t histogram_bucket_start(uint32_t bucket)
+{
+    const uint32_t shift = bucket < OCTAVE_BUCKETS ? 0 : bucket / OCTAVE_BUCKETS - 1;
+    return (uint64_t)(bucket - shift * OCTAVE_BUCKETS) << shift;
+}
+
+/* How often a paced function is timed. */
+struct pace {
+    int64_t sampled_at;
+    int64_t typical_duration; /* a moving average */
+    uint64_t granted;         /* calls that were allowed to pass untimed, ever */
+    uint64_t samples;
+    uint32_t skipping; /* of those, the ones before the next timed call */
+    uint32_t period;   /* the mean of `skipping`, plus one */
+};
+
+/* A timed call that stands for several has that weight in the sums and the histogram. */
+struct function_stats {
+    int128 sum;
+    uint128 sum_of_squares; /* of whole ticks */
+    int64_t min;
+    int64_t max;
+    int64_t opened_at; /* start of the outermost open call */
+    uint32_t open;
+    uint32_t function;
+    heap_ref octaves[HISTOGRAM_OCTAVES];
+    heap_ref next;
+    uint32_t lower_bound;   /* some call was closed at a tail jump */
+    int128 recursive_sum;   /* the part of `sum` that lies inside other calls of this function */
+    int64_t open_ended_sum; /* time seen of calls whose end was not */
+    uint64_t extra_weight;  /* the sum of the weights, less the number of timed calls */
+    uint64_t unwound;
+    uint64_t unfinished;
+    uint64_t stray_returns;   /* whose entry this thread did not see */
+    uint64_t counted_inside;  /* untimed calls made during this function's outermost calls */
+    int64_t untimed_callees;  /* estimated time of the untimed calls that it made itself */
+    int64_t untimed_self;     /* estimated time of its own untimed calls */
+    uint64_t cpu_samples;     /* that found the thread in this function's own code */
+    uint64_t foreign_samples; /* that found it elsewhere while this was the innermost timed call */
+    struct pace pace;
+};
+
+/* A calling context. Direct recursion stays in one node. Each function also has a home node,
+ * which has no parent and takes the calls that the bounded tree has no room for. */
+struct call_node {
+    uint32_t function;
+    heap_ref stats;
+    heap_ref last_child;
+    heap_ref parent;
+    uint64_t calls;
+    int64_t self;
+    heap_ref next;           /* all nodes, newest first */
+    heap_ref next_in_bucket; /* of the table that finds a node by parent and function */
+    uint32_t depth;
+    uint32_t reserved;
+};
+
+enum frame_flag {
+    FRAME_ROOT = 1,
+    FRAME_LEFT = 2,          /* made a tail jump: any return at its stack address ends it */
+    FRAME_EXPECTS_ENTRY = 4, /* an entry at its stack address is its tail callee */
+    FRAME_TAIL_CALLED = 8,
+    FRAME_ON_SIGNAL_STACK = 16,
+    FRAME_PACED = 32,
+    FRAME_COUNTED_INSIDE = 64,
+};
+
+/* An open call. The fields after `flags` mean something only with the flag that they name. */
+struct call_frame {
+    int64_t start;
+    uint32_t stack;
+    uint32_t function;
+    heap_ref node;
+    uint32_t flags;
+    uint32_t chain_length;   /* FRAME_TAIL_CALLED: frames below it at this stack address */
+    uint32_t weight;         /* FRAME_PACED */
+    int64_t window;          /* FRAME_PACED: the time in which the calls it stands for were made */
+    uint64_t counted_inside; /* FRAME_COUNTED_INSIDE */
+    uint32_t caller;         /* FRAME_PACED: the function that holds its return address */
+    uint32_t reserved[3];
+};
+
+/* A call that the stack pointer has left without a return: unwound, or in a suspended fiber. */
+struct parked_call {
+    struct call_frame frame;
+    int64_t credited; /* what it added to open_ended_sum */
+    uint32_t parent_stack;
+    uint32_t parent_function; /* 0 if its parent was not parked with it */
+};
+
+struct fold_state {
+    int64_t bias;    /* ticks, in time units, less the thread's own clock */
+    int64_t last;    /* time of the latest event */
+    heap_ref top;    /* the innermost frame */
+    heap_ref frames; /* the first is the root */
+    heap_ref frames_end;
+    uint32_t heap_used;
+    heap_ref stats;
+    heap_ref nodes;
+    uint32_t node_count;
+    heap_ref buckets;
+    uint32_t bucket_mask;
+    heap_ref parked;
+    uint32_t parked_count; /* slots */
+    uint32_t signal_stack; /* low half of its address */
+    uint32_t signal_stack_size;
+    uint32_t reserved;
+    uint64_t cpu_samples;
+    uint64_t probe_samples; /* of those, the ones inside stubs */
+    uint64_t cpu_sample_period_ns;
+};
+
+#endif

@@ -1,0 +1,205 @@
+#include "runtime/profile/thread_totals.h"
+
+#include <math.h>
+
+/* Times are in time units. */
+struct function_totals {
+    uint32_t id;
+    enum probe_style style;
+    struct profile_function *function; /* NULL if the id stands for none */
+    uint64_t calls;
+    uint64_t weight; /* of the timed calls */
+    uint64_t open_ended_calls;
+    bool is_sampled;
+    bool is_timed;
+    double outermost;
+    double open_ended;
+    double self;
+    UT_hash_handle hh;
+};
+
+struct node_context {
+    heap_ref ref;
+    struct profile_context *context;
+};
+
+static struct function_totals *totals_of(struct thread_totals *totals, uint32_t id)
+{
+    struct function_totals *found = NULL;
+    HASH_FIND(hh, totals->functions, &id, sizeof id, found);
+    if (!found) {
+        found = xcalloc(1, sizeof *found);
+        found->id = id;
+        found->function = source_function(totals->source, id, &found->style);
+        HASH_ADD(hh, totals->functions, id, sizeof id, found);
+    }
+    return found;
+}
+
+void thread_totals_add_count(struct thread_totals *totals, uint32_t function, uint64_t calls)
+{
+    totals_of(totals, function)->calls += calls;
+}
+
+static bool add_histogram(const struct source *source, const struct fold *fold,
+                          const struct function_stats *stats, struct distribution *durations)
+{
+    for (uint32_t index = 0; index < HISTOGRAM_OCTAVES; index++) {
+        heap_ref ref = stats->octaves[index];
+        for (uint32_t shift = 0; ref && shift < 64; shift += 32) {
+            if (!fold_holds(fold, ref, sizeof(struct octave)))
+                return false;
+            const struct octave *octave = FOLD_AT(fold, octave, ref);
+            for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++) {
+                if (!octave->counts[i])
+                    continue;
+                const uint32_t bucket = index * OCTAVE_BUCKETS + i;
+                const double middle = ((double)histogram_bucket_start(bucket) +
+                                       (double)histogram_bucket_start(bucket + 1)) /
+                                      2;
+                distribution_add_bin(durations, middle * source->ns_per_tick,
+                                     (uint64_t)octave->counts[i] << shift);
+            }
+            ref = octave->carry;
+        }
+    }
+    return true;
+}
+
+static bool add_stats(struct thread_totals *totals, const struct fold *fold,
+                      const struct function_stats *stats)
+{
+    const struct source *source = totals->source;
+    struct function_totals *sums = totals_of(totals, stats->function);
+    struct profile_function *function = sums->function;
+    if (!function)
+        return true;
+    struct distribution *durations = &function->durations;
+    const uint64_t before = durations->count;
+    const bool is_whole = add_histogram(source, fold, stats, durations);
+    const uint64_t weight = durations->count - before;
+    if (weight) {
+        durations->min = fmin(durations->min, source_ns(source, (double)stats->min));
+        durations->max = fmax(durations->max, source_ns(source, (double)stats->max));
+        durations->sum += (long double)stats->sum * source_ns(source, 1);
+        durations->sum_of_squares +=
+            (long double)stats->sum_of_squares * source->ns_per_tick * source->ns_per_tick;
+        function->timed += weight > stats->extra_weight ? weight - stats->extra_weight : 1;
+    }
+    function->unwound += stats->unwound;
+    function->unfinished += stats->unfinished;
+    function->stray_returns += sums->style == STYLE_RING ? stats->stray_returns : 0;
+    function->has_cut_durations |= stats->lower_bound != 0;
+    sums->is_timed = true;
+    sums->is_sampled |= stats->pace.granted > 0;
+    sums->weight += weight;
+    sums->open_ended_calls += stats->unwound + stats->unfinished;
+    sums->outermost += (double)(stats->sum - stats->recursive_sum);
+    sums->open_ended += (double)stats->open_ended_sum;
+    return is_whole;
+}
+
+static int compare_refs(const void *left, const void *right)
+{
+    return COMPARE(((const struct node_context *)left)->ref,
+                   ((const struct node_context *)right)->ref);
+}
+
+/* `earlier` holds the nodes before this one, which is where its parent is. */
+static struct profile_context *context_of(struct thread_totals *totals,
+                                          const struct call_node *node,
+                                          const struct node_context *earlier, uint32_t count)
+{
+    struct profile *profile = totals->source->profile;
+    const struct profile_function *function = totals_of(totals, node->function)->function;
+    if (!function || (!node->parent && !node->calls && !node->self))
+        return NULL;
+    const struct node_context key = {.ref = node->parent};
+    const struct node_context *parent = bsearch(&key, earlier, count, sizeof key, compare_refs);
+    const struct profile_context *above =
+        parent ? parent->context : profile_context_of(profile, (struct context_key){0});
+    struct profile_context *context =
+        profile_context_of(profile, (struct context_key){above, function});
+    context->calls += node->calls;
+    context->self_ns += source_ns(totals->source, (double)node->self);
+    return context;
+}
+
+static void add_tree(struct thread_totals *totals, const struct fold *fold,
+                     const address_array *newest_first)
+{
+    struct node_context *nodes = xcalloc(newest_first->count + 1, sizeof *nodes);
+    for (uint32_t i = 0; i < newest_first->count; i++) {
+        nodes[i].ref = newest_first->items[newest_first->count - 1 - i];
+        nodes[i].context = context_of(totals, FOLD_AT(fold, call_node, nodes[i].ref), nodes, i);
+    }
+    free(nodes);
+}
+
+/* Lists run from the newest object to the oldest, so each reference is below the one before. */
+static bool add_nodes(struct thread_totals *totals, const struct fold *fold)
+{
+    address_array refs = {0};
+    heap_ref ref = fold->state->nodes;
+    for (heap_ref limit = UINT32_MAX;
+         ref < limit && fold_holds(fold, ref, sizeof(struct call_node));) {
+        const struct call_node *node = FOLD_AT(fold, call_node, ref);
+        struct function_totals *sums = totals_of(totals, node->function);
+        sums->self += (double)node->self;
+        if (sums->style == STYLE_RING)
+            sums->calls += node->calls;
+        ARRAY_PUSH(refs, ref);
+        limit = ref;
+        ref = node->next;
+    }
+    if (totals->source->profile->wants_tree)
+        add_tree(totals, fold, &refs);
+    free(refs.items);
+    return ref == 0;
+}
+
+bool thread_totals_add_fold(struct thread_totals *totals, const struct fold *fold)
+{
+    bool is_whole = true;
+    heap_ref ref = fold->state->stats;
+    for (heap_ref limit = UINT32_MAX;
+         ref < limit && fold_holds(fold, ref, sizeof(struct function_stats));) {
+        is_whole &= add_stats(totals, fold, FOLD_AT(fold, function_stats, ref));
+        limit = ref;
+        ref = FOLD_AT(fold, function_stats, ref)->next;
+    }
+    return add_nodes(totals, fold) && is_whole && ref == 0;
+}
+
+static void add_time(double *sum, double ns)
+{
+    *sum = isnan(*sum) ? ns : *sum + ns;
+}
+
+static void commit_function(const struct source *source, const struct function_totals *sums)
+{
+    struct profile_function *function = sums->function;
+    function->calls += sums->calls;
+    if (!sums->is_timed)
+        return;
+    const bool is_sampled =
+        sums->is_sampled && sums->weight && sums->calls > sums->open_ended_calls;
+    const double scale =
+        is_sampled ? (double)(sums->calls - sums->open_ended_calls) / (double)sums->weight : 1;
+    function->is_estimated |= is_sampled;
+    add_time(&function->total_ns, source_ns(source, sums->outermost * scale + sums->open_ended));
+    add_time(&function->self_ns, source_ns(source, sums->self));
+}
+
+void thread_totals_commit(struct thread_totals *totals)
+{
+    struct function_totals *sums = totals->functions;
+    HASH_CLEAR(hh, totals->functions);
+    while (sums) {
+        struct function_totals *next = sums->hh.next;
+        if (sums->function)
+            commit_function(totals->source, sums);
+        free(sums);
+        sums = next;
+    }
+}

@@ -1,0 +1,23 @@
+/* Gathers one thread's statistics, and adds them to the profile in nanoseconds. Estimates for
+ * sampled functions are made here, since each thread samples at its own rates. */
+#ifndef RUNTIME_PROFILE_THREAD_TOTALS_H
+#define RUNTIME_PROFILE_THREAD_TOTALS_H
+
+#include "runtime/profile/sources.h"
+#include "runtime/recording/fold.h"
+
+struct function_totals;
+
+struct thread_totals {
+    const struct source *source;
+    struct function_totals *functions; /* by id */
+};
+
+/* Fails, having added what it could, if the heap's references do not hold. */
+bool thread_totals_add_fold(struct thread_totals *totals, const struct fold *fold);
+void thread_totals_add_count(struct thread_totals *totals, uint32_t function, uint64_t calls);
+
+/* Also frees. */
+void thread_totals_commit(struct thread_totals *totals);
+
+#endif

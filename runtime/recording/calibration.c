@@ -1,0 +1,78 @@
+#include "runtime/recording/calibration.h"
+
+#include "runtime/recording/clock.h"
+#include "runtime/recording/lane.h"
+#include "runtime/recording/store.h"
+
+enum {
+    BATCHES = 7,
+    RING_BATCH_CALLS = RING_RECORDS / 2,
+    DIRECT_BATCH_CALLS = 32,
+};
+
+/* The cost of a call, in time units. */
+struct measurement {
+    int64_t whole;
+    int64_t unaccounted; /* what the thread's clock did not already stand still for */
+};
+
+static int64_t median(int64_t values[BATCHES])
+{
+    for (int i = 1; i < BATCHES; i++) {
+        for (int j = i; j > 0 && values[j] < values[j - 1]; j--) {
+            const int64_t swapped = values[j];
+            values[j] = values[j - 1];
+            values[j - 1] = swapped;
+        }
+    }
+    return values[BATCHES / 2];
+}
+
+static struct measurement measure(const struct lane *lane, empty_function function, int calls)
+{
+    const enum clock_source source = store_header()->clock_source;
+    int64_t whole[BATCHES];
+    int64_t unaccounted[BATCHES];
+    for (int batch = 0; batch < BATCHES; batch++) {
+        const int64_t bias = lane->fold.state->bias;
+        const uint64_t before = clock_ticks(source);
+        const uint64_t start = clock_ticks(source);
+        for (int call = 0; call < calls; call++)
+            function();
+        const uint64_t ticks = clock_ticks(source) - start - (start - before);
+        whole[batch] = (int64_t)(ticks << TIME_UNIT_SHIFT);
+        unaccounted[batch] = whole[batch] - (lane->fold.state->bias - bias);
+    }
+    return (struct measurement){median(whole) / calls, median(unaccounted) / calls};
+}
+
+static uint32_t added_cost(int64_t probed, int64_t bare)
+{
+    return probed > bare ? (uint32_t)(probed - bare) : 0;
+}
+
+bool calibration_run(const empty_function functions[CALIBRATION_PROBES])
+{
+    struct lane *lane = lane_attach();
+    if (!lane)
+        return false;
+    const int64_t bare = measure(lane, functions[CALIBRATION_BARE], RING_BATCH_CALLS).whole;
+    const struct measurement direct =
+        measure(lane, functions[CALIBRATION_DIRECT], DIRECT_BATCH_CALLS);
+    const struct measurement ring =
+        store_header()->clock_source == CLOCK_SOURCE_TSC
+            ? measure(lane, functions[CALIBRATION_RING], RING_BATCH_CALLS)
+            : direct;
+    const struct measurement counted =
+        measure(lane, functions[CALIBRATION_COUNTED], RING_BATCH_CALLS);
+    /* What is still in the ring must be folded at the costs that it was recorded with. */
+    functions[CALIBRATION_DIRECT]();
+    store_header()->costs = (struct probe_costs){
+        .ring_event = added_cost(ring.unaccounted, bare) / 2,
+        .direct_event = added_cost(direct.unaccounted, bare) / 2,
+        .timed_call = added_cost(ring.whole, bare),
+        .counted_call = added_cost(counted.whole, bare),
+    };
+    lane->fold.ring_event_cost = store_header()->costs.ring_event;
+    return true;
+}

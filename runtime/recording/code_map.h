@@ -1,0 +1,25 @@
+/* Finds the patched function that holds an address. Readers take no lock; the loader's lock
+ * serialises the writers. Entries are never freed. */
+#ifndef RUNTIME_RECORDING_CODE_MAP_H
+#define RUNTIME_RECORDING_CODE_MAP_H
+
+#include "runtime/recording/stub_abi.h"
+
+#include <stdbool.h>
+
+struct code_module {
+    struct code_module *next;
+    uintptr_t base;
+    uintptr_t size;                  /* 0 while the module is not loaded */
+    const struct code_range *ranges; /* sorted */
+    uint32_t range_count;
+    bool is_linked;
+};
+
+void code_map_add(struct code_module *module, uintptr_t base, uintptr_t size);
+void code_map_remove(struct code_module *module);
+
+/* NULL if no patched range holds it. `offset` is set to the distance from the range's start. */
+const struct code_range *code_map_find(uintptr_t address, uint32_t *offset);
+
+#endif

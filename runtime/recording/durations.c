@@ -1,0 +1,26 @@
+#include "runtime/recording/durations.h"
+
+#include "runtime/recording/call_tree.h"
+
+void durations_count_slowly(struct fold *fold, heap_ref stats, uint32_t bucket, uint32_t weight)
+{
+    /* Where the reference to the next octave is kept, as an offset because the heap may move. */
+    size_t link = stats + offsetof(struct function_stats, octaves) +
+                  bucket / OCTAVE_BUCKETS * sizeof(heap_ref);
+    for (;;) {
+        heap_ref octave = *(heap_ref *)(void *)(fold->heap + link);
+        if (!octave) {
+            octave = fold_allocate(fold, sizeof(struct octave));
+            if (!octave) {
+                fold->lost_events++;
+                return;
+            }
+            *(heap_ref *)(void *)(fold->heap + link) = octave;
+        }
+        uint32_t *count = &FOLD_AT(fold, octave, octave)->counts[bucket % OCTAVE_BUCKETS];
+        if (!__builtin_add_overflow(*count, weight, count))
+            return;
+        link = octave + offsetof(struct octave, carry);
+        weight = 1;
+    }
+}

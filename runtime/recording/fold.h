@@ -1,0 +1,80 @@
+/* Folding: turns one thread's events into its statistics and calling-context tree.
+ *
+ * The same code runs in the profiled program and in the reader, which folds what a killed program
+ * left in its rings. It may be abandoned at any instruction, by SIGKILL or by a handler's
+ * siglongjmp, so every step leaves the state walkable: at worst one sample is torn. */
+#ifndef RUNTIME_RECORDING_FOLD_H
+#define RUNTIME_RECORDING_FOLD_H
+
+#include "runtime/profile/statistics.h"
+#include "runtime/recording/stub_abi.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct fold {
+    char *heap; /* may move whenever something is allocated */
+    struct fold_state *state;
+    uint32_t heap_size;
+    uint32_t ring_event_cost;
+    uint64_t lost_events; /* for want of memory; the owner collects and clears this */
+    /* Makes heap_size at least `size`, with the new part zeroed. */
+    bool (*grow)(struct fold *fold, uint32_t size);
+    /* Brings the state's signal stack up to date. May be NULL. */
+    void (*find_signal_stack)(struct fold *fold);
+};
+
+#define FOLD_AT(fold, type, ref) ((struct type *)(void *)((fold)->heap + (ref)))
+
+/* Whether an untrusted reference leads to `size` bytes within the heap. */
+static inline bool fold_holds(const struct fold *fold, heap_ref ref, uint64_t size)
+{
+    return ref && ref % HEAP_ALIGNMENT == 0 && ref + size <= fold->heap_size;
+}
+
+static inline struct call_frame *fold_top(const struct fold *fold)
+{
+    return FOLD_AT(fold, call_frame, fold->state->top);
+}
+
+static inline struct function_stats *fold_stats_of(const struct fold *fold, heap_ref node)
+{
+    return FOLD_AT(fold, function_stats, FOLD_AT(fold, call_node, node)->stats);
+}
+
+static inline void frame_count_inside(struct call_frame *frame, uint64_t untimed_calls)
+{
+    if (frame->flags & FRAME_COUNTED_INSIDE)
+        untimed_calls += frame->counted_inside;
+    frame->counted_inside = untimed_calls;
+    frame->flags |= FRAME_COUNTED_INSIDE;
+}
+
+/* The thread's own clock at `ticks`. */
+static inline int64_t fold_time(const struct fold *fold, uint64_t ticks)
+{
+    return (int64_t)((ticks << TIME_UNIT_SHIFT) - (uint64_t)fold->state->bias);
+}
+
+/* Sets up a zeroed state. */
+bool fold_begin(struct fold *fold);
+
+/* Folds and clears records up to `end` or the first unwritten one, and returns where it stopped. */
+struct record *fold_records(struct fold *fold, struct record *record, const struct record *end);
+
+/* Folds one event. For an entry, returns the new frame, or NULL if there was no room for one. */
+struct call_frame *fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now);
+
+/* Counts an entry that arrived too late to be timed. */
+void fold_late_record(struct fold *fold, const struct record *record);
+
+/* Charges the time up to `now` to the innermost call. */
+void fold_advance(struct fold *fold, int64_t now);
+
+/* Closes every open call as unfinished, at the time of the latest event. */
+void fold_finish(struct fold *fold);
+
+/* Opens a call that another state has already counted. Its node is looked up afresh. */
+bool fold_adopt(struct fold *fold, const struct call_frame *frame);
+
+#endif

@@ -1,0 +1,248 @@
+#include "runtime/recording/lane.h"
+
+#include "runtime/recording/clock.h"
+#include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+enum {
+    /* Up to here, each thread's statistics stay apart even after it has ended. */
+    LANES_BEFORE_REUSE = 64,
+    REUSE_ATTEMPTS = 8,
+    LEAST_HEAP_STEP = 8 * 1024,
+    LARGEST_HEAP_STEP = 128 * 1024,
+    STOCK_BYTES = 1024 * 1024,
+    SIGNAL_STACK_RECHECK_TICKS = 1 << 20,
+};
+
+static struct lane no_lane; /* threads start here, on zeros */
+_Thread_local struct stub_tls stub_tls = {.lane = &no_lane.front};
+static _Thread_local bool is_attaching;
+
+static struct lane *lane_of(struct fold *fold)
+{
+    return (struct lane *)(void *)((char *)fold - offsetof(struct lane, fold));
+}
+
+/* Lays the recorder's extents end to end in new address space. Nothing is copied. */
+static bool remap_heap(struct lane *lane, uint32_t extent_count)
+{
+    const size_t span = heap_extent_start(extent_count);
+    const int64_t heap = SYSTEM_CALL(SYS_mmap, 0, span, PROT_NONE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (heap < 0) {
+        store_fail(FAULT_NO_MEMORY);
+        return false;
+    }
+    uint64_t *extents = lane->recorder->extents;
+    for (uint32_t i = 0; i < extent_count; i++) {
+        if (!extents[i])
+            extents[i] = store_allocate(heap_extent_size(i));
+        if (!extents[i] ||
+            !store_map(extents[i], heap_extent_size(i), (char *)heap + heap_extent_start(i))) {
+            system_unmap((void *)heap, span);
+            return false;
+        }
+    }
+    if (lane->extent_count) {
+        SYSTEM_CALL(SYS_madvise, heap, lane->fold.heap_size, MADV_POPULATE_WRITE);
+        system_unmap(lane->fold.heap, heap_extent_start(lane->extent_count));
+    }
+    lane->fold.heap = (char *)heap;
+    lane->extent_count = extent_count;
+    return true;
+}
+
+static bool grow_heap(struct fold *fold, uint32_t size)
+{
+    struct lane *lane = lane_of(fold);
+    if (store_has_failed())
+        return false;
+    const uint32_t step = fold->heap_size / 4 + LEAST_HEAP_STEP;
+    const uint64_t wanted =
+        round_up(size + (step < LARGEST_HEAP_STEP ? step : LARGEST_HEAP_STEP), PAGE_BYTES);
+    uint32_t extent_count = lane->extent_count;
+    while (extent_count < HEAP_EXTENTS && heap_extent_start(extent_count) < wanted)
+        extent_count++;
+    if (heap_extent_start(extent_count) < wanted)
+        return false;
+
+    const uint64_t mask = system_block_signals();
+    const bool has_grown = (extent_count == lane->extent_count || remap_heap(lane, extent_count)) &&
+                           store_claim(fold->heap + fold->heap_size, wanted - fold->heap_size);
+    if (has_grown)
+        fold->heap_size = (uint32_t)wanted;
+    system_restore_signals(mask);
+    return has_grown;
+}
+
+static void find_signal_stack(struct fold *fold)
+{
+    struct lane *lane = lane_of(fold);
+    const uint64_t now = clock_ticks(store_header()->clock_source);
+    if (now - lane->signal_stack_checked_at < SIGNAL_STACK_RECHECK_TICKS || store_is_sandboxed())
+        return;
+    lane->signal_stack_checked_at = now;
+    stack_t stack = {0};
+    SYSTEM_CALL(SYS_sigaltstack, NULL, &stack);
+    fold->state->signal_stack = (uint32_t)(uintptr_t)stack.ss_sp;
+    fold->state->signal_stack_size = (uint32_t)stack.ss_size;
+}
+
+static struct lane *create(struct process *process)
+{
+    const size_t recorder_size = round_up(sizeof(struct recorder_block), PAGE_BYTES);
+    uint64_t offset = 0;
+    struct recorder_block *recorder = store_block(recorder_size, &offset);
+    if (!recorder)
+        return NULL;
+    struct lane *lane = system_map_unforked(sizeof *lane);
+    if (!lane) {
+        store_fail(FAULT_NO_MEMORY);
+        system_unmap(recorder, recorder_size);
+        return NULL;
+    }
+    lane->recorder = recorder;
+    lane->process = process;
+    lane->owner = recorder->tid = system_thread_id();
+    lane->fold = (struct fold){.state = &recorder->fold,
+                               .ring_event_cost = store_header()->costs.ring_event,
+                               .grow = grow_heap,
+                               .find_signal_stack = find_signal_stack};
+    if (!fold_begin(&lane->fold)) {
+        system_unmap(lane, sizeof *lane);
+        system_unmap(recorder, recorder_size);
+        return NULL;
+    }
+    ring_begin(&lane->ring, recorder->ring);
+    pacer_begin(&lane->pacer, offset);
+    store_link(&process->block->recorders, &recorder->next, offset);
+    return lane;
+}
+
+bool lane_has_thread(const struct lane *lane)
+{
+    return SYSTEM_CALL(SYS_tgkill, lane->process->block->pid, lane->owner, 0) != -ESRCH;
+}
+
+static void finish_previous_thread(struct lane *lane)
+{
+    for (struct lane *level = lane; level; level = level->nested) {
+        level->busy = NULL;
+        ring_drain(&level->ring, &level->front, &level->fold);
+        ring_begin(&level->ring, level->recorder->ring);
+        fold_finish(&level->fold);
+        level->fold.state->signal_stack_size = 0;
+    }
+}
+
+static struct lane *take_over(struct process *process)
+{
+    if (__atomic_load_n(&process->lane_count, __ATOMIC_ACQUIRE) < LANES_BEFORE_REUSE)
+        return NULL;
+    const int32_t self = system_thread_id();
+    for (int attempt = 0; attempt < REUSE_ATTEMPTS; attempt++) {
+        struct lane *lane = __atomic_load_n(&process->next_to_try, __ATOMIC_ACQUIRE);
+        if (!lane)
+            lane = __atomic_load_n(&process->lanes, __ATOMIC_ACQUIRE);
+        __atomic_store_n(&process->next_to_try, lane->next, __ATOMIC_RELEASE);
+        int32_t owner = __atomic_load_n(&lane->owner, __ATOMIC_ACQUIRE);
+        /* A thread that is taking a lane over holds it as 0, until owner_tls is its own. */
+        if (owner && (lane->owner_tls == &stub_tls || !lane_has_thread(lane)) &&
+            __atomic_compare_exchange_n(&lane->owner, &owner, 0, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED)) {
+            lane->owner_tls = &stub_tls;
+            __atomic_store_n(&lane->owner, self, __ATOMIC_RELEASE);
+            finish_previous_thread(lane);
+            return lane;
+        }
+    }
+    return NULL;
+}
+
+static struct lane *obtain(struct process *process)
+{
+    struct lane *lane = take_over(process);
+    if (lane)
+        return lane;
+    lane = create(process);
+    if (!lane)
+        return NULL;
+    lane->owner_tls = &stub_tls;
+    lane->next = __atomic_load_n(&process->lanes, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(&process->lanes, &lane->next, lane, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        continue;
+    __atomic_fetch_add(&process->lane_count, 1, __ATOMIC_RELEASE);
+    return lane;
+}
+
+struct lane *lane_attach(void)
+{
+    if (is_attaching || store_has_failed())
+        return NULL;
+    const uint64_t mask = system_block_signals();
+    is_attaching = true;
+    struct lane *lane = lane_current(); /* a handler may have got here first */
+    struct process *process = lane ? NULL : process_get();
+    if (process && (lane = obtain(process)) != NULL) {
+        lane->recorder->threads++;
+        SYSTEM_CALL(SYS_prctl, PR_GET_NAME, lane->recorder->name);
+        stub_tls.lane = &lane->front;
+    }
+    is_attaching = false;
+    system_restore_signals(mask);
+    return lane;
+}
+
+struct lane *lane_add_nested(struct lane *outer)
+{
+    if (store_has_failed())
+        return NULL;
+    const uint64_t mask = system_block_signals();
+    if (!outer->nested)
+        outer->nested = create(outer->process);
+    system_restore_signals(mask);
+    return outer->nested;
+}
+
+static void add_bank(struct lane *lane, uint32_t bank)
+{
+    intptr_t *distance = &lane->front.bank_distances[bank];
+    const uint64_t mask = system_block_signals();
+    uint64_t offset = 0;
+    const call_counter *counters =
+        *distance ? NULL : store_block(sizeof lane->front.no_bank, &offset);
+    intptr_t none = 0;
+    if (counters && __atomic_compare_exchange_n(distance, &none,
+                                                (intptr_t)counters - (intptr_t)lane->front.no_bank,
+                                                false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        lane->recorder->banks[bank] = offset;
+    system_restore_signals(mask);
+}
+
+call_counter *lane_counter(struct lane *lane, uint32_t function)
+{
+    const uint32_t bank = function / COUNTER_BANK_SLOTS;
+    if (!lane->front.bank_distances[bank] && !store_has_failed())
+        add_bank(lane, bank);
+    const intptr_t distance = lane->front.bank_distances[bank];
+    const intptr_t slot = (intptr_t)&lane->front.no_bank[function % COUNTER_BANK_SLOTS];
+    return distance ? (call_counter *)(slot + distance) : NULL;
+}
+
+void lane_stock_up(void)
+{
+    struct lane *lane = lane_attach();
+    if (!lane || lane->busy)
+        return;
+    for (uint32_t id = 0; id < process_function_count(); id += COUNTER_BANK_SLOTS)
+        lane_counter(lane, id);
+    const uint64_t mask = system_block_signals();
+    grow_heap(&lane->fold, lane->fold.heap_size + STOCK_BYTES);
+    system_restore_signals(mask);
+}

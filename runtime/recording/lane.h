@@ -1,0 +1,52 @@
+/* A lane is one thread's private handle on its recorder in the store.
+ *
+ * Threads get one at their first event, and are never told of their end: probes fire after TLS
+ * destructors. Instead, a new thread takes over the lane of one that no longer exists. */
+#ifndef RUNTIME_RECORDING_LANE_H
+#define RUNTIME_RECORDING_LANE_H
+
+#include "runtime/profile/format.h"
+#include "runtime/recording/fold.h"
+#include "runtime/recording/pacing.h"
+#include "runtime/recording/process.h"
+#include "runtime/recording/ring.h"
+
+struct lane {
+    struct lane_front front;
+    struct recorder_block *recorder;
+    struct process *process;
+    /* While a fold runs: a word on its stack, and the value that it holds until it is abandoned. */
+    const volatile uint32_t *busy;
+    uint32_t busy_value;
+    int32_t owner;       /* thread id */
+    struct lane *nested; /* for signal handlers that interrupt a fold */
+    struct lane *next;
+    const struct stub_tls *owner_tls;
+    struct ring ring;
+    struct pacer pacer;
+    struct fold fold;
+    uint32_t extent_count;
+    uint64_t signal_stack_checked_at;
+    int64_t last_visit_cost;
+};
+
+extern _Thread_local struct stub_tls stub_tls __attribute__((visibility("hidden")));
+
+/* The calling thread's lane, or NULL if it has none yet. */
+static inline struct lane *lane_current(void)
+{
+    struct lane *lane = (struct lane *)stub_tls.lane;
+    return lane->recorder ? lane : NULL;
+}
+
+bool lane_has_thread(const struct lane *lane);
+
+/* These return NULL if the store has no room. */
+struct lane *lane_attach(void);
+struct lane *lane_add_nested(struct lane *outer);
+call_counter *lane_counter(struct lane *lane, uint32_t function);
+
+/* Gets the calling thread room for a while, because there will soon be no more. */
+void lane_stock_up(void);
+
+#endif

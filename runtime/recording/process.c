@@ -1,0 +1,72 @@
+#include "runtime/recording/process.h"
+
+#include "runtime/recording/clock.h"
+#include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+#include <string.h>
+
+static struct process *current;
+
+/* These do pass to a forked child. */
+static uint32_t function_count;
+static uint64_t latest_catalog;
+static const char *command_name;
+
+bool process_begin(const char *command)
+{
+    command_name = command;
+    current = system_map_unforked(PAGE_BYTES);
+    return current && process_get();
+}
+
+struct process *process_get(void)
+{
+    if (current->block)
+        return current;
+    uint64_t offset = 0;
+    struct process_block *block = store_block(PAGE_BYTES, &offset);
+    if (!block)
+        return NULL;
+    block->pid = system_process_id();
+    block->parent_pid = (int32_t)SYSTEM_CALL(SYS_getppid);
+    block->catalogs = latest_catalog;
+    block->latest = clock_sample(store_header()->clock_source);
+    block->started_ns = block->latest.ns;
+    const size_t length = strlen(command_name);
+    memcpy(block->command, command_name,
+           length < sizeof block->command ? length : sizeof block->command - 1);
+
+    struct process_block *none = NULL;
+    if (__atomic_compare_exchange_n(&current->block, &none, block, false, __ATOMIC_RELEASE,
+                                    __ATOMIC_ACQUIRE))
+        store_link(&store_header()->processes, &block->next, offset);
+    else
+        system_unmap(block, PAGE_BYTES);
+    return current;
+}
+
+struct process *process_own(void)
+{
+    return current && current->block && current->block->pid == system_process_id() ? current : NULL;
+}
+
+struct catalog *process_add_catalog(const struct catalog *catalog)
+{
+    const struct process *process = process_get();
+    uint64_t offset = 0;
+    struct catalog *copy =
+        process ? store_block(round_up(catalog->size, PAGE_BYTES), &offset) : NULL;
+    if (!copy)
+        return NULL;
+    memcpy(copy, catalog, catalog->size);
+    store_link(&process->block->catalogs, &copy->next, offset);
+    latest_catalog = offset;
+    function_count += catalog->entry_count;
+    return copy;
+}
+
+uint32_t process_function_count(void)
+{
+    return function_count < FUNCTION_ID_LIMIT ? function_count + 1 : FUNCTION_ID_LIMIT;
+}

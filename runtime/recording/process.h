@@ -1,0 +1,34 @@
+/* This process's place in the store. A forked child finds all of it zeroed, and starts its own. */
+#ifndef RUNTIME_RECORDING_PROCESS_H
+#define RUNTIME_RECORDING_PROCESS_H
+
+#include "runtime/profile/format.h"
+
+#include <stdbool.h>
+
+struct lane;
+
+struct process {
+    struct process_block *block;
+    struct lane *lanes;       /* every lane that a thread has had, newest first */
+    struct lane *next_to_try; /* where the search for the lane of an ended thread goes on */
+    uint32_t lane_count;
+    bool is_stopped; /* the process is exiting, and its statistics are being read */
+};
+
+/* `command` must stay valid. */
+bool process_begin(const char *command);
+
+/* Registers a forked child at its first call. NULL if the store has no room for that. */
+struct process *process_get(void);
+
+/* NULL in a child that has recorded nothing yet, and in a vfork child. */
+struct process *process_own(void);
+
+/* Copies a catalog into the store. The copy stays mapped, so that commit faults can be noted. */
+struct catalog *process_add_catalog(const struct catalog *catalog);
+
+/* Every function id in use is below this. */
+uint32_t process_function_count(void);
+
+#endif

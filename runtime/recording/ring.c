@@ -1,0 +1,100 @@
+#include "runtime/recording/ring.h"
+
+#include "runtime/profile/format.h"
+#include "runtime/system/syscall.h"
+
+enum {
+    HOLE_PATIENCE = 16 * 1024
+};
+
+/* Above every address, with room for the stubs to go on adding to it. */
+static const uint64_t closed_cursor = UINT64_C(1) << 62;
+
+void ring_begin(struct ring *ring, struct record *records)
+{
+    *ring = (struct ring){.records = records, .first = records, .end = records + RING_RECORDS};
+}
+
+static void choose_stretch(struct ring *ring)
+{
+    ring->first = ring->end = ring->records;
+    for (uint32_t i = 0; i <= ring->hole_count; i++) {
+        struct record *first = i < ring->hole_count ? ring->holes[i] + 1 : ring->records;
+        struct record *end = ring->records + RING_RECORDS;
+        for (uint32_t j = 0; j < ring->hole_count; j++)
+            if (ring->holes[j] >= first && ring->holes[j] < end)
+                end = ring->holes[j];
+        if (end - first > ring->end - ring->first) {
+            ring->first = first;
+            ring->end = end;
+        }
+    }
+}
+
+static void forget_hole(struct ring *ring, uint32_t index)
+{
+    ring->hole_count--;
+    for (uint32_t i = index; i < ring->hole_count; i++)
+        ring->holes[i] = ring->holes[i + 1];
+}
+
+static void fold_filled_holes(struct ring *ring, struct fold *fold)
+{
+    /* The innermost interrupted stub is the first to go on. */
+    for (uint32_t i = ring->hole_count; i-- > 0;) {
+        struct record *hole = ring->holes[i];
+        if (!hole->site)
+            continue;
+        if (ring->patience)
+            fold_records(fold, hole, hole + 1);
+        else
+            fold_late_record(fold, hole);
+        hole->site = 0;
+        forget_hole(ring, i);
+        choose_stretch(ring);
+    }
+    ring->patience = ring->hole_count ? ring->patience - (ring->patience > 0) : 0;
+}
+
+static void fold_stretch(struct ring *ring, struct fold *fold, struct record *record,
+                         const struct record *end, bool may_have_holes)
+{
+    while ((record = fold_records(fold, record, end)) < end) {
+        if (may_have_holes) {
+            if (ring->hole_count == RING_HOLE_LIMIT)
+                forget_hole(ring, 0);
+            ring->holes[ring->hole_count++] = record;
+            ring->patience = HOLE_PATIENCE;
+            choose_stretch(ring);
+        }
+        record++;
+    }
+}
+
+void ring_drain(struct ring *ring, struct lane_front *front, struct fold *fold)
+{
+    /* One instruction, or a handler could add records between the read and the write. */
+    uint64_t cursor = closed_cursor;
+    if (front->cursor < closed_cursor)
+        __asm__ volatile("xadd %0, %1" : "+r"(cursor), "+m"(front->cursor) : : "memory", "cc");
+
+    struct record *const first = ring->first;
+    const bool was_open = cursor < closed_cursor && front->limit;
+    const uint64_t end = cursor < front->limit ? cursor : front->limit;
+    if (ring->hole_count)
+        fold_filled_holes(ring, fold);
+    /* A closed ring that still has a limit is one whose last drain was abandoned. */
+    if (end > (uint64_t)first)
+        fold_stretch(ring, fold, first, (const struct record *)end, was_open);
+    signal_fence();
+    front->limit = 0;
+}
+
+void ring_open(const struct ring *ring, struct lane_front *front)
+{
+    if (ring->patience)
+        return;
+    front->limit = (uint64_t)ring->end;
+    signal_fence(); /* stubs are let in by the cursor */
+    front->cursor = (uint64_t)ring->first;
+}

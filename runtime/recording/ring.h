@@ -1,0 +1,32 @@
+/* The owning thread's side of a ring.
+ *
+ * A stub reserves a record with one instruction and completes it a few later. If a signal handler
+ * drains the ring in between, it finds a hole, which the interrupted stub will fill afterwards, or
+ * never if the handler leaves by siglongjmp. So a hole's slot is not reused, and the ring stays
+ * closed for a while, which makes the very next event look at the hole and keeps the order. */
+#ifndef RUNTIME_RECORDING_RING_H
+#define RUNTIME_RECORDING_RING_H
+
+#include "runtime/recording/fold.h"
+
+enum {
+    RING_HOLE_LIMIT = 4
+};
+
+struct ring {
+    struct record *records;
+    struct record *first; /* the part in use: the longest stretch without a hole */
+    struct record *end;
+    struct record *holes[RING_HOLE_LIMIT]; /* oldest first */
+    uint32_t hole_count;
+    uint32_t patience; /* drains for which the ring stays closed, waiting for a hole */
+};
+
+void ring_begin(struct ring *ring, struct record *records);
+
+/* Closes the ring, so that every stub takes the slow path, and folds what it holds. */
+void ring_drain(struct ring *ring, struct lane_front *front, struct fold *fold);
+
+void ring_open(const struct ring *ring, struct lane_front *front);
+
+#endif

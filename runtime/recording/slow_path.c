@@ -1,0 +1,220 @@
+#include "runtime/recording/slow_path.h"
+
+#include "runtime/recording/clock.h"
+#include "runtime/recording/code_map.h"
+#include "runtime/recording/lane.h"
+#include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+enum {
+    NESTING_LIMIT = 8,
+    /* A handler's frames start further than this below the code that it interrupts. */
+    SAME_STACK_BELOW = 512,
+    SAME_STACK_ABOVE = 4096,
+    NOTHING_TO_WATCH = 1 << 30,
+};
+
+/* One stay in the slow path. */
+struct visit {
+    struct lane *own;
+    struct lane *lane; /* where it folds: a nested one if it interrupted a fold */
+    uint64_t ticks;
+    volatile uint32_t cookie;
+};
+
+static hook_handler handle_hook;
+
+void slow_path_set_hook_handler(hook_handler handler)
+{
+    handle_hook = handler;
+}
+
+static uint64_t read_clock(void)
+{
+    return clock_ticks(store_header()->clock_source);
+}
+
+static void count_lost(uint64_t events)
+{
+    __atomic_fetch_add(&store_header()->lost_events, events, __ATOMIC_RELAXED);
+}
+
+/* Whether the fold that holds the lane will never go on, because a handler jumped out of it. */
+static bool is_abandoned(const struct lane *lane, const struct visit *visit)
+{
+    const intptr_t height = (intptr_t)&visit->cookie - (intptr_t)lane->busy;
+    return (height > -SAME_STACK_BELOW && height < SAME_STACK_ABOVE) ||
+           (!store_is_sandboxed() && !system_word_equals(lane->busy, lane->busy_value));
+}
+
+static bool try_hold(struct lane *lane, struct visit *visit)
+{
+    const volatile uint32_t *holder = lane->busy;
+    if (holder && !is_abandoned(lane, visit))
+        return false;
+    /* Locked, for tasks that clone() started on their parent's TLS. */
+    visit->cookie = lane->busy_value = 0x9e3779b9U ^ (uint32_t)(uintptr_t)lane;
+    return __atomic_compare_exchange_n(&lane->busy, &holder, &visit->cookie, false,
+                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+static bool begin_visit(struct visit *visit)
+{
+    struct lane *lane = visit->own;
+    for (int level = 0; !try_hold(lane, visit); level++) {
+        lane = lane->nested || level == NESTING_LIMIT ? lane->nested : lane_add_nested(lane);
+        if (!lane)
+            return false;
+    }
+    visit->lane = lane;
+    lane->recorder->sequence |= 1;
+    ring_drain(&lane->ring, &lane->front, &lane->fold);
+    return true;
+}
+
+/* Returns what the visit cost. */
+static int64_t end_visit(struct visit *visit, uint32_t stack)
+{
+    struct lane *lane = visit->lane;
+    const struct call_frame *top = fold_top(&lane->fold);
+    const uint32_t watch = top->flags & FRAME_ROOT ? stack + NOTHING_TO_WATCH : top->stack;
+    if (lane->fold.lost_events) {
+        count_lost(lane->fold.lost_events);
+        lane->fold.lost_events = 0;
+    }
+    if (lane == visit->own)
+        ring_open(&lane->ring, &lane->front);
+    const int64_t cost = (int64_t)((read_clock() - visit->ticks) << TIME_UNIT_SHIFT) +
+                         store_header()->costs.direct_event;
+    lane->fold.state->bias += cost;
+    lane->recorder->sequence++;
+    __atomic_store_n(&lane->busy, NULL, __ATOMIC_RELEASE);
+    signal_fence(); /* a handler on a nested lane must not have the last word on the watch */
+    stub_tls.watch = watch;
+    return cost;
+}
+
+static void grant(call_counter *counter, uint32_t untimed_calls)
+{
+    call_counter old = *counter;
+    call_counter seen = 0;
+    do {
+        seen = old;
+        const call_counter new = (call_counter_calls(old) + untimed_calls) << 16 | untimed_calls;
+        /* Unlocked: only this thread's signal handlers compete. */
+        __asm__ volatile("cmpxchg %2, %1" : "+a"(old), "+m"(*counter) : "r"(new) : "cc");
+    } while (old != seen);
+}
+
+/* The counter that the stub decremented, which is a stand-in if the thread had no bank. */
+static call_counter *counter_of_stub(const struct stub_call *call, uint32_t function)
+{
+    return &((struct lane_front *)call->rax)->no_bank[function % COUNTER_BANK_SLOTS];
+}
+
+/* Makes sure that the call is counted in the thread's own counter, and returns that. */
+static call_counter *settle_count(struct lane *lane, call_counter *decremented, uint32_t function)
+{
+    call_counter *counter = lane ? lane_counter(lane, function) : NULL;
+    if (counter != decremented) {
+        *decremented = 0;
+        if (counter)
+            __asm__ volatile("decw %0" : "+m"(*counter) : : "cc");
+    }
+    return counter;
+}
+
+/* Returns 0 for a jump that stays within its function. */
+static uint32_t resolve_tail_jump(uint32_t function, uintptr_t target)
+{
+    uint32_t offset = 0;
+    const struct code_range *range = code_map_find(target, &offset);
+    if (!range)
+        return site_make(function, EVENT_TAIL_BLIND);
+    const bool is_entry = offset == 0 && !(range->traits & CODE_FRAGMENT);
+    if (!is_entry && range->function == function)
+        return 0;
+    if (!(range->traits & CODE_EXITS))
+        return site_make(function, EVENT_TAIL_BLIND);
+    return site_make(function, is_entry && range->traits & CODE_TIMED_ENTRY ? EVENT_TAIL_ENTER
+                                                                            : EVENT_TAIL_AWAIT);
+}
+
+static void record_event(struct visit *visit, uint32_t site, uint32_t stack, call_counter *counter)
+{
+    if (!begin_visit(visit)) {
+        count_lost(1);
+        return;
+    }
+    struct lane *lane = visit->lane;
+    const int64_t now = fold_time(&lane->fold, visit->ticks);
+    struct call_frame *frame = fold_event(&lane->fold, site, stack, now);
+    if (counter) {
+        const bool is_paced = frame && lane == visit->own;
+        grant(counter, is_paced ? pacer_sample(&lane->pacer, &lane->fold, frame) : 0);
+        /* The exit will cost about the same. */
+        pacer_charge(&lane->pacer, now, 2 * lane->last_visit_cost);
+    }
+    lane->last_visit_cost = end_visit(visit, stack);
+}
+
+bool slow_path_enter(struct stub_call *call)
+{
+    const uint32_t request = (uint32_t)call->request;
+    const enum slow_cause cause = request >> SLOW_CAUSE_SHIFT & 3;
+    const uint64_t *stack_pointer = &call->request + 1 + (request >> SLOW_DEPTH_SHIFT);
+    uint32_t site = request & ((1U << SLOW_CAUSE_SHIFT) - 1);
+    if (cause == SLOW_HOOK) {
+        const uintptr_t replacement = handle_hook(site, call->arguments, *stack_pointer);
+        if (replacement)
+            call->r11 = replacement;
+        return replacement;
+    }
+
+    struct visit visit = {.ticks = cause == SLOW_RING_FULL ? call->rax : read_clock(),
+                          .own = lane_current()};
+    const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
+    if (!visit.own && cause == SLOW_DIRECT && site_kind(site) != EVENT_ENTRY) {
+        stub_tls.watch = stack + NOTHING_TO_WATCH; /* an exit, in a thread with no open call */
+        return false;
+    }
+    if (!visit.own)
+        visit.own = lane_attach();
+    const uint32_t function = site_function(site);
+    call_counter *counter = cause == SLOW_COUNTDOWN
+                                ? settle_count(visit.own, counter_of_stub(call, function), function)
+                                : NULL;
+    if (!visit.own || (cause == SLOW_COUNTDOWN && !counter)) {
+        count_lost(1);
+        return false;
+    }
+    if (counter && (site_kind(site) == EVENT_COUNT || visit.own->process->is_stopped))
+        grant(counter, INT16_MAX);
+    if (site_kind(site) == EVENT_COUNT || visit.own->process->is_stopped)
+        return false;
+    if (site_kind(site) == EVENT_TAIL_INDIRECT)
+        site = resolve_tail_jump(function, call->rax);
+    if (site)
+        record_event(&visit, site, stack, counter);
+    return false;
+}
+
+void slow_path_flush(void)
+{
+    struct visit visit = {.ticks = read_clock(), .own = lane_current()};
+    if (!visit.own || !begin_visit(&visit))
+        return;
+    fold_advance(&visit.lane->fold, fold_time(&visit.lane->fold, visit.ticks));
+    end_visit(&visit, (uint32_t)(uintptr_t)&visit);
+}
+
+void slow_path_run_unclocked(void (*work)(void))
+{
+    const uint64_t mask = system_block_signals();
+    struct visit visit = {.ticks = read_clock()};
+    work();
+    visit.own = lane_current();
+    if (visit.own && begin_visit(&visit))
+        end_visit(&visit, (uint32_t)(uintptr_t)&visit);
+    system_restore_signals(mask);
+}

@@ -1,0 +1,198 @@
+#include "runtime/recording/store.h"
+
+#include "runtime/profile/resize_lock.h"
+#include "runtime/system/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mman.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+static const uint64_t least_length = UINT64_C(16) << 20;
+static const uint64_t confined_headroom = UINT64_C(2) << 30;
+
+static struct {
+    struct profile_header *header;
+    const char *path;
+    uint64_t inode;
+    bool has_failed;
+    bool is_sandboxed;
+} store;
+
+struct profile_header *store_header(void)
+{
+    return store.header;
+}
+
+void store_fail(enum recording_fault fault)
+{
+    store.has_failed = true;
+    __atomic_fetch_or(&store.header->faults, fault, __ATOMIC_RELAXED);
+}
+
+bool store_has_failed(void)
+{
+    return store.has_failed;
+}
+
+/* Only in an errand, whose end closes the descriptor. */
+static int64_t open_file(void)
+{
+    const int64_t file = SYSTEM_CALL(SYS_openat, AT_FDCWD, store.path, O_RDWR | O_NOFOLLOW);
+    struct stat status = {0};
+    if (file >= 0 && (SYSTEM_CALL(SYS_fstat, file, &status) < 0 || status.st_ino != store.inode))
+        return -ESTALE;
+    return file;
+}
+
+static int64_t lengthen(int64_t file, uint64_t length)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    SYSTEM_CALL(SYS_getrlimit, RLIMIT_FSIZE, &limit);
+    if (length > limit.rlim_cur)
+        length = limit.rlim_cur & ~(uint64_t)(PAGE_BYTES - 1);
+    if (length <= store.header->size)
+        return -EFBIG;
+    const int64_t result = SYSTEM_CALL(SYS_ftruncate, file, length);
+    if (result == 0)
+        __atomic_store_n(&store.header->size, length, __ATOMIC_SEQ_CST);
+    return result;
+}
+
+static int64_t map_header(void *unused)
+{
+    (void)unused;
+    const int64_t file = open_file();
+    if (file < 0)
+        return file;
+    /* The lock lasts as long as any mapping does, and so tells readers that writers remain. */
+    SYSTEM_CALL(SYS_flock, file, LOCK_SH);
+    const int64_t address =
+        SYSTEM_CALL(SYS_mmap, 0, PROFILE_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (address < 0)
+        return address;
+    /* Inherited by every block: reading ahead would only fill the page cache with zeros. */
+    SYSTEM_CALL(SYS_madvise, address, PROFILE_HEADER_BYTES, MADV_RANDOM);
+    store.header = (struct profile_header *)address;
+    lengthen(file, least_length);
+    return 0;
+}
+
+int64_t store_open(const char *path, uint64_t inode)
+{
+    store.path = path;
+    store.inode = inode;
+    return system_errand(map_header, NULL);
+}
+
+static int64_t lengthen_errand(void *length)
+{
+    const int64_t file = open_file();
+    if (file < 0)
+        return file;
+    if (!resize_lock(store.header))
+        return -EBUSY;
+    const int64_t result = lengthen(file, *(const uint64_t *)length);
+    resize_unlock(store.header);
+    return result;
+}
+
+static uint64_t known_length(void)
+{
+    return __atomic_load_n(&store.header->size, __ATOMIC_SEQ_CST);
+}
+
+uint64_t store_allocate(size_t size)
+{
+    if (store.has_failed)
+        return 0;
+    const uint64_t offset = __atomic_fetch_add(&store.header->used, size, __ATOMIC_SEQ_CST);
+    if (offset + size > known_length()) {
+        uint64_t length = 4 * (offset + size) + least_length;
+        system_errand(lengthen_errand, &length);
+    }
+    if (offset + size <= known_length())
+        return offset;
+    store_fail(FAULT_FILE_SIZE);
+    return 0;
+}
+
+void store_prepare_for_confinement(void)
+{
+    uint64_t length = store.header->used + confined_headroom;
+    if (known_length() < length / 2 && system_errand(lengthen_errand, &length) == 0)
+        store.header->is_confined = true;
+}
+
+void store_enter_sandbox(void)
+{
+    store.is_sandboxed = true;
+    store_fail(FAULT_SANDBOX);
+}
+
+bool store_is_sandboxed(void)
+{
+    return store.is_sandboxed;
+}
+
+void *store_map(uint64_t offset, size_t size, void *address)
+{
+    /* With an old size of 0, mremap makes a second mapping of the same file. */
+    const int64_t whole = SYSTEM_CALL(SYS_mremap, store.header, 0, offset + size, MREMAP_MAYMOVE);
+    if (whole < 0) {
+        store_fail(FAULT_NO_MEMORY);
+        return NULL;
+    }
+    system_unmap((void *)whole, offset);
+    char *block = (char *)whole + offset;
+    if (!address)
+        return block;
+    if (SYSTEM_CALL(SYS_mremap, block, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, address) >= 0)
+        return address;
+    system_unmap(block, size);
+    store_fail(FAULT_NO_MEMORY);
+    return NULL;
+}
+
+bool store_claim(void *address, size_t size)
+{
+    if (store.has_failed)
+        return false;
+    int64_t result = SYSTEM_CALL(SYS_madvise, address, size, MADV_POPULATE_WRITE);
+    if (result == -EINVAL || result == -EPERM) {
+        /* Before Linux 5.14: have the kernel write to each page, where a fault is an error code. */
+        result = 0;
+        for (size_t at = PAGE_BYTES - sizeof(uint64_t); at < size && result == 0;
+             at += PAGE_BYTES) {
+            uint64_t *last_word = (uint64_t *)(void *)((char *)address + at);
+            result = SYSTEM_CALL(SYS_rt_sigpending, last_word, sizeof *last_word);
+            if (result == 0)
+                *last_word = 0;
+        }
+    }
+    if (result < 0)
+        store_fail(result == -ENOMEM ? FAULT_NO_MEMORY : FAULT_DISK_FULL);
+    return result == 0;
+}
+
+void *store_block(size_t size, uint64_t *offset)
+{
+    *offset = store_allocate(size);
+    void *block = *offset ? store_map(*offset, size, NULL) : NULL;
+    if (block && !store_claim(block, size)) {
+        system_unmap(block, size);
+        return NULL;
+    }
+    return block;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the atomic built-in writes through both */
+void store_link(uint64_t *head, uint64_t *next, uint64_t offset)
+{
+    *next = __atomic_load_n(head, __ATOMIC_RELAXED);
+    while (
+        !__atomic_compare_exchange_n(head, next, offset, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+}

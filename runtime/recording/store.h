@@ -1,0 +1,39 @@
+/* The .probe file of this process, as shared memory.
+ *
+ * No descriptor stays open: each block is mapped by cloning the mapping of the header, so recording
+ * goes on after the program closes everything, changes folder or drops privileges. Disk space is
+ * claimed before a page is used, because a full disk would otherwise raise SIGBUS.
+ * After the first failure, which the header records, nothing more is handed out. */
+#ifndef RUNTIME_RECORDING_STORE_H
+#define RUNTIME_RECORDING_STORE_H
+
+#include "runtime/profile/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* `path` must stay valid, and is only trusted while it leads to `inode`. Returns 0 or -errno. */
+int64_t store_open(const char *path, uint64_t inode);
+struct profile_header *store_header(void);
+void store_fail(enum recording_fault fault);
+bool store_has_failed(void);
+
+/* Sizes are multiples of the page size. These return 0, NULL or false on failure. */
+uint64_t store_allocate(size_t size);
+/* Maps at `address`, replacing what is there, or anywhere if that is NULL. */
+void *store_map(uint64_t offset, size_t size, void *address);
+bool store_claim(void *address, size_t size);
+/* All three steps. */
+void *store_block(size_t size, uint64_t *offset);
+
+/* Puts the block at `offset` first in a list that other threads and processes add to. */
+void store_link(uint64_t *head, uint64_t *next, uint64_t offset);
+
+/* Lengthens the sparse file now, because the process is about to lose the right to. */
+void store_prepare_for_confinement(void);
+
+/* From now on the recording makes no system call at all, and so gets no more room. */
+void store_enter_sandbox(void);
+bool store_is_sandboxed(void);
+
+#endif

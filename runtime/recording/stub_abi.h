@@ -1,0 +1,121 @@
+/* What generated stubs and the runtime agree on: the record, the lane, the counters and the call
+ * into the slow path. This is the only runtime header that stub generation needs. */
+#ifndef RUNTIME_RECORDING_STUB_ABI_H
+#define RUNTIME_RECORDING_STUB_ABI_H
+
+#include <stdint.h>
+
+/* No kind is 0, so that a record whose site is 0 is known to be unwritten. */
+enum event_kind {
+    EVENT_ENTRY = 1,
+    EVENT_RETURN = 2,
+    EVENT_TAIL_ENTER = 3,    /* tail jump to a function with an entry probe */
+    EVENT_TAIL_AWAIT = 4,    /* tail jump to code whose exits are probed */
+    EVENT_TAIL_BLIND = 5,    /* tail jump to code whose end cannot be seen */
+    EVENT_TAIL_INDIRECT = 6, /* the slow path finds out which of those three it is */
+    EVENT_COUNT = 7,         /* entry of a function that is never timed */
+};
+
+enum {
+    EVENT_KIND_BITS = 3,
+    FUNCTION_ID_BITS = 19,
+    FUNCTION_ID_LIMIT = 1 << FUNCTION_ID_BITS,
+    /* Calibration stubs and exit-only probes. It appears in no report. */
+    FUNCTION_ID_NONE = 0,
+    COUNTER_BANK_SLOTS = 4096,
+    COUNTER_BANKS = FUNCTION_ID_LIMIT / COUNTER_BANK_SLOTS,
+};
+
+static inline uint32_t site_make(uint32_t function, enum event_kind kind)
+{
+    return function << EVENT_KIND_BITS | kind;
+}
+
+static inline uint32_t site_function(uint32_t site)
+{
+    return site >> EVENT_KIND_BITS;
+}
+
+static inline enum event_kind site_kind(uint32_t site)
+{
+    return (enum event_kind)(site & ((1U << EVENT_KIND_BITS) - 1));
+}
+
+struct record {
+    uint64_t ticks;
+    /* The low half of rsp, which is the same at a call's entry, return and tail jump. */
+    uint32_t stack;
+    uint32_t site; /* written last */
+};
+
+/* A stub decrements the low 16 bits and takes the slow path when they go negative. The high 48 bits
+ * hold all that was ever granted, so the number of calls is exact after any single instruction. */
+typedef uint64_t call_counter;
+
+static inline uint64_t call_counter_calls(call_counter counter)
+{
+    return (counter >> 16) - (uint64_t)(int64_t)(int16_t)counter;
+}
+
+/* The part of a thread's lane that stubs use. All zeros sends every stub to the slow path, which
+ * is how a new thread and a forked child are noticed. */
+struct lane_front {
+    uint64_t cursor; /* address of the next record; reserved with one unlocked xadd */
+    uint64_t limit;
+    /* How far each bank lies from `no_bank`, so that a missing one needs no test in the stub. */
+    intptr_t bank_distances[COUNTER_BANKS];
+    call_counter no_bank[COUNTER_BANK_SLOTS];
+};
+
+/* In initial-exec TLS. */
+struct stub_tls {
+    struct lane_front *lane;
+    /* Low half of rsp of the innermost timed call. Exits below it have nothing to record. */
+    uint32_t watch;
+};
+
+/* Why a stub calls the slow path, and what it has put in rax. */
+enum slow_cause {
+    SLOW_DIRECT,    /* the event bypasses the ring; rax: the target of an indirect tail jump */
+    SLOW_RING_FULL, /* rax: the timestamp */
+    SLOW_COUNTDOWN, /* rax: the lane plus the bank's distance */
+    SLOW_HOOK,      /* the site is a hook's number */
+};
+
+enum {
+    SLOW_CAUSE_SHIFT = FUNCTION_ID_BITS + EVENT_KIND_BITS,
+    SLOW_DEPTH_SHIFT = SLOW_CAUSE_SHIFT + 2,
+};
+
+/* The word that a stub pushes before it calls the slow path, which pops it. `depth` is the number
+ * of bytes between that word and the program's rsp. The slow path keeps every register and not the
+ * flags. After a hook, ZF is clear if the stub is to jump to r11. */
+static inline uint32_t slow_request(uint32_t site, enum slow_cause cause, uint32_t depth)
+{
+    return site | (uint32_t)cause << SLOW_CAUSE_SHIFT | depth / 8 << SLOW_DEPTH_SHIFT;
+}
+
+/* The empty functions on which the cost of each kind of probe is measured. */
+enum calibration_probe {
+    CALIBRATION_BARE,
+    CALIBRATION_RING,
+    CALIBRATION_DIRECT,
+    CALIBRATION_COUNTED,
+    CALIBRATION_PROBES,
+};
+
+/* One patched range of a module's code. Addresses count from the module's lowest page. */
+struct code_range {
+    uint32_t start;
+    uint32_t size;
+    uint32_t function;
+    uint32_t traits; /* enum code_trait */
+};
+
+enum code_trait {
+    CODE_FRAGMENT = 1,    /* a cold part: a jump here is not a call */
+    CODE_TIMED_ENTRY = 2, /* its entry is an event */
+    CODE_EXITS = 4,       /* each of its exits is an event */
+};
+
+#endif

@@ -1,0 +1,29 @@
+/* Folded stacks: a line for each calling context, with its self time in nanoseconds. */
+#include "runtime/reports/report.h"
+
+static void write_name(FILE *out, const struct profile_context *context)
+{
+    if (!context->key.function) {
+        fputs("[context not kept]", out);
+        return;
+    }
+    for (const char *letter = context->key.function->name; *letter; letter++)
+        fputc(*letter == ';' ? ',' : *letter, out);
+}
+
+void report_write_folded(FILE *out, const struct profile *profile)
+{
+    ARRAY_OF(const struct profile_context *) path = {0};
+    for (const struct profile_context *leaf = profile->contexts; leaf; leaf = leaf->hh.next) {
+        if (!(leaf->self_ns >= 1))
+            continue;
+        for (const struct profile_context *context = leaf; context; context = context->key.parent)
+            ARRAY_PUSH(path, context);
+        while (path.count) {
+            write_name(out, path.items[--path.count]);
+            fputc(path.count ? ';' : ' ', out);
+        }
+        fprintf(out, "%.0f\n", leaf->self_ns);
+    }
+    free(path.items);
+}

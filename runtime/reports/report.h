@@ -1,0 +1,30 @@
+/* The report formats. Each is one file and one row of the table in report.c. */
+#ifndef RUNTIME_REPORTS_REPORT_H
+#define RUNTIME_REPORTS_REPORT_H
+
+#include "runtime/profile/profile.h"
+
+#include <stdio.h>
+
+struct report_format {
+    const char *name;
+    const char *file_name; /* in a run's folder */
+    bool needs_tree;
+    void (*write)(FILE *out, const struct profile *profile);
+};
+
+/* Ends with a row whose name is NULL. */
+extern const struct report_format report_formats[];
+
+void report_write_text(FILE *out, const struct profile *profile);
+void report_write_json(FILE *out, const struct profile *profile);
+void report_write_csv(FILE *out, const struct profile *profile);
+void report_write_folded(FILE *out, const struct profile *profile);
+
+/* The short table that is shown when the program exits. */
+void report_write_summary(FILE *out, const struct profile *profile);
+
+/* What `probe list` shows: a profile that has catalogs and no calls. */
+void report_write_coverage_json(FILE *out, const struct profile *profile);
+
+#endif

@@ -1,0 +1,94 @@
+#include "runtime/reports/report.h"
+#include "runtime/reports/table.h"
+#include "runtime/reports/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    SUMMARY_ROWS = 15,
+    LISTED_PROCESSES = 8,
+    LISTED_SKIPS = 50,
+};
+
+static void write_coverage(FILE *out, const struct profile *profile)
+{
+    uint64_t selected = 0;
+    uint64_t skipped = 0;
+    ARRAY_EACH (module, profile->modules) {
+        selected += (*module)->selected;
+        skipped += (*module)->skipped;
+    }
+    table_write_note(out, "%s function%s probed, %s skipped, %s called.",
+                     units_count(selected - skipped).text, selected - skipped == 1 ? "" : "s",
+                     units_count(skipped).text, units_count(profile->called.count).text);
+}
+
+static void write_clock(FILE *out, const struct profile *profile)
+{
+    if (isnan(profile->timed_call_ns))
+        return;
+    char rate[32];
+    snprintf(rate, sizeof rate, "TSC at %.3f GHz", profile->clock_hz / 1e9);
+    table_write_note(out, "Clock: %s. Probe cost: %s a timed call, taken out of the times.",
+                     profile->has_tsc ? rate : "the kernel's, not the TSC",
+                     units_duration("", profile->timed_call_ns).text);
+}
+
+static void write_processes(FILE *out, const struct profile *profile)
+{
+    uint32_t unfinished = 0;
+    ARRAY_EACH (process, profile->processes) {
+        unfinished += !process->is_finished;
+        if (process - profile->processes.items < LISTED_PROCESSES)
+            table_write_note(out, "Process %" PRId32 ": %s%s", process->pid, process->command,
+                             process->is_finished ? "" : " (killed, or still running)");
+    }
+    if (profile->processes.count > LISTED_PROCESSES)
+        table_write_note(out, "%s processes in all, %s of them killed or still running.",
+                         units_count(profile->processes.count).text, units_count(unfinished).text);
+}
+
+static void write_reasons(FILE *out, const char *title, const function_array *functions,
+                          bool is_skipped)
+{
+    uint32_t count = 0;
+    ARRAY_EACH (function, *functions) {
+        if (!(*function)->reason || (*function)->is_skipped != is_skipped)
+            continue;
+        if (count++ == 0)
+            fprintf(out, "\n%s:\n", title);
+        if (count <= LISTED_SKIPS)
+            table_write_note(out, "  %s: %s", (*function)->name, (*function)->reason);
+    }
+    if (count > LISTED_SKIPS)
+        table_write_note(out, "  and %s more, which --format json lists",
+                         units_count(count - LISTED_SKIPS).text);
+}
+
+void report_write_text(FILE *out, const struct profile *profile)
+{
+    if (profile->called.count) {
+        table_write(out, profile, profile->called.count, false);
+        fputc('\n', out);
+    }
+    write_coverage(out, profile);
+    write_clock(out, profile);
+    write_processes(out, profile);
+    write_reasons(out, "Skipped", &profile->skipped, true);
+    write_reasons(out, "Counted but not timed", &profile->called, false);
+    if (profile->warnings.count)
+        fputs("\nWarnings:\n", out);
+    ARRAY_EACH (warning, profile->warnings)
+        table_write_note(out, "  %s", *warning);
+}
+
+void report_write_summary(FILE *out, const struct profile *profile)
+{
+    const uint32_t count = profile->called.count;
+    fputc('\n', out);
+    if (count)
+        table_write(out, profile, count < SUMMARY_ROWS ? count : SUMMARY_ROWS, true);
+    write_coverage(out, profile);
+    write_clock(out, profile);
+}

@@ -1,0 +1,16 @@
+/* Numbers for people to read, the same in every locale. */
+#ifndef RUNTIME_REPORTS_UNITS_H
+#define RUNTIME_REPORTS_UNITS_H
+
+#include <stdint.h>
+
+struct short_text {
+    char text[32];
+};
+
+/* Three significant digits and a unit, after `mark`. A dash for NAN. */
+struct short_text units_duration(const char *mark, double ns);
+/* With a comma between thousands. */
+struct short_text units_count(uint64_t count);
+
+#endif

@@ -1,0 +1,25 @@
+/* Function names: demangling them, making them safe to print, and finding near misses. */
+#ifndef RUNTIME_SUPPORT_NAMES_H
+#define RUNTIME_SUPPORT_NAMES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool name_is_mangled(const char *symbol);
+
+/* C++ or Rust. The caller frees it. NULL if the symbol is not mangled. */
+char *name_demangle(const char *symbol, bool with_parameters);
+
+/* A copy that is valid UTF-8 without control characters: other bytes become \xNN. */
+char *name_printable(const char *text);
+
+/* Keeps the candidate that is fewest edits from `wanted`, ignoring letter case. */
+struct nearest {
+    const char *wanted;
+    char *best; /* the caller frees it */
+    uint32_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *candidate);
+
+#endif

@@ -1,0 +1,31 @@
+/* Memory, signals and files for code inside the profiled program, on raw system calls. */
+#ifndef RUNTIME_SYSTEM_SYSTEM_H
+#define RUNTIME_SYSTEM_SYSTEM_H
+
+#include "runtime/system/syscall.h"
+
+/* Zeroed private memory, or NULL. */
+void *system_map(size_t size);
+/* The same, but a forked child finds it zeroed again, however it was forked. */
+void *system_map_unforked(size_t size);
+void system_unmap(const void *address, size_t size);
+
+/* Blocks the signals that can arrive from outside, and returns the mask to restore. */
+uint64_t system_block_signals(void);
+void system_restore_signals(uint64_t mask);
+
+/* Whether *address is readable and holds `value`. Never faults. */
+bool system_word_equals(const volatile uint32_t *address, uint32_t value);
+
+int32_t system_process_id(void);
+int32_t system_thread_id(void);
+
+/* In clone.S. The new task calls entry(argument) on `stack` and exits. */
+int64_t system_clone(uint64_t flags, void *stack, void (*entry)(void *), void *argument);
+
+/* Runs `job` to its end in a task that shares this memory and nothing else. The descriptors that
+ * it opens, the signals that it provokes and the children that it starts are invisible to the
+ * program. Returns the job's result, or a negative errno value if no task could be started. */
+int64_t system_errand(int64_t (*job)(void *), void *argument);
+
+#endif
