@@ -33,8 +33,8 @@ static bool is_runtime_library(const char *name)
 void module_open(struct module *module, const char *path, bool is_executable)
 {
     char *real_path = lrealpath(path);
-    *module = (struct module){.name = xstrdup(lbasename(is_executable ? real_path : path)),
-                              .other_name = xstrdup(lbasename(is_executable ? path : real_path)),
+    *module = (struct module){.name = xstrdup(lbasename(path)),
+                              .other_name = xstrdup(lbasename(real_path)),
                               .is_executable = is_executable};
     free(real_path);
     module->is_runtime = is_runtime_library(module->name);

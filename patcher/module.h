@@ -19,6 +19,11 @@ enum region_kind {
     REGION_OTHER, /* code without a caller: _start, a signal trampoline, a new thread's start */
 };
 
+enum hook_kind {
+    HOOK_WATCHES,  /* runs after the entry probe, so the call is already recorded */
+    HOOK_REPLACES, /* runs before it, because the replacement calls the function again */
+};
+
 enum {
     NO_HOOK = UINT8_MAX
 };
@@ -39,6 +44,7 @@ struct region {
     bool is_named;
     uint8_t style; /* what is wanted, and after planning what was achieved */
     uint8_t hook;
+    uint8_t hook_kind;
     uint32_t function_id;
 
     /* Decoding and tracing */

@@ -22,18 +22,27 @@ static bool is_covered(const struct plan *plan, const struct module *module)
     return false;
 }
 
-static void set_hook(struct module *module, const struct symbol *symbol, void *hook)
+struct hook_placement {
+    uint8_t number;
+    enum hook_kind kind;
+};
+
+static void set_hook(struct module *module, const struct symbol *symbol, void *context)
 {
+    const struct hook_placement *hook = context;
     struct region *region = module_region_at(module, symbol->address);
-    if (region && region->start == symbol->address)
-        region->hook = *(const uint8_t *)hook;
+    if (region && region->start == symbol->address) {
+        region->hook = hook->number;
+        region->hook_kind = (uint8_t)hook->kind;
+    }
 }
 
 static void place_hooks(const struct plan *plan, struct module *module)
 {
-    for (uint8_t hook = 0; hook < plan->hook_count; hook++)
-        if (fnmatch(plan->hooks[hook].module, module->name, 0) == 0)
-            module_each_export(module, plan->hooks[hook].symbol, set_hook, &hook);
+    for (uint8_t i = 0; i < plan->hook_count; i++)
+        if (fnmatch(plan->hooks[i].module, module->name, 0) == 0)
+            module_each_export(module, plan->hooks[i].symbol, set_hook,
+                               &(struct hook_placement){i, plan->hooks[i].kind});
 }
 
 static void choose_styles(struct plan *plan, struct module *module)

@@ -16,6 +16,7 @@ enum timing {
 struct hook_target {
     const char *module; /* a glob */
     const char *symbol;
+    enum hook_kind kind;
 };
 
 struct plan {

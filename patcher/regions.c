@@ -85,15 +85,19 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static void classify_by_name(struct region *region)
+static void classify_by_name(struct region *region, bool is_first)
 {
     const char *cold = strstr(region->name, ".cold");
     /* LLVM's outlined .cold.N functions are really called, but gcc 8's were fragments, and leaving
      * either without an entry probe is safe. */
     if (cold && (cold[5] == '\0' || cold[5] == '.') && region->kind == REGION_FUNCTION)
         region->kind = REGION_FRAGMENT;
-    if (starts_with(region->name, "Builtins_"))
+    /* These are one blob of JIT output, which the first of them stands for. */
+    if (starts_with(region->name, "Builtins_")) {
         region->refusal = REFUSAL_V8_BUILTIN;
+        if (!is_first && region[-1].refusal == REFUSAL_V8_BUILTIN)
+            region->kind = REGION_OTHER;
+    }
     if (starts_with(region->name + (region->name[0] == '_'), "SafeFetch"))
         region->refusal = REFUSAL_FAULTS_ON_PURPOSE;
 }
@@ -123,7 +127,7 @@ static void describe_regions(struct module *module)
         choose_name(region);
         region->refusal = (uint8_t)refusal;
         if (region->name)
-            classify_by_name(region);
+            classify_by_name(region, region == module->regions.items);
         if (region->start == module->binary.entry)
             region->kind = REGION_OTHER;
         if (region->kind == REGION_FUNCTION)

@@ -17,6 +17,12 @@ static void choose(struct module *module, struct region *function, void *context
     (void)module;
     const struct choice *choice = context;
     struct selector *selector = choice->selector;
+    /* Whoever asks for it by name is told why it is skipped. */
+    if (function->kind == REGION_OTHER && selector->kind != PATTERN_GLOB && !selector->removes) {
+        function->kind = REGION_FUNCTION;
+        function->owner = function;
+        function->refusal = function->refusal ? function->refusal : REFUSAL_NO_CALLER;
+    }
     if (function->kind != REGION_FUNCTION)
         return;
     selector->has_matched = true;

@@ -61,11 +61,13 @@ static struct probe probe_for(const struct emission *emission, const struct regi
 static void put_entry(struct emission *emission, const struct region *function)
 {
     struct probe_writer *probes = &emission->stubs->probes;
-    if (function->hook != NO_HOOK)
+    if (function->hook != NO_HOOK && function->hook_kind == HOOK_REPLACES)
         probes_put_hook(probes, function->hook);
     if (has_entry_probe(function))
         probes_put(probes, probe_for(emission, function,
                                      function->style == STYLE_COUNT ? EVENT_COUNT : EVENT_ENTRY));
+    if (function->hook != NO_HOOK && function->hook_kind == HOOK_WATCHES)
+        probes_put_hook(probes, function->hook);
 }
 
 static void put_exit_probe(struct emission *emission, const struct region *region,

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const struct hook_target hook_targets[] = {
-#define X(module, symbol, handler) {module, #symbol},
+#define X(module, symbol, handler, kind) {module, #symbol, kind},
     HOOKS(X)
 #undef X
 };

@@ -9,7 +9,7 @@
 #include "runtime/recording/slow_path.h"
 
 static hook_function *const handlers[] = {
-#define X(module, symbol, handler) handler,
+#define X(module, symbol, handler, kind) handler,
     HOOKS(X)
 #undef X
 };

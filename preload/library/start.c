@@ -30,15 +30,26 @@ static uint64_t auxiliary_value(char *const *environment, uint64_t type)
     return entry->a_un.a_val;
 }
 
+static bool is_same_file(const char *left, const char *right)
+{
+    struct stat first = {0};
+    struct stat second = {0};
+    return SYSTEM_CALL(SYS_stat, left, &first) == 0 && SYSTEM_CALL(SYS_stat, right, &second) == 0 &&
+           first.st_ino == second.st_ino && first.st_dev == second.st_dev;
+}
+
+/* By the name that it was started with, unless that is a script's or a descriptor's. */
 static const char *find_program(char *const *environment)
 {
     static char path[PATH_MAX];
-    /* With no interpreter, the loader was run by hand, and it is what the kernel knows of. */
-    if (auxiliary_value(environment, AT_BASE) &&
-        SYSTEM_CALL(SYS_readlink, "/proc/self/exe", path, sizeof path - 1) > 0)
-        return path;
     const char *started_as = (const char *)auxiliary_value(environment, AT_EXECFN);
-    return started_as ? started_as : "";
+    /* With no interpreter, the loader was run by hand, and it is what the kernel knows of. */
+    if (!auxiliary_value(environment, AT_BASE) ||
+        SYSTEM_CALL(SYS_readlink, "/proc/self/exe", path, sizeof path - 1) <= 0)
+        return started_as;
+    if (text_starts_with(started_as, "/dev/fd/") || text_starts_with(started_as, "/proc/"))
+        return is_same_file(path, "/proc/self/exe") ? path : "/proc/self/exe";
+    return is_same_file(started_as, path) ? started_as : path;
 }
 
 /* Profiling `probe report` would make a new latest run, and profiling the helper would never end.
@@ -49,11 +60,7 @@ static bool is_probe_command(const char *program, const char *command_path,
     for (; *environment; environment++)
         if (text_starts_with(*environment, HELPER_VARIABLE "="))
             return true;
-    struct stat running = {0};
-    struct stat command = {0};
-    return command_path && SYSTEM_CALL(SYS_stat, program, &running) == 0 &&
-           SYSTEM_CALL(SYS_stat, command_path, &command) == 0 && running.st_ino == command.st_ino &&
-           running.st_dev == command.st_dev;
+    return command_path && is_same_file(program, command_path);
 }
 
 static bool has_other_threads(void)

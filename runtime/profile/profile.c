@@ -53,8 +53,7 @@ static struct profile_module *find_module(struct profile *profile, const struct 
                                       .path = printable_or_null(catalog, catalog->path),
                                       .build_id = printable_or_null(catalog, catalog->build_id)};
     ARRAY_EACH (known, profile->modules) {
-        if (is_same_text((*known)->name, wanted->name) &&
-            is_same_text((*known)->build_id, wanted->build_id) &&
+        if (is_same_text((*known)->build_id, wanted->build_id) &&
             (wanted->build_id || is_same_text((*known)->path, wanted->path))) {
             module_free(wanted);
             return *known;
