@@ -138,7 +138,8 @@ struct image *image_for_calibration(struct image_target target)
         const struct probe entry = {.form = probes[id].entry_form,
                                     .site = site_make(FUNCTION_ID_NONE, probes[id].entry_kind)};
         const struct probe exit = {.form = probes[id].exit_form,
-                                   .site = site_make(FUNCTION_ID_NONE, EVENT_RETURN)};
+                                   .site = site_make(FUNCTION_ID_NONE, EVENT_RETURN),
+                                   .keeps_red_zone = true};
         const uint32_t start =
             stubs_write_empty_function(&stubs, id == CALIBRATION_BARE ? NULL : &entry, &exit);
         ARRAY_PUSH(exports, (struct image_export){id, start});

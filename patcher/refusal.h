@@ -5,9 +5,9 @@
 #define REFUSALS(X)                                                                                \
     X(GO, "Go code: its stacks are small and move, and its runtime must know every address")       \
     X(TEXT_RELOCATIONS, "the loader rewrites this module's code (text relocations)")               \
-    X(V8_BUILTIN, "JIT code: V8 copies its blob of builtins and walks their frames")                \
+    X(V8_BUILTIN, "JIT code: V8 copies its blob of builtins and walks their frames")               \
     X(FAULTS_ON_PURPOSE, "a signal handler recognises this code by its address")                   \
-    X(NO_CALLER, "it is not called: a program or thread starts here, or a signal handler ends") \
+    X(NO_CALLER, "it is not called: a program or thread starts here, or a signal handler ends")    \
     X(UNDECODABLE, "it holds an instruction that cannot be decoded")                               \
     X(OVERLAPPING_CODE, "a jump lands in the middle of one of its instructions")                   \
     X(READ_AS_DATA, "its code is also read as data")                                               \

@@ -9,25 +9,25 @@
 #define HOOK_UNWINDER "libgcc_s.so*"
 
 #define HOOKS(X)                                                                                   \
-    X(HOOK_LOADER, _dl_debug_state, modules_on_change, HOOK_WATCHES)                                             \
-    X(HOOK_LIBC, exit, finish_on_exit, HOOK_WATCHES)                                                             \
-    X(HOOK_LIBC, _exit, finish_on_termination, HOOK_WATCHES)                                                     \
-    X(HOOK_LIBC, execve, exec_on_execve, HOOK_REPLACES)                                                           \
-    X(HOOK_LIBC, fexecve, exec_on_execve, HOOK_REPLACES)                                                          \
-    X(HOOK_LIBC, execveat, exec_on_execveat, HOOK_REPLACES)                                                       \
-    X(HOOK_LIBC, _dl_find_object, unwinders_on_find_object, HOOK_REPLACES)                                        \
-    X(HOOK_LIBC, dl_iterate_phdr, unwinders_on_iterate, HOOK_REPLACES)                                            \
-    X(HOOK_LIBC, longjmp, hooks_on_unwinding, HOOK_WATCHES)                                                      \
-    X(HOOK_LIBC, __longjmp_chk, hooks_on_unwinding, HOOK_WATCHES)                                                \
-    X(HOOK_UNWINDER, _Unwind_RaiseException, hooks_on_unwinding, HOOK_WATCHES)                                   \
-    X(HOOK_UNWINDER, _Unwind_ForcedUnwind, hooks_on_unwinding, HOOK_WATCHES)                                     \
-    X(HOOK_UNWINDER, _Unwind_Resume, hooks_on_unwinding, HOOK_WATCHES)                                           \
-    X(HOOK_LIBC, setuid, confinement_on_losing_access, HOOK_WATCHES)                                             \
-    X(HOOK_LIBC, seteuid, confinement_on_losing_access, HOOK_WATCHES)                                            \
-    X(HOOK_LIBC, setreuid, confinement_on_losing_access, HOOK_WATCHES)                                           \
-    X(HOOK_LIBC, setresuid, confinement_on_losing_access, HOOK_WATCHES)                                          \
-    X(HOOK_LIBC, chroot, confinement_on_losing_access, HOOK_WATCHES)                                             \
-    X(HOOK_LIBC, prctl, confinement_on_prctl, HOOK_WATCHES)                                                      \
+    X(HOOK_LOADER, _dl_debug_state, modules_on_change, HOOK_WATCHES)                               \
+    X(HOOK_LIBC, exit, finish_on_exit, HOOK_WATCHES)                                               \
+    X(HOOK_LIBC, _exit, finish_on_termination, HOOK_WATCHES)                                       \
+    X(HOOK_LIBC, execve, exec_on_execve, HOOK_REPLACES)                                            \
+    X(HOOK_LIBC, fexecve, exec_on_execve, HOOK_REPLACES)                                           \
+    X(HOOK_LIBC, execveat, exec_on_execveat, HOOK_REPLACES)                                        \
+    X(HOOK_LIBC, _dl_find_object, unwinders_on_find_object, HOOK_REPLACES)                         \
+    X(HOOK_LIBC, dl_iterate_phdr, unwinders_on_iterate, HOOK_REPLACES)                             \
+    X(HOOK_LIBC, longjmp, hooks_on_unwinding, HOOK_WATCHES)                                        \
+    X(HOOK_LIBC, __longjmp_chk, hooks_on_unwinding, HOOK_WATCHES)                                  \
+    X(HOOK_UNWINDER, _Unwind_RaiseException, hooks_on_unwinding, HOOK_WATCHES)                     \
+    X(HOOK_UNWINDER, _Unwind_ForcedUnwind, hooks_on_unwinding, HOOK_WATCHES)                       \
+    X(HOOK_UNWINDER, _Unwind_Resume, hooks_on_unwinding, HOOK_WATCHES)                             \
+    X(HOOK_LIBC, setuid, confinement_on_losing_access, HOOK_WATCHES)                               \
+    X(HOOK_LIBC, seteuid, confinement_on_losing_access, HOOK_WATCHES)                              \
+    X(HOOK_LIBC, setreuid, confinement_on_losing_access, HOOK_WATCHES)                             \
+    X(HOOK_LIBC, setresuid, confinement_on_losing_access, HOOK_WATCHES)                            \
+    X(HOOK_LIBC, chroot, confinement_on_losing_access, HOOK_WATCHES)                               \
+    X(HOOK_LIBC, prctl, confinement_on_prctl, HOOK_WATCHES)                                        \
     X(HOOK_LIBC, syscall, confinement_on_syscall, HOOK_WATCHES)
 
 #endif

@@ -15,6 +15,8 @@
 #define HELPER_VARIABLE "PROBE_HELPER"
 /* FIRST_PID:RUN_FOLDER. Added to the environment of every exec, so that children join the run. */
 #define JOIN_VARIABLE "PROBE_JOIN"
+/* perf sets this for the programs that it starts. */
+#define PERF_VARIABLE "PERF_BUILDID_DIR"
 
 #define VERB_START "start"
 #define VERB_LOAD "load"
@@ -59,6 +61,7 @@ struct message {
 struct session {
     uint64_t inode;
     uint32_t is_first; /* this process prints the table and writes the reports */
+    uint32_t is_under_perf;
     char profile_path[PATH_MAX];
     char join_setting[PATH_MAX + 64]; /* NAME=VALUE */
 };

@@ -44,6 +44,27 @@ enum stack_state frames_stack_state(const struct frames *frames, uint32_t addres
     return state;
 }
 
+static bool find_frame_rule(const struct frames *frames, uint32_t address, Dwarf_Op *found)
+{
+    Dwarf_Frame *frame = NULL;
+    if (!frames->rules || dwarf_cfi_addrframe(frames->rules, frames->origin + address, &frame) != 0)
+        return false;
+    Dwarf_Op *rule = NULL;
+    size_t length = 0;
+    *found = dwarf_frame_cfa(frame, &rule, &length) == 0 && length ? *rule : (Dwarf_Op){0};
+    free(frame);
+    return true;
+}
+
+bool frames_would_mislead(const struct frames *frames, uint32_t address, uint32_t meant)
+{
+    Dwarf_Op rule;
+    Dwarf_Op right_rule;
+    return find_frame_rule(frames, address, &rule) && find_frame_rule(frames, meant, &right_rule) &&
+           (rule.atom != right_rule.atom || rule.number != right_rule.number ||
+            rule.number2 != right_rule.number2);
+}
+
 static struct common_entry parse_common(const Dwarf_CIE *cie, Dwarf_Off offset)
 {
     struct common_entry common = {.offset = offset,

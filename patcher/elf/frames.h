@@ -33,6 +33,10 @@ void frames_free(struct frames *frames);
 /* Not thread-safe. */
 enum stack_state frames_stack_state(const struct frames *frames, uint32_t address);
 
+/* Whether the rules at `address` would find the wrong frame for a thread that is really at `meant`.
+ */
+bool frames_would_mislead(const struct frames *frames, uint32_t address, uint32_t meant);
+
 /* Adds the landing pads of the code that starts at `start`. Fails if the table is unreadable. */
 bool frames_landing_pads(const struct binary *binary, uint32_t exception_table, uint32_t start,
                          address_array *pads);

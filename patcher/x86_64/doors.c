@@ -113,24 +113,26 @@ static void find_spare_bytes(struct window *window, const struct region *functio
     set_spare(window, end > reserved ? end : reserved, end + region->gap, SPARE_YES);
 }
 
-uint32_t doors_find_slot(const struct module *module, const struct region *function, uint32_t low,
-                         uint32_t high)
+uint32_t doors_find_slot(const struct module *module, struct slot_wish wish)
 {
-    if (low > high)
+    const uint32_t low = wish.low;
+    if (low > wish.high)
         return NO_ADDRESS;
-    struct window window = {.low = low, .high = high + LONG_JUMP_BYTES};
+    struct window window = {.low = low, .high = wish.high + LONG_JUMP_BYTES};
     const struct region *end = module->regions.items + module->regions.count;
     const struct region *region = module_region_from(module, low);
     for (region -= region > module->regions.items; region < end && region->start < window.high;
          region++)
         if (region->code)
-            find_spare_bytes(&window, function, region);
+            find_spare_bytes(&window, wish.function, region);
 
     /* From the top, which leaves the front of a run of padding to the exit before it. */
     uint32_t run = 0;
     for (uint32_t at = window.high; at-- > low;) {
         run = window.spare[at - low] != SPARE_NO && !is_in_slot(module, at) ? run + 1 : 0;
-        if (run >= LONG_JUMP_BYTES && window.spare[at - low] == SPARE_YES)
+        if (run >= LONG_JUMP_BYTES && window.spare[at - low] == SPARE_YES &&
+            (wish.unwinds_like == NO_ADDRESS || !module_region_at(module, at) ||
+             !frames_would_mislead(&module->frames, at, wish.unwinds_like)))
             return at;
     }
     return NO_ADDRESS;

@@ -28,9 +28,15 @@ bool doors_is_door(const struct region *region, const struct instruction *instru
 uint32_t doors_room(const struct module *module, const struct region *region,
                     struct instruction *door, struct instruction **next);
 
-/* Five spare bytes that start between `low` and `high`, or NO_ADDRESS. */
-uint32_t doors_find_slot(const struct module *module, const struct region *function, uint32_t low,
-                         uint32_t high);
+struct slot_wish {
+    const struct region *function;
+    uint32_t low; /* where it may start */
+    uint32_t high;
+    uint32_t unwinds_like; /* an address, or NO_ADDRESS if any place will do */
+};
+
+/* Five spare bytes, or NO_ADDRESS. */
+uint32_t doors_find_slot(const struct module *module, struct slot_wish wish);
 void doors_add_slot(struct module *module, struct slot slot);
 void doors_remove_last_slot(struct module *module);
 

@@ -13,7 +13,8 @@ struct detour {
     uint32_t site;
     uint32_t origin;
     uint16_t depth;
-    uint16_t cause;
+    uint8_t cause;
+    bool keeps_red_zone;
 };
 
 #define FIELD(base, type, field) based(base, (int32_t)offsetof(struct type, field))
@@ -38,14 +39,15 @@ static void put_slow_call(struct probe_writer *probes, uint32_t site, enum slow_
                      (struct memory){MEMORY_ARENA, RAX, (int32_t)probes->slow_path_pointer});
 }
 
-/* The slow path comes back to here. */
+/* The slow path comes back to here. A probe that has not touched the stack leaves the red zone to
+ * the detour. */
 static void add_detour(struct probe_writer *probes, uint32_t jump_site, uint32_t site,
                        enum slow_cause cause)
 {
     const struct writer *writer = &probes->writer;
     ARRAY_PUSH(probes->detours,
                (struct detour){jump_site, writer_here(writer), site, writer->origin,
-                               (uint16_t)writer->depth, (uint16_t)cause});
+                               (uint16_t)writer->depth, (uint8_t)cause, writer->depth == 0});
 }
 
 void probes_end(struct probe_writer *probes)
@@ -54,7 +56,11 @@ void probes_end(struct probe_writer *probes)
     ARRAY_EACH (detour, probes->detours) {
         writer_bind(writer, detour->jump_site, writer_here(writer));
         writer_stand_for(writer, detour->origin, detour->depth);
+        if (detour->keeps_red_zone)
+            put_deepen_stack(writer, RED_ZONE_BYTES);
         put_slow_call(probes, detour->site, detour->cause);
+        if (detour->keeps_red_zone)
+            put_deepen_stack(writer, -RED_ZONE_BYTES);
         writer_bind(writer, put_jump(writer, ALWAYS), detour->resume);
     }
     free(probes->detours.items);
@@ -138,8 +144,7 @@ static void put_watch_test(struct probe_writer *probes)
 void probes_put(struct probe_writer *probes, struct probe probe)
 {
     struct writer *writer = &probes->writer;
-    const bool needs_rax = probe.form == FORM_RING || probe.form == FORM_COUNTER ||
-                           probe.keeps_flags || probe.keeps_red_zone;
+    const bool needs_rax = probe.form != FORM_WATCH || probe.keeps_flags;
     if (needs_rax)
         put_save(writer, probe);
     switch (probe.form) {
@@ -180,8 +185,13 @@ void probes_put_indirect(struct probe_writer *probes, struct probe probe,
     struct writer *writer = &probes->writer;
     uint32_t skips[2];
     uint32_t skip_count = 0;
+    uint32_t early_skip = 0;
+    if (probe.form == FORM_WATCH && !probe.keeps_flags) {
+        put_watch_test(probes);
+        early_skip = put_jump(writer, IF_NEGATIVE);
+    }
     put_save(writer, probe);
-    if (probe.form == FORM_WATCH) {
+    if (probe.form == FORM_WATCH && probe.keeps_flags) {
         put_watch_test(probes);
         skips[skip_count++] = put_jump(writer, IF_NEGATIVE);
     }
@@ -200,6 +210,8 @@ void probes_put_indirect(struct probe_writer *probes, struct probe probe,
     while (skip_count)
         writer_bind(writer, skips[--skip_count], writer_here(writer));
     put_restore(writer, probe);
+    if (early_skip)
+        writer_bind(writer, early_skip, writer_here(writer));
 }
 
 void probes_put_hook(struct probe_writer *probes, uint32_t hook)

@@ -49,13 +49,15 @@ static void add_patch(struct emission *emission, const struct region *region, st
 static struct probe probe_for(const struct emission *emission, const struct region *function,
                               enum event_kind kind)
 {
+    /* At an exit, unwinders still look for the popped registers in the red zone. */
+    const bool is_entry = kind == EVENT_ENTRY || kind == EVENT_COUNT;
     enum probe_form form = emission->options->has_tsc ? FORM_RING : FORM_DIRECT;
     if (function->style != STYLE_RING)
-        form = kind == EVENT_ENTRY || kind == EVENT_COUNT ? FORM_COUNTER : FORM_WATCH;
+        form = is_entry ? FORM_COUNTER : FORM_WATCH;
     return (struct probe){.form = form,
                           .site = site_make(function->function_id, kind),
                           .keeps_flags = function->keeps_flags || emission->module->returns_flags,
-                          .keeps_red_zone = function->keeps_red_zone && kind != EVENT_RETURN};
+                          .keeps_red_zone = function->keeps_red_zone || !is_entry};
 }
 
 static void put_entry(struct emission *emission, const struct region *function)
@@ -83,7 +85,6 @@ static void put_exit_probe(struct emission *emission, const struct region *regio
     struct probe probe = probe_for(emission, region->owner, tail.kind);
     const bool may_stay = exit->marks & MARK_MAY_STAY;
     probe.keeps_flags |= tail.is_mid_function || may_stay;
-    probe.keeps_red_zone |= tail.is_mid_function || may_stay;
     /* Only the slow path can set the watch that the other kinds of exit look at. */
     if (probe.form == FORM_RING && tail.kind != EVENT_TAIL_BLIND && !tail.ends_in_ring)
         probe.form = FORM_DIRECT;

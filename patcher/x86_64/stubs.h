@@ -10,7 +10,7 @@ struct tail {
     enum event_kind kind;
     uint32_t got_slot;    /* for EVENT_TAIL_INDIRECT */
     bool ends_in_ring;    /* its end is recorded whether or not anything waits for it */
-    bool is_mid_function; /* so that the flags and the red zone may be live */
+    bool is_mid_function; /* so that the flags may be live */
 };
 
 struct stub_options {

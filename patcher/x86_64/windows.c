@@ -8,6 +8,7 @@ enum means {
     MAY_MOVE_BRANCHES = 4,
     MAY_MAKE_SLOT = 8,
     MAY_BORROW = 16,
+    MAY_MISLEAD = 32,
 };
 
 /* From the cheapest at run time. Each tactic may also use the ones before it. */
@@ -18,6 +19,7 @@ static const uint32_t tactics[] = {
     MAY_MOVE_BRANCHES, /* move the short jumps that lead into the window as well */
     MAY_MAKE_SLOT,     /* move a longer run nearby, only to free five bytes */
     MAY_BORROW,        /* the same, in a neighbouring function */
+    MAY_MISLEAD,       /* a slot that gdb and perf, which go by the file, cannot unwind from */
 };
 
 enum {
@@ -117,12 +119,13 @@ static uint32_t extend(struct search *search, struct region *region, struct inst
 
 /* Moves a run from `first` on until five of its bytes are spare. */
 static uint32_t free_slot_from(struct search *search, struct region *region,
-                               struct instruction *first, uint32_t low, uint32_t high)
+                               struct instruction *first, struct slot_wish wish)
 {
     const struct checkpoint start = checkpoint(search);
     const struct instruction *end = region->code + region->code_count;
-    const uint32_t from =
-        first->address > low + LONG_JUMP_BYTES ? first->address - LONG_JUMP_BYTES : low;
+    const uint32_t high = wish.high;
+    if (first->address > wish.low + LONG_JUMP_BYTES)
+        wish.low = first->address - LONG_JUMP_BYTES;
     for (struct instruction *at = first; at < end && at->address < first->address + SLOT_RUN_BYTES;
          at++) {
         if (at->marks & MARK_MOVED || !is_movable(at, 0))
@@ -133,8 +136,8 @@ static uint32_t free_slot_from(struct search *search, struct region *region,
         if (doors_is_door(region, first) &&
             doors_room(search->module, region, first, NULL) < LONG_JUMP_BYTES)
             continue;
-        const uint32_t to = instruction_end(at) < high ? instruction_end(at) : high;
-        const uint32_t slot = doors_find_slot(search->module, search->function, from, to);
+        wish.high = instruction_end(at) < high ? instruction_end(at) : high;
+        const uint32_t slot = doors_find_slot(search->module, wish);
         if (slot != NO_ADDRESS)
             return slot;
     }
@@ -142,21 +145,21 @@ static uint32_t free_slot_from(struct search *search, struct region *region,
     return NO_ADDRESS;
 }
 
-static uint32_t make_slot(struct search *search, uint32_t low, uint32_t high, bool only_lengthen)
+static uint32_t make_slot(struct search *search, struct slot_wish wish, bool only_lengthen)
 {
     const struct region *end = search->module->regions.items + search->module->regions.count;
-    for (struct region *region = module_region_from(search->module, low);
-         region < end && region->start <= high; region++) {
+    for (struct region *region = module_region_from(search->module, wish.low);
+         region < end && region->start <= wish.high; region++) {
         if (!region->is_traced ||
             (region->owner != search->function && !(search->means & MAY_BORROW)))
             continue;
         const uint32_t from =
-            low > region->start + SLOT_RUN_BYTES ? low - SLOT_RUN_BYTES : region->start;
+            wish.low > region->start + SLOT_RUN_BYTES ? wish.low - SLOT_RUN_BYTES : region->start;
         for (struct instruction *first = region_instruction_at(region, from);
-             first < region->code + region->code_count && first->address <= high; first++) {
+             first < region->code + region->code_count && first->address <= wish.high; first++) {
             if (only_lengthen && (first == region->code || !(first[-1].marks & MARK_MOVED)))
                 continue;
-            const uint32_t slot = free_slot_from(search, region, first, low, high);
+            const uint32_t slot = free_slot_from(search, region, first, wish);
             if (slot != NO_ADDRESS)
                 return slot;
         }
@@ -167,15 +170,18 @@ static uint32_t make_slot(struct search *search, uint32_t low, uint32_t high, bo
 static bool take_slot(struct search *search, struct instruction *door)
 {
     const uint32_t from = door->address + SHORT_JUMP_BYTES;
-    const uint32_t low = from > -INT8_MIN ? from - (uint32_t)-INT8_MIN : 0;
-    const uint32_t high = from + INT8_MAX;
+    const struct slot_wish wish = {.function = search->function,
+                                   .low = from > -INT8_MIN ? from - (uint32_t)-INT8_MIN : 0,
+                                   .high = from + INT8_MAX,
+                                   .unwinds_like =
+                                       search->means & MAY_MISLEAD ? NO_ADDRESS : door->address};
     add_mark(search, door, MARK_HAS_SLOT);
-    uint32_t slot = doors_find_slot(search->module, search->function, low, high);
+    uint32_t slot = doors_find_slot(search->module, wish);
     /* Lengthening a window adds no jump to the program's path, and a new one adds two. */
     if (slot == NO_ADDRESS && search->means & MAY_MAKE_SLOT)
-        slot = make_slot(search, low, high, true);
+        slot = make_slot(search, wish, true);
     if (slot == NO_ADDRESS && search->means & MAY_MAKE_SLOT)
-        slot = make_slot(search, low, high, false);
+        slot = make_slot(search, wish, false);
     if (slot != NO_ADDRESS)
         doors_add_slot(search->module, (struct slot){.address = slot, .door = door->address});
     return slot != NO_ADDRESS;

@@ -75,6 +75,7 @@ static enum clock_source start_session(struct helper *helper)
     if (strlen(path) >= sizeof session.profile_path)
         decline("the run folder's path is too long");
     session.is_first = helper->first_pid == helper->pid;
+    session.is_under_perf = getenv(PERF_VARIABLE) != NULL;
     snprintf(session.profile_path, sizeof session.profile_path, "%s", path);
     snprintf(session.join_setting, sizeof session.join_setting, JOIN_VARIABLE "=%" PRId32 ":%s",
              helper->first_pid, helper->run.path);

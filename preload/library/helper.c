@@ -68,7 +68,7 @@ static bool is_passed_on(const char *setting)
 {
     /* The program's LD_* variables are not, as they could break the helper's own libraries. */
     static const char *const prefixes[] = {"PROBE_",
-                                           "HOME=", "XDG_CACHE_HOME=", "TZ=", "PERF_BUILDID_DIR="};
+                                           "HOME=", "XDG_CACHE_HOME=", "TZ=", PERF_VARIABLE};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (text_starts_with(setting, prefixes[i]))
             return true;

@@ -6,6 +6,7 @@
 #include "preload/library/helper.h"
 #include "preload/library/modules.h"
 #include "preload/library/text.h"
+#include "preload/library/unwinders.h"
 #include "runtime/recording/calibration.h"
 #include "runtime/recording/clock.h"
 #include "runtime/recording/process.h"
@@ -93,6 +94,8 @@ static void begin_recording(const struct message *reply, const char *command, co
     helper_join(session->join_setting);
     exec_begin(session->join_setting, text_base_name(library));
     finish_begin(session->is_first);
+    if (session->is_under_perf)
+        unwinders_keep_arena_files(session->profile_path);
     const bool has_room = process_begin(command);
     if (has_room) {
         calibrate((const void *)(message_next(reply) + 1));

@@ -2,6 +2,11 @@
 
 #include "preload/library/modules.h"
 #include "preload/library/text.h"
+#include "runtime/system/system.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
 
 /* gdb fixes these names and layouts. It finds them in the symbol table, so they are not exported.
  */
@@ -28,6 +33,28 @@ __attribute__((noinline, used)) static void __jit_debug_register_code(void)
     __asm__ volatile("" : : : "memory");
 }
 
+static const char *arena_file_prefix;
+
+void unwinders_keep_arena_files(const char *prefix)
+{
+    arena_file_prefix = prefix;
+}
+
+static int64_t move_to_file(void *argument)
+{
+    const struct jit_code_entry *arena = argument;
+    char digits[HEX_TEXT_BYTES];
+    const char *path = arena_file_prefix;
+    const char *suffixes[] = {".stubs-", text_hex((uintptr_t)arena->file, digits)};
+    for (int i = 0; i < 2 && path; i++)
+        path = text_join(path, strlen(path), suffixes[i]);
+    const int64_t file = SYSTEM_CALL(SYS_open, path, O_RDWR | O_CREAT | O_EXCL, 0600);
+    if (SYSTEM_CALL(SYS_write, file, arena->file, arena->size) != (int64_t)arena->size)
+        return -1;
+    return SYSTEM_CALL(SYS_mmap, arena->file, arena->size, PROT_READ | PROT_EXEC,
+                       MAP_PRIVATE | MAP_FIXED, file, 0);
+}
+
 void unwinders_add_arena(const uint8_t *arena, uint32_t size)
 {
     struct jit_code_entry *entry = text_allocate(sizeof *entry);
@@ -40,6 +67,11 @@ void unwinders_add_arena(const uint8_t *arena, uint32_t size)
     __jit_debug_descriptor.first = __jit_debug_descriptor.relevant = entry;
     __jit_debug_descriptor.action = JIT_REGISTER;
     __jit_debug_register_code();
+    if (arena_file_prefix && system_errand(move_to_file, entry) > 0) {
+        /* perf learns of a mapping when this process changes it. */
+        SYSTEM_CALL(SYS_mprotect, arena, size, PROT_READ | PROT_WRITE | PROT_EXEC);
+        SYSTEM_CALL(SYS_mprotect, arena, size, PROT_READ | PROT_EXEC);
+    }
 }
 
 /* glibc's struct dl_find_object, which older headers lack. */

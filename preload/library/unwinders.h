@@ -8,6 +8,8 @@
 
 #include "preload/library/hooks.h"
 
+/* perf unwinds after the run, from files. Each later arena is mapped from one with this prefix. */
+void unwinders_keep_arena_files(const char *prefix);
 void unwinders_add_arena(const uint8_t *arena, uint32_t size);
 
 hook_function unwinders_on_find_object;

@@ -84,6 +84,7 @@ struct profile {
     uint32_t recording_faults;
     uint32_t commit_faults; /* a bit for each enum commit_fault */
     uint32_t unplanned_modules;
+    uint32_t empty_files;
 };
 
 void profile_begin(struct profile *profile);

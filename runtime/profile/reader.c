@@ -150,6 +150,8 @@ static void read_file(struct reader *reader)
         while (processes.blocks.count &&
                read_process(reader, &processes.blocks.items[--processes.blocks.count]))
             continue;
+    reader->source.profile->empty_files +=
+        !reader->file.header.processes && !reader->file.header.faults;
     free(processes.blocks.items);
     reader->source.profile->lost_events += reader->file.header.lost_events;
     reader->source.profile->recording_faults |= reader->file.header.faults;

@@ -23,10 +23,10 @@ static bool make_folders(const char *path)
     char *copy = xstrdup(path);
     for (char *slash = copy; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
         *slash = '\0';
-        mkdir(copy, 0777);
+        mkdir(copy, 0755);
     }
     free(copy);
-    return mkdir(path, 0777) == 0 || errno == EEXIST;
+    return mkdir(path, 0700) == 0 || errno == EEXIST;
 }
 
 /* A link is followed only if the user both named it and owns it. */

@@ -101,6 +101,10 @@ void warnings_settle(struct profile *profile)
                                   "(W^X, from PR_SET_MDWE, seccomp or SELinux)"));
     if (profile->commit_faults & 1U << COMMIT_NO_ROOM)
         add_once(profile, xstrdup("a module ran unprobed: there was no memory for its stubs"));
+    if (profile->empty_files)
+        add_once(profile, xasprintf("%" PRIu32 " processes recorded nothing: they were stopped, or "
+                                               "met a limit, while their probes were being planned",
+                                    profile->empty_files));
     if (profile->unplanned_modules)
         add_once(profile,
                  xasprintf("%" PRIu32 " libraries were loaded when the probe command could "

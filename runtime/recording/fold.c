@@ -24,7 +24,7 @@ static bool reserve_frames(struct fold *fold, uint32_t count)
     for (uint32_t i = 0; state->frames && i <= depth; i++)
         FOLD_AT(fold, call_frame, frames)[i] = FOLD_AT(fold, call_frame, state->frames)[i];
     signal_fence();
-    /* In this order, an abandoned move leaves a stack that only looks full. */
+    /* `top` goes first: fold_recover() can work out the others from it. */
     state->top = frames + depth * (uint32_t)sizeof(struct call_frame);
     signal_fence();
     state->frames = frames;
@@ -41,6 +41,19 @@ bool fold_begin(struct fold *fold)
     *fold_top(fold) =
         (struct call_frame){.node = root, .function = FUNCTION_ID_LIMIT, .flags = FRAME_ROOT};
     return true;
+}
+
+void fold_recover(struct fold *fold)
+{
+    struct fold_state *state = fold->state;
+    if (state->top < state->frames_end)
+        return;
+    heap_ref root = state->top;
+    while (!(FOLD_AT(fold, call_frame, root)->flags & FRAME_ROOT))
+        root -= (heap_ref)sizeof(struct call_frame);
+    state->frames = root;
+    signal_fence();
+    state->frames_end = state->top + (heap_ref)sizeof(struct call_frame);
 }
 
 void fold_advance(struct fold *fold, int64_t now)

@@ -59,6 +59,9 @@ static inline int64_t fold_time(const struct fold *fold, uint64_t ticks)
 /* Sets up a zeroed state. */
 bool fold_begin(struct fold *fold);
 
+/* Makes the state usable again after a fold was abandoned. */
+void fold_recover(struct fold *fold);
+
 /* Folds and clears records up to `end` or the first unwritten one, and returns where it stopped. */
 struct record *fold_records(struct fold *fold, struct record *record, const struct record *end);
 

@@ -48,12 +48,14 @@ static bool remap_heap(struct lane *lane, uint32_t extent_count)
             return false;
         }
     }
-    if (lane->extent_count) {
-        SYSTEM_CALL(SYS_madvise, heap, lane->fold.heap_size, MADV_POPULATE_WRITE);
-        system_unmap(lane->fold.heap, heap_extent_start(lane->extent_count));
-    }
+    SYSTEM_CALL(SYS_madvise, heap, lane->fold.heap_size, MADV_POPULATE_WRITE);
+    const char *old_heap = lane->fold.heap;
+    const size_t old_span = heap_extent_start(lane->extent_count);
     lane->fold.heap = (char *)heap;
+    signal_fence();
     lane->extent_count = extent_count;
+    if (old_heap)
+        system_unmap(old_heap, old_span);
     return true;
 }
 
@@ -132,6 +134,7 @@ bool lane_has_thread(const struct lane *lane)
 static void finish_previous_thread(struct lane *lane)
 {
     for (struct lane *level = lane; level; level = level->nested) {
+        fold_recover(&level->fold);
         level->busy = NULL;
         ring_drain(&level->ring, &level->front, &level->fold);
         ring_begin(&level->ring, level->recorder->ring);

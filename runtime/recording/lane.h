@@ -15,9 +15,9 @@ struct lane {
     struct lane_front front;
     struct recorder_block *recorder;
     struct process *process;
-    /* While a fold runs: a word on its stack, and the value that it holds until it is abandoned. */
+    /* While a fold runs: a word on its stack, which is overwritten soon if it is abandoned. */
     const volatile uint32_t *busy;
-    uint32_t busy_value;
+    uint32_t visits_turned_away;
     int32_t owner;       /* thread id */
     struct lane *nested; /* for signal handlers that interrupt a fold */
     struct lane *next;

@@ -7,9 +7,6 @@ enum {
     HOLE_PATIENCE = 16 * 1024
 };
 
-/* Above every address, with room for the stubs to go on adding to it. */
-static const uint64_t closed_cursor = UINT64_C(1) << 62;
-
 void ring_begin(struct ring *ring, struct record *records)
 {
     *ring = (struct ring){.records = records, .first = records, .end = records + RING_RECORDS};
@@ -63,7 +60,9 @@ static void fold_stretch(struct ring *ring, struct fold *fold, struct record *re
         if (may_have_holes) {
             if (ring->hole_count == RING_HOLE_LIMIT)
                 forget_hole(ring, 0);
-            ring->holes[ring->hole_count++] = record;
+            ring->holes[ring->hole_count] = record;
+            signal_fence(); /* this may be abandoned at any instruction */
+            ring->hole_count++;
             ring->patience = HOLE_PATIENCE;
             choose_stretch(ring);
         }
@@ -74,12 +73,12 @@ static void fold_stretch(struct ring *ring, struct fold *fold, struct record *re
 void ring_drain(struct ring *ring, struct lane_front *front, struct fold *fold)
 {
     /* One instruction, or a handler could add records between the read and the write. */
-    uint64_t cursor = closed_cursor;
-    if (front->cursor < closed_cursor)
+    uint64_t cursor = RING_CLOSED;
+    if (front->cursor < RING_CLOSED)
         __asm__ volatile("xadd %0, %1" : "+r"(cursor), "+m"(front->cursor) : : "memory", "cc");
 
     struct record *const first = ring->first;
-    const bool was_open = cursor < closed_cursor && front->limit;
+    const bool was_open = cursor < RING_CLOSED && front->limit;
     const uint64_t end = cursor < front->limit ? cursor : front->limit;
     if (ring->hole_count)
         fold_filled_holes(ring, fold);

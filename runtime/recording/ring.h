@@ -22,6 +22,14 @@ struct ring {
     uint32_t patience; /* drains for which the ring stays closed, waiting for a hole */
 };
 
+/* A cursor above every address, with room for the stubs to go on adding to it. */
+#define RING_CLOSED (UINT64_C(1) << 62)
+
+static inline bool ring_is_open(const struct lane_front *front)
+{
+    return front->cursor < RING_CLOSED && front->limit;
+}
+
 void ring_begin(struct ring *ring, struct record *records);
 
 /* Closes the ring, so that every stub takes the slow path, and folds what it holds. */

@@ -7,11 +7,14 @@
 #include "runtime/system/system.h"
 
 enum {
-    NESTING_LIMIT = 8,
+    NESTING_LIMIT = 1024,
+    /* Reading another fold's cookie safely takes a system call. */
+    VISITS_PER_COOKIE_CHECK = 16,
     /* A handler's frames start further than this below the code that it interrupts. */
     SAME_STACK_BELOW = 512,
     SAME_STACK_ABOVE = 4096,
     NOTHING_TO_WATCH = 1 << 30,
+    COOKIE = 0x5ca1ab1e,
 };
 
 /* One stay in the slow path. */
@@ -19,6 +22,7 @@ struct visit {
     struct lane *own;
     struct lane *lane; /* where it folds: a nested one if it interrupted a fold */
     uint64_t ticks;
+    const volatile uint32_t *interrupted; /* the cookie of a visit that had the ring open */
     volatile uint32_t cookie;
 };
 
@@ -40,32 +44,51 @@ static void count_lost(uint64_t events)
 }
 
 /* Whether the fold that holds the lane will never go on, because a handler jumped out of it. */
-static bool is_abandoned(const struct lane *lane, const struct visit *visit)
+static bool is_abandoned(struct lane *lane, const struct visit *visit)
 {
     const intptr_t height = (intptr_t)&visit->cookie - (intptr_t)lane->busy;
-    return (height > -SAME_STACK_BELOW && height < SAME_STACK_ABOVE) ||
-           (!store_is_sandboxed() && !system_word_equals(lane->busy, lane->busy_value));
+    if (height > -SAME_STACK_BELOW && height < SAME_STACK_ABOVE)
+        return true;
+    return lane->visits_turned_away++ % VISITS_PER_COOKIE_CHECK == 0 && !store_is_sandboxed() &&
+           !system_word_equals(lane->busy, COOKIE);
 }
 
-static bool try_hold(struct lane *lane, struct visit *visit)
+/* While its ring is open, a fold has not begun or is over. A handler may already have put records
+ * there, so the rest of its events must go to the same lane. */
+static bool is_in_use(const struct lane *lane)
 {
-    const volatile uint32_t *holder = lane->busy;
-    if (holder && !is_abandoned(lane, visit))
-        return false;
-    /* Locked, for tasks that clone() started on their parent's TLS. */
-    visit->cookie = lane->busy_value = 0x9e3779b9U ^ (uint32_t)(uintptr_t)lane;
-    return __atomic_compare_exchange_n(&lane->busy, &holder, &visit->cookie, false,
-                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+    return lane->busy && !ring_is_open(&lane->front);
+}
+
+/* Only the innermost fold need be checked: while that is alive, the handlers around it are too. */
+static struct lane *find_free_lane(struct visit *visit)
+{
+    while (is_in_use(visit->own)) {
+        struct lane *innermost = visit->own;
+        int level = 1;
+        for (; innermost->nested && is_in_use(innermost->nested); level++)
+            innermost = innermost->nested;
+        if (!is_abandoned(innermost, visit))
+            return innermost->nested || level == NESTING_LIMIT ? innermost->nested
+                                                               : lane_add_nested(innermost);
+        fold_recover(&innermost->fold);
+        innermost->busy = NULL;
+    }
+    return visit->own;
 }
 
 static bool begin_visit(struct visit *visit)
 {
-    struct lane *lane = visit->own;
-    for (int level = 0; !try_hold(lane, visit); level++) {
-        lane = lane->nested || level == NESTING_LIMIT ? lane->nested : lane_add_nested(lane);
+    struct lane *lane = NULL;
+    visit->cookie = COOKIE;
+    do {
+        lane = find_free_lane(visit);
         if (!lane)
             return false;
-    }
+        visit->interrupted = ring_is_open(&lane->front) ? lane->busy : NULL;
+        /* Locked, for tasks that clone() started on their parent's TLS. */
+    } while (!__atomic_compare_exchange_n(&lane->busy, &visit->interrupted, &visit->cookie, false,
+                                          __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
     visit->lane = lane;
     lane->recorder->sequence |= 1;
     ring_drain(&lane->ring, &lane->front, &lane->fold);
@@ -82,13 +105,14 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
         count_lost(lane->fold.lost_events);
         lane->fold.lost_events = 0;
     }
-    if (lane == visit->own)
-        ring_open(&lane->ring, &lane->front);
     const int64_t cost = (int64_t)((read_clock() - visit->ticks) << TIME_UNIT_SHIFT) +
                          store_header()->costs.direct_event;
     lane->fold.state->bias += cost;
-    lane->recorder->sequence++;
-    __atomic_store_n(&lane->busy, NULL, __ATOMIC_RELEASE);
+    lane->recorder->sequence = (lane->recorder->sequence | 1) + 1;
+    signal_fence(); /* once the ring is open, a handler may fold */
+    if (lane == visit->own)
+        ring_open(&lane->ring, &lane->front);
+    __atomic_store_n(&lane->busy, visit->interrupted, __ATOMIC_RELEASE);
     signal_fence(); /* a handler on a nested lane must not have the last word on the watch */
     stub_tls.watch = watch;
     return cost;
@@ -144,6 +168,8 @@ static void record_event(struct visit *visit, uint32_t site, uint32_t stack, cal
 {
     if (!begin_visit(visit)) {
         count_lost(1);
+        if (counter)
+            grant(counter, 0);
         return;
     }
     struct lane *lane = visit->lane;

@@ -87,10 +87,11 @@ def test_removal_reaches_a_library_loaded_later(sandbox, program):
     assert known_counts(report) == {**IN_PROGRAM, **IN_LIBRARY}
 
 
-def test_module_of_a_program_started_by_a_link_is_its_real_name(sandbox, program):
+def test_module_of_a_program_started_by_a_link_answers_to_both_names(sandbox, program):
     link = sandbox.folder / "alias"
     link.symlink_to(program)
-    assert counts(profile(sandbox, link, funcs="pear@orchard")) == only("pear")
+    for module in ("orchard", "alias"):
+        assert counts(profile(sandbox, link, funcs=f"pear@{module}")) == {("pear", "alias"): 13}
 
 
 def test_address_selects_the_function_there_and_keeps_its_name(sandbox, program):

@@ -13,9 +13,13 @@ def test_timer_handlers_lose_no_call(build, sandbox, toolchain, setting, scenari
     sandbox.check(build(HANDLERS, toolchain=toolchain), scenario, env=setting)
 
 
-@pytest.mark.parametrize("scenario", ["call", "jump"])
-def test_a_handler_may_run_at_every_instruction(build, sandbox, toolchain, setting, scenario):
-    sandbox.check(build(SINGLE_STEP, toolchain=toolchain), scenario, env=setting)
+def test_a_handler_may_run_at_every_instruction(build, sandbox, toolchain, setting):
+    sandbox.check(build(SINGLE_STEP, toolchain=toolchain), "call", env=setting)
+
+
+def test_a_handler_may_jump_out_at_every_instruction(build, sandbox, setting):
+    # One build only: the steps are the square of the slow path's length, and those are what matter.
+    sandbox.check(build(SINGLE_STEP), "jump", env=setting)
 
 
 def test_a_handler_may_make_calls_throughout_a_fold(build, sandbox):
