@@ -42,8 +42,11 @@ shared_library('probe', runtime_live_sources, patcher_live_sources, preload_libr
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true)
 
+# libprobe.so runs probe at every start and exit, and relocating Capstone's tables would take most
+# of that time. So its archive is preferred, in a program at a fixed address.
+capstone = dependency('capstone', version: '>= 4', static: true)
 offline_dependencies = [
-  dependency('capstone', version: '>= 4'),
+  capstone,
   dependency('libelf'),
   dependency('libdw'),
   dependency('json-c', version: '>= 0.14'),
@@ -60,6 +63,7 @@ offline = declare_dependency(
   include_directories: root,
   dependencies: offline_dependencies)
 
-executable('probe', preload_cli_sources, c_args: strict_warnings, dependencies: offline, install: true)
+executable('probe', preload_cli_sources, c_args: strict_warnings, dependencies: offline,
+  link_args: '-no-pie', install: true)
 
 subdir('samples')

@@ -54,13 +54,14 @@ struct catalog *catalog_of_module(const struct module *module)
 
 struct catalog *catalog_of_notes(const struct plan *plan, const string_array *warnings)
 {
-    const struct catalog header = {.note_count = warnings->count + plan->selectors->count};
+    const selector_array selectors = plan ? *plan->selectors : (selector_array){0};
+    const struct catalog header = {.note_count = warnings->count + selectors.count};
     byte_array bytes = {0};
     bytes_append(&bytes, NULL, sizeof header + header.note_count * sizeof(struct catalog_note), 1);
     ARRAY_OF(struct catalog_note) notes = {0};
     ARRAY_EACH (warning, *warnings)
         ARRAY_PUSH(notes, (struct catalog_note){NOTE_WARNING, add_string(&bytes, *warning), 0, 0});
-    ARRAY_EACH (selector, *plan->selectors) {
+    ARRAY_EACH (selector, selectors) {
         struct nearest nearest = {0};
         if (!selector->has_matched)
             nearest = selection_nearest(selector, plan->modules.items, plan->modules.count);

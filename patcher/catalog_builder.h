@@ -7,7 +7,7 @@
 /* The caller frees these. */
 struct catalog *catalog_of_module(const struct module *module);
 
-/* The warnings, and what became of each selector. */
+/* The warnings, and what became of each selector if there is a plan. */
 struct catalog *catalog_of_notes(const struct plan *plan, const string_array *warnings);
 
 #endif

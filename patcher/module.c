@@ -7,7 +7,9 @@
 #include <uthash.h>
 
 enum {
-    BLOCK_SHIFT = 8
+    BLOCK_SHIFT = 8,
+    /* For a few names, a search costs less than building the index. */
+    LOOKUPS_BEFORE_INDEXING = 40,
 };
 
 struct export
@@ -137,6 +139,17 @@ bool module_each_export(struct module *module, const char *name,
                         void (*visit)(struct module *, const struct symbol *, void *),
                         void *context)
 {
+    if (module->export_lookups++ < LOOKUPS_BEFORE_INDEXING) {
+        bool is_found = false;
+        ARRAY_EACH (symbol, module->symbols.all) {
+            if (symbol->is_exported && symbol->name[0] == name[0] && symbol->name[1] == name[1] &&
+                strcmp(symbol->name, name) == 0) {
+                visit(module, symbol, context);
+                is_found = true;
+            }
+        }
+        return is_found;
+    }
     if (!module->export_storage)
         index_exports(module);
     struct export *first = NULL;

@@ -90,6 +90,7 @@ struct module {
     uint32_t *first_region_of_block;
     struct export *exports;
     struct export *export_storage;
+    uint32_t export_lookups;
     bool has_relocations;
     bool has_markers;   /* USDT: other tracers patch its one-byte nops */
     bool returns_flags; /* some of its code reads the flags after a call */

@@ -6,6 +6,7 @@
 #include "patcher/x86_64/inbound.h"
 #include "patcher/x86_64/windows.h"
 #include "runtime/recording/stub_abi.h"
+#include "runtime/support/parallel.h"
 
 #include <fnmatch.h>
 
@@ -107,10 +108,18 @@ static void plan_module(struct module *module)
     }
 }
 
+static void find_regions(void *context, uint32_t index, uint32_t worker)
+{
+    (void)worker;
+    const struct plan *plan = context;
+    struct module *module = &plan->modules.items[index];
+    module_find_regions(module, is_covered(plan, module));
+}
+
 void plan_make(struct plan *plan)
 {
+    parallel_each(plan->modules.count, 1, find_regions, plan);
     ARRAY_EACH (module, plan->modules) {
-        module_find_regions(module, is_covered(plan, module));
         selection_apply(plan->selectors, module);
         place_hooks(plan, module);
         functions_decode_selected(module);

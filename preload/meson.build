@@ -18,6 +18,7 @@ preload_cli_sources = files(
   'cli/main.c',
   'cli/messages.c',
   'cli/options.c',
+  'cli/plan_cache.c',
   'cli/program_file.c',
   'cli/reply.c',
   'cli/report.c',

@@ -136,12 +136,6 @@ static void add_entry(struct frames *frames, struct frame_section *section, cons
     ARRAY_PUSH(frames->all, entry);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    return COMPARE(((const struct frame_entry *)left)->start,
-                   ((const struct frame_entry *)right)->start);
-}
-
 void frames_read(struct frames *frames, const struct binary *binary)
 {
     *frames = (struct frames){.origin = binary->origin};
@@ -165,7 +159,7 @@ void frames_read(struct frames *frames, const struct binary *binary)
             add_entry(frames, &section, &entry.fde);
     }
     free(section.commons.items);
-    ARRAY_SORT(frames->all, compare_starts);
+    ARRAY_SORT_BY(frames->all, start);
 }
 
 void frames_free(struct frames *frames)

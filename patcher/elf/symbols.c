@@ -54,11 +54,6 @@ static bool read_tables(struct symbols *symbols, const struct binary *binary, El
     return is_found;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return COMPARE(((const struct symbol *)left)->address, ((const struct symbol *)right)->address);
-}
-
 void symbols_read(struct symbols *symbols, const struct binary *binary, bool use_debug_file)
 {
     *symbols = (struct symbols){0};
@@ -68,7 +63,7 @@ void symbols_read(struct symbols *symbols, const struct binary *binary, bool use
         if (symbols->debug_file)
             read_tables(symbols, binary, symbols->debug_file, SHT_SYMTAB);
     }
-    ARRAY_SORT(symbols->all, compare_addresses);
+    ARRAY_SORT_BY(symbols->all, address);
 }
 
 void symbols_free(struct symbols *symbols)

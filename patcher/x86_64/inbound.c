@@ -11,7 +11,9 @@ enum {
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_LEA = 0x8d,
-    SCAN_WIDTH = 16,
+    SCAN_WIDTH = 64,
+    VECTOR_BYTES = 16,
+    FILTER_SHIFT = 6,
 };
 
 void inbound_decode_neighbours(struct module *module, const struct region *region,
@@ -81,19 +83,37 @@ static __m128i equals(__m128i bytes, uint8_t mask, uint8_t value)
                           _mm_set1_epi8((char)value));
 }
 
-/* A bit for each of 16 places where the two bytes before could end an opcode that takes one. */
-static uint32_t find_fields(const uint8_t *bytes)
+/* A bit for each of 64 places where the two bytes before could end an opcode that takes one. */
+static uint64_t find_fields(const uint8_t *bytes)
 {
-    const __m128i first = _mm_loadu_si128((const void *)(bytes - 2));
-    const __m128i second = _mm_loadu_si128((const void *)(bytes - 1));
-    const __m128i call_or_jump = equals(second, 0xfe, OPCODE_CALL);
-    const __m128i branch = _mm_and_si128(equals(first, 0xff, 0x0f), equals(second, 0xf0, 0x80));
-    const __m128i lea = _mm_and_si128(equals(first, 0xff, OPCODE_LEA), equals(second, 0xc7, 0x05));
-    return (uint32_t)_mm_movemask_epi8(_mm_or_si128(call_or_jump, _mm_or_si128(branch, lea)));
+    uint64_t found = 0;
+    for (int at = 0; at < SCAN_WIDTH; at += VECTOR_BYTES) {
+        const __m128i first = _mm_loadu_si128((const void *)(bytes + at - 2));
+        const __m128i second = _mm_loadu_si128((const void *)(bytes + at - 1));
+        const __m128i call_or_jump = equals(second, 0xfe, OPCODE_CALL);
+        const __m128i branch = _mm_and_si128(equals(first, 0xff, 0x0f), equals(second, 0xf0, 0x80));
+        const __m128i lea =
+            _mm_and_si128(equals(first, 0xff, OPCODE_LEA), equals(second, 0xc7, 0x05));
+        const __m128i any = _mm_or_si128(call_or_jump, _mm_or_si128(branch, lea));
+        found |= (uint64_t)(uint32_t)_mm_movemask_epi8(any) << at;
+    }
+    return found;
 }
 
-static void scan(struct module *module, uint32_t start, uint32_t end)
+/* A flag for each small block of the module that holds traced code, and a clear one at the end. */
+static bool *make_filter(const struct module *module)
 {
+    bool *filter = xcalloc((module->binary.span >> FILTER_SHIFT) + 2, sizeof *filter);
+    ARRAY_EACH (region, module->regions)
+        for (uint32_t block = region->start >> FILTER_SHIFT;
+             region->is_traced && block <= (region->start + region->size) >> FILTER_SHIFT; block++)
+            filter[block] = true;
+    return filter;
+}
+
+static void scan(struct module *module, const bool *filter, uint32_t start, uint32_t end)
+{
+    const uint32_t outside = (module->binary.span >> FILTER_SHIFT) + 1;
     const uint8_t *code = binary_bytes(&module->binary, start, NULL);
     for (uint32_t at = 1; at + 4 <= end - start; at += SCAN_WIDTH) {
         const uint32_t available = end - start - at;
@@ -105,9 +125,12 @@ static void scan(struct module *module, uint32_t start, uint32_t end)
                    1 + (available < 2 * SCAN_WIDTH ? available : 2 * SCAN_WIDTH));
             bytes = edge + 2;
         }
-        for (uint32_t found = find_fields(bytes); found; found &= found - 1) {
-            const uint32_t place = (uint32_t)__builtin_ctz(found);
-            if (place + 4 <= available)
+        for (uint64_t found = find_fields(bytes); found; found &= found - 1) {
+            const uint32_t place = (uint32_t)__builtin_ctzll(found);
+            uint32_t displacement = 0;
+            memcpy(&displacement, bytes + place, sizeof displacement);
+            const uint32_t block = (start + at + place + 4 + displacement) >> FILTER_SHIFT;
+            if (filter[block < outside ? block : outside] && place + 4 <= available)
                 check_candidate(module, bytes + place, start + at + place, available - place);
         }
     }
@@ -126,7 +149,8 @@ static void scan_short_jumps(const struct module *module, uint32_t start, uint32
     }
 }
 
-static void scan_section(struct module *module, const struct code_section *section)
+static void scan_section(struct module *module, const bool *filter,
+                         const struct code_section *section)
 {
     const uint32_t end = section->start + section->size;
     const struct region *last = module->regions.items + module->regions.count;
@@ -136,14 +160,14 @@ static void scan_section(struct module *module, const struct code_section *secti
         if (!region->code)
             continue;
         if (unread < region->start)
-            scan(module, unread, region->start);
+            scan(module, filter, unread, region->start);
         unread = region->start + region->size + region->gap;
         const uint32_t next = region + 1 < last && region[1].start < end ? region[1].start : end;
         if (unread < next)
             scan_short_jumps(module, unread, next);
     }
     if (unread < end)
-        scan(module, unread, end);
+        scan(module, filter, unread, end);
 }
 
 static void mark_transfer(struct module *module, const struct region *region,
@@ -176,9 +200,11 @@ static void mark_from_region(struct module *module, const struct region *region)
 
 void inbound_mark(struct module *module)
 {
+    bool *filter = make_filter(module);
     ARRAY_EACH (section, module->binary.code_sections)
         if (!section->is_plt)
-            scan_section(module, section);
+            scan_section(module, filter, section);
+    free(filter);
     ARRAY_EACH (region, module->regions)
         mark_from_region(module, region);
     ARRAY_EACH (pointer, module_relocations(module)->code_pointers)

@@ -136,11 +136,6 @@ static uint32_t begin_index(struct writer *writer, uint32_t frames, uint32_t ent
     return start;
 }
 
-static int compare_slots(const void *left, const void *right)
-{
-    return COMPARE(((const struct slot *)left)->address, ((const struct slot *)right)->address);
-}
-
 struct unwind_info unwind_info_write(struct stubs *stubs, uint32_t code_start)
 {
     struct writer *writer = &stubs->probes.writer;
@@ -152,7 +147,7 @@ struct unwind_info unwind_info_write(struct stubs *stubs, uint32_t code_start)
     put_stub_rules(writer, rows, writer->rows.count);
     end_entry(writer, stub_entry);
 
-    ARRAY_SORT(stubs->slots, compare_slots);
+    ARRAY_SORT_BY(stubs->slots, address);
     address_array slot_entries = {0};
     ARRAY_EACH (slot, stubs->slots) {
         const uint32_t entry =

@@ -9,6 +9,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -52,6 +53,10 @@ static void prepare_process(void)
     signal(SIGALRM, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &alarm_signal, NULL);
     alarm(TIME_LIMIT_SECONDS);
+    /* Page faults are most of a short analysis. Memory that is freed is kept and used again. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+    mallopt(M_TOP_PAD, 1 << 20);
 }
 
 static char *join_run(struct helper *helper)

@@ -103,7 +103,7 @@ void warnings_settle(struct profile *profile)
         add_once(profile, xstrdup("a module ran unprobed: there was no memory for its stubs"));
     if (profile->empty_files)
         add_once(profile, xasprintf("%" PRIu32 " processes recorded nothing: they were stopped, or "
-                                               "met a limit, while their probes were being planned",
+                                    "met a limit, while their probes were being planned",
                                     profile->empty_files));
     if (profile->unplanned_modules)
         add_once(profile,

@@ -7,9 +7,9 @@
 /* Adds `weight` to a bucket whose octave is missing or whose count overflows. */
 void durations_count_slowly(struct fold *fold, heap_ref stats, uint32_t bucket, uint32_t weight);
 
-/* The heap may move. Taking the probes' mean cost out can leave a single duration slightly
- * negative. The sum keeps it, so that the mean stays unbiased. */
-static inline void durations_add(struct fold *fold, char *heap, heap_ref ref, int64_t duration,
+/* Returns false if the heap may have moved. Taking the probes' mean cost out can leave a single
+ * duration slightly negative. The sum keeps it, so that the mean stays unbiased. */
+static inline bool durations_add(struct fold *fold, char *heap, heap_ref ref, int64_t duration,
                                  uint32_t weight)
 {
     struct function_stats *stats = (struct function_stats *)(void *)(heap + ref);
@@ -26,10 +26,12 @@ static inline void durations_add(struct fold *fold, char *heap, heap_ref ref, in
     const heap_ref octave = stats->octaves[bucket / OCTAVE_BUCKETS];
     uint32_t *count = &((struct octave *)(void *)(heap + octave))->counts[bucket % OCTAVE_BUCKETS];
     uint32_t added = 0;
-    if (__builtin_expect(!octave || __builtin_add_overflow(*count, weight, &added), 0))
+    if (__builtin_expect(!octave || __builtin_add_overflow(*count, weight, &added), 0)) {
         durations_count_slowly(fold, ref, bucket, weight);
-    else
-        *count = added;
+        return false;
+    }
+    *count = added;
+    return true;
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* The loop that folds a ring. It decides the cost of a timed call, so it handles plain entries and
- * returns itself, with its state in registers, and leaves everything else to fold_event(). */
+ * returns itself, and leaves everything else to fold_event(). */
 #include "runtime/recording/call_tree.h"
 #include "runtime/recording/durations.h"
 #include "runtime/recording/fold.h"
@@ -8,8 +8,18 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define AT(type, ref) ((struct type *)(void *)(heap + (ref)))
 
-/* What the site of a return has over the site of its entry. */
-static const uint32_t entry_to_return = EVENT_RETURN - EVENT_ENTRY;
+/* A record's stack and site, to be compared in one go. */
+static inline uint64_t place_of(const struct record *record)
+{
+    uint64_t place = 0;
+    __builtin_memcpy(&place, &record->stack, sizeof place);
+    return place;
+}
+
+static inline bool is_return_of(const struct record *record, uint64_t entry_place)
+{
+    return place_of(record) == entry_place + ((uint64_t)(EVENT_RETURN - EVENT_ENTRY) << 32);
+}
 
 static inline bool is_plain_callee(const struct call_frame *top, uint32_t stack)
 {
@@ -17,108 +27,116 @@ static inline bool is_plain_callee(const struct call_frame *top, uint32_t stack)
            ((int32_t)(top->stack - stack) > 0 && !(top->flags & FRAME_ON_SIGNAL_STACK));
 }
 
-static inline int64_t time_of(const struct record *record, int64_t bias)
+/* Folds calls from one place that have no events inside them, and so need no frames. */
+static inline struct record *fold_leaf_calls(struct fold *fold, struct record *record,
+                                             const struct record *end, heap_ref callee)
 {
-    return (int64_t)((record->ticks << TIME_UNIT_SHIFT) - (uint64_t)bias);
-}
-
-/* Returns the first record that is not plain. Only durations_add() can move the heap. */
-static struct record *fold_plain_records(struct fold *fold, struct record *record,
-                                         const struct record *end)
-{
-    struct fold_state *const state = fold->state;
     char *const heap = fold->heap;
     const int64_t cost = fold->ring_event_cost;
-    struct call_frame *top = fold_top(fold);
-    int64_t bias = state->bias;
-    int64_t last = state->last;
+    const uint64_t place = place_of(record);
+    const struct record *const first = record;
+    struct call_node *const node = AT(call_node, callee);
+    const heap_ref stats = node->stats;
+    int64_t inside = 0;
+    bool has_heap_stayed = true;
+    do {
+        const int64_t duration =
+            (int64_t)((record[1].ticks - record[0].ticks) << TIME_UNIT_SHIFT) - cost;
+        record[0].site = record[1].site = 0;
+        record += 2;
+        node->calls++;
+        inside += duration;
+        has_heap_stayed = durations_add(fold, heap, stats, duration, 1);
+    } while (LIKELY(has_heap_stayed) && record + 1 < end && place_of(record) == place &&
+             is_return_of(record + 1, place));
 
-    while (record < end && LIKELY(heap == fold->heap)) {
-        const uint32_t site = record->site;
-        const uint32_t stack = record->stack;
-        const uint32_t function = site_function(site);
-        const int64_t now = time_of(record, bias);
-        struct call_node *const current = AT(call_node, top->node);
-        heap_ref closed = 0;
-        int64_t duration = 0;
-
-        if (site_kind(site) == EVENT_ENTRY) {
-            heap_ref child = current->last_child;
-            if (!LIKELY(is_plain_callee(top, stack)))
-                break;
-            if (AT(call_node, child)->function != function) {
-                child = call_tree_child(fold, top->node, function);
-                if (!child || heap != fold->heap)
-                    break;
-            }
-            struct call_node *const node = AT(call_node, child);
-            struct function_stats *const stats = AT(function_stats, node->stats);
-            if (record + 1 < end && record[1].site == site + entry_to_return &&
-                record[1].stack == stack && LIKELY(!stats->open)) {
-                /* A call with no events inside it needs no frame. */
-                const int64_t returned = time_of(record + 1, bias + cost);
-                record[0].site = record[1].site = 0;
-                record += 2;
-                bias += 2 * cost;
-                current->self += now - last;
-                last = returned;
-                duration = returned - now;
-                closed = node->stats;
-                node->calls++;
-                node->self += duration;
-            } else {
-                if (!LIKELY(state->top + sizeof *top < state->frames_end))
-                    break;
-                record++->site = 0;
-                bias += cost;
-                current->self += now - last;
-                last = now;
-                node->calls++;
-                top++;
-                top->start = now;
-                top->stack = stack;
-                top->function = function;
-                top->node = child;
-                top->flags = 0;
-                signal_fence(); /* the frame is whole before it is on the stack */
-                state->top += sizeof *top;
-                if (stats->open++ == 0)
-                    stats->opened_at = now;
-            }
-        } else if (LIKELY(site == site_make(top->function, EVENT_RETURN) && top->stack == stack &&
-                          !top->flags)) {
-            struct function_stats *const stats = AT(function_stats, current->stats);
-            record++->site = 0;
-            bias += cost;
-            current->self += now - last;
-            last = now;
-            duration = now - top->start;
-            closed = current->stats;
-            stats->open -= stats->open > 0;
-            if (stats->open && stats->opened_at <= top->start)
-                stats->recursive_sum += duration;
-            top--;
-            state->top -= (heap_ref)sizeof *top;
-        } else {
-            break;
-        }
-        state->bias = bias;
-        state->last = last;
-        if (closed)
-            durations_add(fold, heap, closed, duration, 1);
-    }
+    fold->state->bias += (record - first) * cost;
+    const int64_t last = fold_time(fold, record[-1].ticks) + cost;
+    FOLD_AT(fold, call_node, callee)->self += inside;
+    FOLD_AT(fold, call_node, fold_top(fold)->node)->self += last - fold->state->last - inside;
+    fold->state->last = last;
     return record;
+}
+
+/* Consumes the record, and charges the time up to it to `current`. Returns that time. */
+static inline int64_t pass(struct fold *fold, struct record *record, struct call_node *current)
+{
+    const int64_t now = fold_time(fold, record->ticks);
+    record->site = 0;
+    fold->state->bias += fold->ring_event_cost;
+    current->self += now - fold->state->last;
+    fold->state->last = now;
+    return now;
+}
+
+/* These two return the next record, which is the same one if it is not plain. */
+static inline struct record *fold_plain_entry(struct fold *fold, struct record *record,
+                                              const struct record *end)
+{
+    char *const heap = fold->heap;
+    struct fold_state *const state = fold->state;
+    struct call_frame *const top = AT(call_frame, state->top);
+    struct call_node *const current = AT(call_node, top->node);
+    const uint32_t function = site_function(record->site);
+    heap_ref callee = current->last_child;
+    if (!LIKELY(is_plain_callee(top, record->stack)))
+        return record;
+    if (AT(call_node, callee)->function != function) {
+        callee = call_tree_child(fold, top->node, function);
+        if (!callee || heap != fold->heap)
+            return record;
+    }
+    struct function_stats *const stats = AT(function_stats, AT(call_node, callee)->stats);
+    if (record + 1 < end && is_return_of(record + 1, place_of(record)) && LIKELY(!stats->open))
+        return fold_leaf_calls(fold, record, end, callee);
+    if (!LIKELY(state->top + sizeof *top < state->frames_end))
+        return record;
+
+    const int64_t now = pass(fold, record, current);
+    AT(call_node, callee)->calls++;
+    top[1].start = now;
+    top[1].stack = record->stack;
+    top[1].function = function;
+    top[1].node = callee;
+    top[1].flags = 0;
+    signal_fence(); /* the frame is whole before it is on the stack */
+    state->top += (heap_ref)sizeof *top;
+    if (stats->open++ == 0)
+        stats->opened_at = now;
+    return record + 1;
+}
+
+static inline struct record *fold_plain_return(struct fold *fold, struct record *record)
+{
+    char *const heap = fold->heap;
+    const struct call_frame *const top = AT(call_frame, fold->state->top);
+    if (!LIKELY(record->site == site_make(top->function, EVENT_RETURN) &&
+                top->stack == record->stack && !top->flags))
+        return record;
+    struct call_node *const current = AT(call_node, top->node);
+    struct function_stats *const stats = AT(function_stats, current->stats);
+    const int64_t duration = pass(fold, record, current) - top->start;
+    stats->open -= stats->open > 0;
+    if (stats->open && stats->opened_at <= top->start)
+        stats->recursive_sum += duration;
+    fold->state->top -= (heap_ref)sizeof *top;
+    durations_add(fold, heap, current->stats, duration, 1);
+    return record + 1;
 }
 
 struct record *fold_records(struct fold *fold, struct record *record, const struct record *end)
 {
-    for (;;) {
-        record = fold_plain_records(fold, record, end);
-        if (record >= end || !record->site)
-            return record;
-        const struct record event = *record;
-        record++->site = 0;
-        fold_event(fold, event.site, event.stack, fold_time(fold, event.ticks));
-        fold->state->bias += fold->ring_event_cost;
+    while (record < end && record->site) {
+        struct record *next = site_kind(record->site) == EVENT_ENTRY
+                                  ? fold_plain_entry(fold, record, end)
+                                  : fold_plain_return(fold, record);
+        if (!LIKELY(next != record)) {
+            const struct record event = *next;
+            next++->site = 0;
+            fold_event(fold, event.site, event.stack, fold_time(fold, event.ticks));
+            fold->state->bias += fold->ring_event_cost;
+        }
+        record = next;
     }
+    return record;
 }

@@ -3,6 +3,7 @@
 #define RUNTIME_SUPPORT_ARRAY_H
 
 #include <libiberty/libiberty.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -52,6 +53,12 @@ static inline void *array_reserve(void *items, uint32_t *capacity, size_t count,
 
 /* Appends at a multiple of `alignment`, and returns that offset. NULL `data` appends zeros. */
 uint32_t bytes_append(byte_array *bytes, const void *data, size_t size, uint32_t alignment);
+
+/* A stable sort by a uint32_t member, several times as fast as qsort() on symbol tables. */
+#define ARRAY_SORT_BY(array, member)                                                               \
+    array_sort_by((array).items, (array).count, ARRAY_ITEM_SIZE(array),                            \
+                  offsetof(__typeof__(*(array).items), member))
+void array_sort_by(void *items, uint32_t count, size_t item_size, size_t key_offset);
 
 void strings_free(string_array *strings);
 
