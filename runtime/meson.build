@@ -11,6 +11,7 @@ fold_sources = files(
 runtime_live_sources = fold_sources + files(
   'recording/calibration.c',
   'recording/code_map.c',
+  'recording/cpu_samples.c',
   'recording/lane.c',
   'recording/pacing.c',
   'recording/process.c',

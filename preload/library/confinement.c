@@ -12,7 +12,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 bool confinement_forbids_system_calls(void)
 {
@@ -57,23 +56,17 @@ static void make_every_call(void)
     system_errand(do_nothing, NULL);
 }
 
-/* Tries the filter on a copy of the process. Returns 0 if that survives. */
+static void live_under(void *filter)
+{
+    SYSTEM_CALL(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
+    /* One that cannot be installed is only the program finding out what the kernel has. */
+    if (SYSTEM_CALL(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0)
+        make_every_call();
+}
+
 static int64_t try_filter(void *filter)
 {
-    const int64_t copy = SYSTEM_CALL(SYS_clone, 0, NULL, NULL, NULL, 0);
-    if (copy == 0) {
-        SYSTEM_CALL(SYS_prctl, PR_SET_DUMPABLE, 0);
-        SYSTEM_CALL(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
-        /* One that cannot be installed is only the program finding out what the kernel has. */
-        if (SYSTEM_CALL(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0)
-            make_every_call();
-        SYSTEM_CALL(SYS_exit_group, 0);
-        __builtin_trap();
-    }
-    int status = -1;
-    if (copy > 0)
-        SYSTEM_CALL(SYS_wait4, copy, &status, __WALL, NULL);
-    return status;
+    return system_survives(live_under, filter) ? 0 : -1;
 }
 
 static void before_seccomp(bool is_strict, uint64_t filter)

@@ -7,6 +7,7 @@
 #include "preload/library/modules.h"
 #include "preload/library/unwinders.h"
 #include "runtime/recording/slow_path.h"
+#include "runtime/system/system.h"
 
 static hook_function *const handlers[] = {
 #define X(module, symbol, handler, kind) handler,
@@ -16,13 +17,9 @@ static hook_function *const handlers[] = {
 
 static uintptr_t hooked_functions[sizeof handlers / sizeof *handlers];
 
-/* From the linker. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
-
 static uintptr_t dispatch(uint32_t hook, const uint64_t *arguments, uintptr_t caller)
 {
-    if (caller >= (uintptr_t)__ehdr_start && caller < (uintptr_t)__etext)
+    if (system_is_own_code(caller))
         return 0;
     return handlers[hook](&(struct hook_call){arguments, caller, hooked_functions[hook]});
 }

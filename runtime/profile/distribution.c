@@ -41,6 +41,16 @@ void distribution_add_bin(struct distribution *distribution, double ns, uint64_t
     distribution->count += count;
 }
 
+void distribution_scale(struct distribution *distribution, double factor)
+{
+    ARRAY_EACH (bin, distribution->bins)
+        bin->ns *= factor;
+    distribution->sum *= factor;
+    distribution->sum_of_squares *= factor * factor;
+    distribution->min *= factor;
+    distribution->max *= factor;
+}
+
 static double within_range(const struct distribution *distribution, double ns)
 {
     return ns < distribution->min   ? distribution->min

@@ -20,6 +20,7 @@ struct distribution {
 
 void distribution_add_bin(struct distribution *distribution, double ns, uint64_t count);
 void distribution_settle(struct distribution *distribution);
+void distribution_scale(struct distribution *distribution, double factor);
 
 /* These need it settled, and give NAN if it is empty. */
 double distribution_mean(const struct distribution *distribution);

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+static const double negligible_overhead = 0.01;
+
 static const char *const commit_fault_reasons[] = {
     [COMMIT_CODE_DIFFERS] = "its code in memory is not the file's: a debugger or another tool has "
                             "patched it",
@@ -150,6 +152,13 @@ static void settle_function(struct profile_function *function)
         function->has_cut_durations || function->unwound || function->unfinished;
     /* Fibers that change threads: a return may have been paired with an earlier call's entry. */
     function->is_estimated |= function->timed && function->unwound && function->stray_returns;
+    /* Which calls the overhead fell into is not known, so all of them shrink alike. */
+    const double kept = function->total_ns / (function->total_ns + function->overhead_ns);
+    if (kept < 1 - negligible_overhead) {
+        distribution_scale(&function->durations, kept);
+        function->is_estimated = true;
+    }
+    function->is_total_estimated |= function->is_estimated;
     function->is_self_estimated |= function->is_estimated;
 }
 

@@ -19,6 +19,7 @@ struct profile_function {
     bool is_named;
     bool is_skipped;
     bool is_estimated; /* its durations are a sample of its calls */
+    bool is_total_estimated;
     bool is_self_estimated;
     bool is_lower_bound;    /* the end of some call was not seen */
     bool has_cut_durations; /* and such calls are among the timed ones */
@@ -29,6 +30,7 @@ struct profile_function {
     uint64_t stray_returns;
     double total_ns;
     double self_ns;
+    double overhead_ns; /* of untimed probes inside its calls; taken out of its total */
     struct distribution durations;
     UT_hash_handle hh;
 };

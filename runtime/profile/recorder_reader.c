@@ -54,7 +54,8 @@ static bool grow_copy(struct fold *fold, uint32_t size)
 
 static bool is_call_sound(const struct call_frame *frame)
 {
-    return frame->function < FUNCTION_ID_LIMIT && (!(frame->flags & FRAME_PACED) || frame->weight);
+    return frame->function < FUNCTION_ID_LIMIT &&
+           (!(frame->flags & FRAME_PACED) || (frame->weight && frame->caller <= FUNCTION_ID_LIMIT));
 }
 
 static void adopt_calls(struct fold *rest, const struct fold *stored)

@@ -18,6 +18,7 @@ enum {
     /* 64 buckets for each doubling put a bucket's middle within 0.8% of all that it holds. */
     OCTAVE_BUCKET_BITS = 6,
     OCTAVE_BUCKETS = 1 << OCTAVE_BUCKET_BITS,
+    EARLY_DURATIONS = 32,
     HISTOGRAM_OCTAVES = 54, /* enough for any positive 64-bit time */
 };
 
@@ -43,10 +44,22 @@ static inline uint64_t histogram_bucket_start(uint32_t bucket)
 struct pace {
     int64_t sampled_at;
     int64_t typical_duration; /* a moving average */
-    uint64_t granted;         /* calls that were allowed to pass untimed, ever */
+    int64_t recent_time;      /* these two decay together, and give its rate of calls */
+    uint32_t recent_calls;
+    uint32_t skipping; /* calls that pass untimed before the next timed one */
+    uint64_t granted;  /* calls that were allowed to pass untimed, ever */
     uint64_t samples;
-    uint32_t skipping; /* of those, the ones before the next timed call */
-    uint32_t period;   /* the mean of `skipping`, plus one */
+};
+
+/* Most functions are timed only a few times, and would waste an octave on each. */
+struct early_duration {
+    uint16_t bucket;
+    uint16_t weight;
+};
+
+enum function_flag {
+    FUNCTION_CUT_SHORT = 1, /* some call was closed at a tail jump */
+    FUNCTION_SELF_ESTIMATED = 2,
 };
 
 /* A timed call that stands for several has that weight in the sums and the histogram. */
@@ -58,21 +71,22 @@ struct function_stats {
     int64_t opened_at; /* start of the outermost open call */
     uint32_t open;
     uint32_t function;
+    int128 recursive_sum;     /* the part of `sum` that lies inside other calls of this function */
+    uint64_t extra_weight;    /* the sum of the weights, less the number of timed calls */
+    uint64_t recursive_calls; /* to this function, made inside its paced calls */
+    struct pace pace;
+    int64_t outermost_paced; /* the time of its outermost paced calls, without weights */
+    int64_t overhead_inside; /* estimated cost of the untimed probes inside its outermost calls */
+    uint32_t flags;
+    uint32_t early_count;
     heap_ref octaves[HISTOGRAM_OCTAVES];
+    struct early_duration early[EARLY_DURATIONS];
     heap_ref next;
-    uint32_t lower_bound;   /* some call was closed at a tail jump */
-    int128 recursive_sum;   /* the part of `sum` that lies inside other calls of this function */
+    uint32_t reserved;
     int64_t open_ended_sum; /* time seen of calls whose end was not */
-    uint64_t extra_weight;  /* the sum of the weights, less the number of timed calls */
     uint64_t unwound;
     uint64_t unfinished;
-    uint64_t stray_returns;   /* whose entry this thread did not see */
-    uint64_t counted_inside;  /* untimed calls made during this function's outermost calls */
-    int64_t untimed_callees;  /* estimated time of the untimed calls that it made itself */
-    int64_t untimed_self;     /* estimated time of its own untimed calls */
-    uint64_t cpu_samples;     /* that found the thread in this function's own code */
-    uint64_t foreign_samples; /* that found it elsewhere while this was the innermost timed call */
-    struct pace pace;
+    uint64_t stray_returns; /* whose entry this thread did not see */
 };
 
 /* A calling context. Direct recursion stays in one node. Each function also has a home node,
@@ -97,7 +111,7 @@ enum frame_flag {
     FRAME_TAIL_CALLED = 8,
     FRAME_ON_SIGNAL_STACK = 16,
     FRAME_PACED = 32,
-    FRAME_COUNTED_INSIDE = 64,
+    FRAME_HAS_OVERHEAD = 64,
 };
 
 /* An open call. The fields after `flags` mean something only with the flag that they name. */
@@ -107,12 +121,13 @@ struct call_frame {
     uint32_t function;
     heap_ref node;
     uint32_t flags;
-    uint32_t chain_length;   /* FRAME_TAIL_CALLED: frames below it at this stack address */
-    uint32_t weight;         /* FRAME_PACED */
-    int64_t window;          /* FRAME_PACED: the time in which the calls it stands for were made */
-    uint64_t counted_inside; /* FRAME_COUNTED_INSIDE */
-    uint32_t caller;         /* FRAME_PACED: the function that holds its return address */
-    uint32_t reserved[3];
+    uint32_t chain_length; /* FRAME_TAIL_CALLED: frames below it at this stack address */
+    uint32_t weight;       /* FRAME_PACED */
+    int64_t window;        /* FRAME_PACED: the time in which the calls it stands for were made */
+    uint64_t call_number;  /* FRAME_PACED: of its function, in this thread */
+    int64_t overhead;      /* FRAME_HAS_OVERHEAD: estimated cost of the untimed probes inside it */
+    uint32_t caller;       /* FRAME_PACED: if self times are estimated from it, who called it */
+    uint32_t reserved;
 };
 
 /* A call that the stack pointer has left without a return: unwound, or in a suspended fiber. */
@@ -141,8 +156,8 @@ struct fold_state {
     uint32_t signal_stack_size;
     uint32_t reserved;
     uint64_t cpu_samples;
-    uint64_t probe_samples; /* of those, the ones inside stubs */
-    uint64_t cpu_sample_period_ns;
+    uint64_t stub_samples; /* of those */
+    int64_t cpu_sample_period;
 };
 
 #endif

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+enum {
+    FEW_CPU_SAMPLES = 8
+};
+
 /* Times are in time units. */
 struct function_totals {
     uint32_t id;
@@ -9,11 +13,15 @@ struct function_totals {
     struct profile_function *function; /* NULL if the id stands for none */
     uint64_t calls;
     uint64_t weight; /* of the timed calls */
+    uint64_t recursive_calls;
     uint64_t open_ended_calls;
     bool is_sampled;
     bool is_timed;
+    double sum;
     double outermost;
+    double outermost_paced;
     double open_ended;
+    double overhead_inside;
     double self;
     UT_hash_handle hh;
 };
@@ -41,25 +49,31 @@ void thread_totals_add_count(struct thread_totals *totals, uint32_t function, ui
     totals_of(totals, function)->calls += calls;
 }
 
+static void add_bucket(const struct source *source, struct distribution *durations, uint32_t bucket,
+                       uint64_t count)
+{
+    if (!count || bucket >= HISTOGRAM_OCTAVES * OCTAVE_BUCKETS)
+        return;
+    const double middle =
+        ((double)histogram_bucket_start(bucket) + (double)histogram_bucket_start(bucket + 1)) / 2;
+    distribution_add_bin(durations, middle * source->ns_per_tick, count);
+}
+
 static bool add_histogram(const struct source *source, const struct fold *fold,
                           const struct function_stats *stats, struct distribution *durations)
 {
+    for (uint32_t i = 0; i < stats->early_count && i < EARLY_DURATIONS; i++)
+        add_bucket(source, durations, stats->early[i].bucket, stats->early[i].weight);
     for (uint32_t index = 0; index < HISTOGRAM_OCTAVES; index++) {
         heap_ref ref = stats->octaves[index];
         for (uint32_t shift = 0; ref && shift < 64; shift += 32) {
             if (!fold_holds(fold, ref, sizeof(struct octave)))
                 return false;
             const struct octave *octave = FOLD_AT(fold, octave, ref);
-            for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++) {
-                if (!octave->counts[i])
-                    continue;
-                const uint32_t bucket = index * OCTAVE_BUCKETS + i;
-                const double middle = ((double)histogram_bucket_start(bucket) +
-                                       (double)histogram_bucket_start(bucket + 1)) /
-                                      2;
-                distribution_add_bin(durations, middle * source->ns_per_tick,
-                                     (uint64_t)octave->counts[i] << shift);
-            }
+            for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++)
+                if (octave->counts[i])
+                    add_bucket(source, durations, index * OCTAVE_BUCKETS + i,
+                               (uint64_t)octave->counts[i] << shift);
             ref = octave->carry;
         }
     }
@@ -89,12 +103,17 @@ static bool add_stats(struct thread_totals *totals, const struct fold *fold,
     function->unwound += stats->unwound;
     function->unfinished += stats->unfinished;
     function->stray_returns += sums->style == STYLE_RING ? stats->stray_returns : 0;
-    function->has_cut_durations |= stats->lower_bound != 0;
+    function->has_cut_durations |= (stats->flags & FUNCTION_CUT_SHORT) != 0;
+    function->is_self_estimated |= (stats->flags & FUNCTION_SELF_ESTIMATED) != 0;
     sums->is_timed = true;
     sums->is_sampled |= stats->pace.granted > 0;
     sums->weight += weight;
     sums->open_ended_calls += stats->unwound + stats->unfinished;
     sums->outermost += (double)(stats->sum - stats->recursive_sum);
+    sums->sum += (double)stats->sum;
+    sums->recursive_calls += stats->recursive_calls;
+    sums->outermost_paced += (double)stats->outermost_paced;
+    sums->overhead_inside += (double)stats->overhead_inside;
     sums->open_ended += (double)stats->open_ended_sum;
     return is_whole;
 }
@@ -160,6 +179,10 @@ static bool add_nodes(struct thread_totals *totals, const struct fold *fold)
 
 bool thread_totals_add_fold(struct thread_totals *totals, const struct fold *fold)
 {
+    if (fold->state->cpu_samples) {
+        totals->stub_share = (double)fold->state->stub_samples / (double)fold->state->cpu_samples;
+        totals->cpu_sample_period = (double)fold->state->cpu_sample_period;
+    }
     bool is_whole = true;
     heap_ref ref = fold->state->stats;
     for (heap_ref limit = UINT32_MAX;
@@ -176,19 +199,40 @@ static void add_time(double *sum, double ns)
     *sum = isnan(*sum) ? ns : *sum + ns;
 }
 
-static void commit_function(const struct source *source, const struct function_totals *sums)
+/* A timed call's duration covers the recursive calls inside it, timed or not. So the time per call
+ * is the durations over all the calls that they cover, and no recursion is counted twice. */
+static double sampled_total(const struct thread_totals *totals, const struct function_totals *sums)
+{
+    const double covered = (double)sums->weight + (double)sums->recursive_calls;
+    const double total = sums->sum * (double)(sums->calls - sums->open_ended_calls) / covered;
+    /* Too few CPU samples fall into a sampled call to tell the stubs' share of this function. */
+    const double without_stubs = total - fmax(total - sums->self, 0) * totals->stub_share;
+    const double measured = sums->outermost_paced + sums->open_ended;
+    return fmax(without_stubs, measured - fmin(sums->overhead_inside, measured / 2));
+}
+
+static void commit_function(const struct thread_totals *totals, const struct function_totals *sums)
 {
     struct profile_function *function = sums->function;
     function->calls += sums->calls;
     if (!sums->is_timed)
         return;
+    const double measured = sums->outermost + sums->open_ended;
     const bool is_sampled =
         sums->is_sampled && sums->weight && sums->calls > sums->open_ended_calls;
-    const double scale =
-        is_sampled ? (double)(sums->calls - sums->open_ended_calls) / (double)sums->weight : 1;
+    const double overhead = fmin(sums->overhead_inside, measured / 2);
+    const double total = is_sampled ? sampled_total(totals, sums) : measured - overhead;
+    /* One CPU sample is far more than most functions ever run. */
+    const bool is_self_coarse =
+        sums->self < FEW_CPU_SAMPLES * totals->cpu_sample_period || !is_sampled;
     function->is_estimated |= is_sampled;
-    add_time(&function->total_ns, source_ns(source, sums->outermost * scale + sums->open_ended));
-    add_time(&function->self_ns, source_ns(source, sums->self));
+    function->is_total_estimated |= is_sampled || overhead > 0;
+    function->overhead_ns += source_ns(totals->source, is_sampled ? 0 : overhead);
+    add_time(&function->total_ns, source_ns(totals->source, total));
+    add_time(&function->self_ns,
+             source_ns(totals->source, is_self_coarse || !totals->cpu_sample_period
+                                           ? fmin(sums->self, total)
+                                           : sums->self));
 }
 
 void thread_totals_commit(struct thread_totals *totals)
@@ -198,7 +242,7 @@ void thread_totals_commit(struct thread_totals *totals)
     while (sums) {
         struct function_totals *next = sums->hh.next;
         if (sums->function)
-            commit_function(totals->source, sums);
+            commit_function(totals, sums);
         free(sums);
         sums = next;
     }

@@ -11,6 +11,8 @@ struct function_totals;
 struct thread_totals {
     const struct source *source;
     struct function_totals *functions; /* by id */
+    double stub_share;                 /* of the CPU samples */
+    double cpu_sample_period;
 };
 
 /* Fails, having added what it could, if the heap's references do not hold. */

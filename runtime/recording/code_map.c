@@ -34,3 +34,35 @@ const struct code_range *code_map_find(uintptr_t address, uint32_t *offset)
     *offset = wanted - range->start;
     return *offset < range->size ? range : NULL;
 }
+
+bool code_map_is_stub(uintptr_t address)
+{
+    const struct code_module *module = __atomic_load_n(&modules, __ATOMIC_ACQUIRE);
+    while (module && address - module->stubs >= module->stubs_size)
+        module = module->next;
+    return module != NULL;
+}
+
+static bool ends_in_indirect_call(const uint8_t *end, uint32_t available)
+{
+    for (uint32_t length = 2; length <= 7 && length <= available; length++)
+        if (*(end - length) == 0xff && (*(end - length + 1) & 0x38) == 0x10)
+            return true;
+    return false;
+}
+
+struct call_site code_map_call_site(uintptr_t return_address)
+{
+    uint32_t offset = 0;
+    const struct code_range *range = code_map_find(return_address - 1, &offset);
+    const uint8_t *end = (const uint8_t *)return_address;
+    if (range && offset >= 4 && end[-5] == 0xe8) {
+        int32_t displacement = 0;
+        __builtin_memcpy(&displacement, end - 4, sizeof displacement);
+        const struct code_range *callee =
+            code_map_find(return_address + (uintptr_t)(intptr_t)displacement, &offset);
+        return (struct call_site){range->function, callee ? callee->function : FUNCTION_ID_NONE};
+    }
+    const bool is_call = range && ends_in_indirect_call(end, offset + 1);
+    return (struct call_site){is_call ? range->function : FUNCTION_ID_NONE, FUNCTION_ID_NONE};
+}

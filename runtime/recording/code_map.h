@@ -10,7 +10,9 @@
 struct code_module {
     struct code_module *next;
     uintptr_t base;
-    uintptr_t size;                  /* 0 while the module is not loaded */
+    uintptr_t size; /* 0 while the module is not loaded */
+    uintptr_t stubs;
+    uintptr_t stubs_size;
     const struct code_range *ranges; /* sorted */
     uint32_t range_count;
     bool is_linked;
@@ -21,5 +23,16 @@ void code_map_remove(struct code_module *module);
 
 /* NULL if no patched range holds it. `offset` is set to the distance from the range's start. */
 const struct code_range *code_map_find(uintptr_t address, uint32_t *offset);
+
+bool code_map_is_stub(uintptr_t address);
+
+/* Each is FUNCTION_ID_NONE if it is not a probed function, or not known. */
+struct call_site {
+    uint32_t caller;
+    uint32_t callee;
+};
+
+/* Any word will do: one that does not follow a call in probed code gives neither. */
+struct call_site code_map_call_site(uintptr_t return_address);
 
 #endif

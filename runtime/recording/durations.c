@@ -4,6 +4,13 @@
 
 void durations_count_slowly(struct fold *fold, heap_ref stats, uint32_t bucket, uint32_t weight)
 {
+    struct function_stats *function = FOLD_AT(fold, function_stats, stats);
+    if (function->early_count < EARLY_DURATIONS && weight <= UINT16_MAX) {
+        function->early[function->early_count] =
+            (struct early_duration){(uint16_t)bucket, (uint16_t)weight};
+        function->early_count++;
+        return;
+    }
     /* Where the reference to the next octave is kept, as an offset because the heap may move. */
     size_t link = stats + offsetof(struct function_stats, octaves) +
                   bucket / OCTAVE_BUCKETS * sizeof(heap_ref);

@@ -77,6 +77,34 @@ static struct call_frame *push(struct fold *fold, const struct call_frame *frame
     return fold_top(fold);
 }
 
+static void add_overhead(struct call_frame *frame, int64_t time)
+{
+    frame->overhead = time + (frame->flags & FRAME_HAS_OVERHEAD ? frame->overhead : 0);
+    frame->flags |= FRAME_HAS_OVERHEAD;
+}
+
+static void adjust_self(struct fold *fold, heap_ref node, int64_t time)
+{
+    if (node && time) {
+        FOLD_AT(fold, call_node, node)->self += time;
+        fold_stats_of(fold, node)->flags |= FUNCTION_SELF_ESTIMATED;
+    }
+}
+
+void fold_move_self(struct fold *fold, heap_ref from, heap_ref to, int64_t time)
+{
+    if (from != to) {
+        adjust_self(fold, from, -time);
+        adjust_self(fold, to, time);
+    }
+}
+
+void fold_remove_overhead(struct fold *fold, struct call_frame *frame, int64_t time)
+{
+    adjust_self(fold, frame->node, -time);
+    add_overhead(frame, time);
+}
+
 /* Removes the top frame, and tells whether it lay inside another call of its function. A call
  * that is open below it but began later belongs to another fiber. */
 static bool pop(struct fold *fold, struct call_frame *frame)
@@ -85,10 +113,10 @@ static bool pop(struct fold *fold, struct call_frame *frame)
     struct function_stats *stats = fold_stats_of(fold, frame->node);
     stats->open -= stats->open > 0;
     fold->state->top -= (heap_ref)sizeof *frame;
-    if (frame->flags & FRAME_COUNTED_INSIDE)
-        frame_count_inside(fold_top(fold), frame->counted_inside);
+    if (frame->flags & FRAME_HAS_OVERHEAD)
+        add_overhead(fold_top(fold), frame->overhead);
     else
-        frame->counted_inside = 0;
+        frame->overhead = 0;
     return stats->open > 0 && stats->opened_at <= frame->start;
 }
 
@@ -104,6 +132,31 @@ static uint32_t plausible_weight(const struct call_frame *frame, int64_t duratio
     return (uint32_t)(window / duration) + 1;
 }
 
+/* The untimed calls that the frame stands for took their time out of their real caller's, which
+ * may itself be untimed and so be counted in the frame below. */
+static void spread_self_time(struct fold *fold, const struct call_frame *frame, int64_t duration,
+                             uint32_t weight)
+{
+    const heap_ref below = fold_top(fold)->node;
+    const heap_ref caller = call_tree_child(fold, below, frame->caller);
+    fold_move_self(fold, caller, below, duration);
+    fold_move_self(fold, caller, frame->node, duration * (weight - 1));
+}
+
+static void close_paced(struct fold *fold, const struct call_frame *frame, int64_t duration,
+                        uint32_t weight, bool is_recursive)
+{
+    struct function_stats *stats = fold_stats_of(fold, frame->node);
+    stats->extra_weight += weight - 1;
+    stats->outermost_paced += is_recursive ? 0 : duration;
+    stats->pace.typical_duration += (duration - stats->pace.typical_duration) / 4;
+    if (fold->count_calls)
+        stats->recursive_calls +=
+            (fold->count_calls(fold, frame->function) - frame->call_number) * weight;
+    if (frame->caller != FUNCTION_ID_NONE)
+        spread_self_time(fold, frame, duration, weight);
+}
+
 static void close_top(struct fold *fold, int64_t now, bool is_lower_bound)
 {
     struct call_frame frame;
@@ -112,15 +165,14 @@ static void close_top(struct fold *fold, int64_t now, bool is_lower_bound)
     const uint32_t weight = plausible_weight(&frame, duration);
     const heap_ref ref = FOLD_AT(fold, call_node, frame.node)->stats;
     struct function_stats *stats = FOLD_AT(fold, function_stats, ref);
-    stats->lower_bound |= is_lower_bound;
-    stats->extra_weight += weight - 1;
+    stats->flags |= is_lower_bound ? FUNCTION_CUT_SHORT : 0;
     if (is_recursive)
         stats->recursive_sum += (int128)duration * weight;
     else
-        stats->counted_inside += frame.counted_inside * weight;
-    if (frame.flags & FRAME_PACED)
-        stats->pace.typical_duration += (duration - stats->pace.typical_duration) / 4;
+        stats->overhead_inside += frame.overhead;
     durations_add(fold, fold->heap, ref, duration, weight);
+    if (frame.flags & FRAME_PACED)
+        close_paced(fold, &frame, duration, weight, is_recursive);
 }
 
 /* Removes the top frame though its end was not seen, and credits the time that was. */
@@ -131,9 +183,9 @@ static struct parked_call cut_top(struct fold *fold)
         struct function_stats *stats = fold_stats_of(fold, call.frame.node);
         call.credited = fold->state->last - call.frame.start;
         stats->open_ended_sum += call.credited;
-        stats->counted_inside += call.frame.counted_inside;
+        stats->overhead_inside += call.frame.overhead;
     }
-    call.frame.flags &= ~(uint32_t)FRAME_COUNTED_INSIDE;
+    call.frame.flags &= ~(uint32_t)FRAME_HAS_OVERHEAD;
     return call;
 }
 
@@ -204,8 +256,11 @@ static void resume(struct fold *fold, uint32_t stack, uint32_t function)
     }
 }
 
-static struct call_frame *enter(struct fold *fold, uint32_t function, uint32_t stack, int64_t now)
+struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t stack, int64_t now,
+                              bool in_context)
 {
+    park_gone_frames(fold, stack, EVENT_ENTRY);
+    fold_advance(fold, now);
     struct call_frame frame = {.start = now, .stack = stack, .function = function};
     if (fold_top(fold)->stack == stack && fold_top(fold)->flags & FRAME_EXPECTS_ENTRY) {
         if (fold_top(fold)->flags & FRAME_TAIL_CALLED &&
@@ -218,7 +273,8 @@ static struct call_frame *enter(struct fold *fold, uint32_t function, uint32_t s
     }
     if (is_on_signal_stack(fold, stack))
         frame.flags |= FRAME_ON_SIGNAL_STACK;
-    frame.node = call_tree_child(fold, fold_top(fold)->node, function);
+    frame.node = in_context ? call_tree_child(fold, fold_top(fold)->node, function)
+                            : call_tree_home(fold, function);
     if (!frame.node) {
         fold->lost_events++;
         return NULL;
@@ -262,15 +318,14 @@ static void leave(struct fold *fold, uint32_t site, uint32_t stack, int64_t now)
     }
 }
 
-struct call_frame *fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now)
+void fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now)
 {
-    park_gone_frames(fold, stack, site_kind(site));
-    if (site_kind(site) != EVENT_ENTRY) {
+    if (site_kind(site) == EVENT_ENTRY) {
+        fold_entry(fold, site_function(site), stack, now, true);
+    } else {
+        park_gone_frames(fold, stack, site_kind(site));
         leave(fold, site, stack, now);
-        return NULL;
     }
-    fold_advance(fold, now);
-    return enter(fold, site_function(site), stack, now);
 }
 
 void fold_late_record(struct fold *fold, const struct record *record)

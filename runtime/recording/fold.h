@@ -22,6 +22,8 @@ struct fold {
     bool (*grow)(struct fold *fold, uint32_t size);
     /* Brings the state's signal stack up to date. May be NULL. */
     void (*find_signal_stack)(struct fold *fold);
+    /* How often this thread has called a paced function. May be NULL. */
+    uint64_t (*count_calls)(struct fold *fold, uint32_t function);
 };
 
 #define FOLD_AT(fold, type, ref) ((struct type *)(void *)((fold)->heap + (ref)))
@@ -42,14 +44,6 @@ static inline struct function_stats *fold_stats_of(const struct fold *fold, heap
     return FOLD_AT(fold, function_stats, FOLD_AT(fold, call_node, node)->stats);
 }
 
-static inline void frame_count_inside(struct call_frame *frame, uint64_t untimed_calls)
-{
-    if (frame->flags & FRAME_COUNTED_INSIDE)
-        untimed_calls += frame->counted_inside;
-    frame->counted_inside = untimed_calls;
-    frame->flags |= FRAME_COUNTED_INSIDE;
-}
-
 /* The thread's own clock at `ticks`. */
 static inline int64_t fold_time(const struct fold *fold, uint64_t ticks)
 {
@@ -65,8 +59,16 @@ void fold_recover(struct fold *fold);
 /* Folds and clears records up to `end` or the first unwritten one, and returns where it stopped. */
 struct record *fold_records(struct fold *fold, struct record *record, const struct record *end);
 
-/* Folds one event. For an entry, returns the new frame, or NULL if there was no room for one. */
-struct call_frame *fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now);
+void fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now);
+
+/* Folds an entry, and returns the new frame, or NULL if there was no room for one. Finding a call's
+ * context in the tree is the larger part of the work, and can be left out. */
+struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t stack, int64_t now,
+                              bool in_context);
+
+/* These two correct self times by an estimate. A node of 0 is left alone. */
+void fold_move_self(struct fold *fold, heap_ref from, heap_ref to, int64_t time);
+void fold_remove_overhead(struct fold *fold, struct call_frame *frame, int64_t time);
 
 /* Counts an entry that arrived too late to be timed. */
 void fold_late_record(struct fold *fold, const struct record *record);

@@ -95,6 +95,11 @@ static void find_signal_stack(struct fold *fold)
     fold->state->signal_stack_size = (uint32_t)stack.ss_size;
 }
 
+static uint64_t count_calls(struct fold *fold, uint32_t function)
+{
+    return call_counter_calls(*lane_counter(lane_of(fold), function));
+}
+
 static struct lane *create(struct process *process)
 {
     const size_t recorder_size = round_up(sizeof(struct recorder_block), PAGE_BYTES);
@@ -114,7 +119,8 @@ static struct lane *create(struct process *process)
     lane->fold = (struct fold){.state = &recorder->fold,
                                .ring_event_cost = store_header()->costs.ring_event,
                                .grow = grow_heap,
-                               .find_signal_stack = find_signal_stack};
+                               .find_signal_stack = find_signal_stack,
+                               .count_calls = count_calls};
     if (!fold_begin(&lane->fold)) {
         system_unmap(lane, sizeof *lane);
         system_unmap(recorder, recorder_size);
@@ -131,12 +137,22 @@ bool lane_has_thread(const struct lane *lane)
     return SYSTEM_CALL(SYS_tgkill, lane->process->block->pid, lane->owner, 0) != -ESRCH;
 }
 
+void lane_drain(struct lane *lane)
+{
+    struct ring_contents contents = ring_close(&lane->ring, &lane->front, &lane->fold);
+    if (cpu_samples_are_waiting(&lane->cpu_samples))
+        cpu_samples_fold(&lane->cpu_samples, &lane->fold, &contents);
+    ring_fold_rest(&lane->ring, &lane->front, &lane->fold, contents);
+}
+
 static void finish_previous_thread(struct lane *lane)
 {
     for (struct lane *level = lane; level; level = level->nested) {
         fold_recover(&level->fold);
         level->busy = NULL;
-        ring_drain(&level->ring, &level->front, &level->fold);
+        lane_drain(level);
+        cpu_samples_stop(&level->cpu_samples);
+        pacer_begin(&level->pacer, level->pacer.random);
         ring_begin(&level->ring, level->recorder->ring);
         fold_finish(&level->fold);
         level->fold.state->signal_stack_size = 0;

@@ -6,6 +6,7 @@
 #define RUNTIME_RECORDING_LANE_H
 
 #include "runtime/profile/format.h"
+#include "runtime/recording/cpu_samples.h"
 #include "runtime/recording/fold.h"
 #include "runtime/recording/pacing.h"
 #include "runtime/recording/process.h"
@@ -24,10 +25,10 @@ struct lane {
     const struct stub_tls *owner_tls;
     struct ring ring;
     struct pacer pacer;
+    struct cpu_samples cpu_samples;
     struct fold fold;
     uint32_t extent_count;
     uint64_t signal_stack_checked_at;
-    int64_t last_visit_cost;
 };
 
 extern _Thread_local struct stub_tls stub_tls __attribute__((visibility("hidden")));
@@ -39,6 +40,8 @@ static inline struct lane *lane_current(void)
     return lane->recorder ? lane : NULL;
 }
 
+/* Closes the ring, and folds all that is waiting. The lane must be held. */
+void lane_drain(struct lane *lane);
 bool lane_has_thread(const struct lane *lane);
 
 /* These return NULL if the store has no room. */

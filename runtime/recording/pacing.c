@@ -1,20 +1,30 @@
 #include "runtime/recording/pacing.h"
 
+#include "runtime/recording/call_tree.h"
+#include "runtime/recording/code_map.h"
+#include "runtime/recording/lane.h"
+#include "runtime/recording/store.h"
+
 /* Spans are in ticks. They need no accuracy, so any clock from 1 to 5 GHz will do. */
 #define TICKS(count) ((int64_t)(count) << TIME_UNIT_SHIFT)
 
 static const int64_t first_credit = TICKS(5000000);
 static const int64_t window_length = TICKS(500000);
 static const int64_t least_spacing = TICKS(256);
-static const int64_t largest_spacing = TICKS(1 << 26);
-/* Timing a call this long costs about 1% of it. */
-static const int64_t long_call = TICKS(16384);
+static const int64_t largest_spacing = TICKS(1 << 30);
 
 enum {
     BUDGET_PERCENT = 4,
-    WARM_UP_CALLS = 16,
+    WARM_UP_CALLS = 4,
+    /* A period is at most this share of the calls so far, so that a short burst cannot hide the
+     * calls that come long after it. */
+    HISTORY_PER_PERIOD = 2,
+    /* Timing a long call costs at most 1/64 of it. */
+    LONG_CALL_COSTS = 64,
     /* Bounds how long a function can go unobserved after its behaviour changes. */
-    PERIOD_LIMIT = 1024,
+    PERIOD_LIMIT = 8192,
+    /* Starting the first perf event on a machine takes milliseconds, so short runs do without. */
+    UNTIMED_CALLS_BEFORE_CPU_SAMPLES = 1 << 20,
 };
 
 void pacer_begin(struct pacer *pacer, uint64_t seed)
@@ -22,11 +32,17 @@ void pacer_begin(struct pacer *pacer, uint64_t seed)
     *pacer = (struct pacer){.credit = first_credit, .random = seed | 1};
 }
 
-void pacer_charge(struct pacer *pacer, int64_t now, int64_t cost)
+static void pay(struct pacer *pacer, int64_t now)
 {
+    const int64_t cost = pacer->unpaid;
+    pacer->unpaid = 0;
     if (!pacer->window_start)
         pacer->window_start = now;
     pacer->window_cost += cost;
+    /* An interrupt, or a page fault, is not the typical cost. */
+    const int64_t capped =
+        cost < 2 * pacer->typical_cost + TICKS(64) ? cost : 2 * pacer->typical_cost + TICKS(64);
+    pacer->typical_cost += (capped - pacer->typical_cost) / 64;
     const int64_t elapsed = now - pacer->window_start;
     if (elapsed < window_length && pacer->window_cost < window_length / 8)
         return;
@@ -38,9 +54,9 @@ void pacer_charge(struct pacer *pacer, int64_t now, int64_t cost)
     if (pacer->credit < 0) {
         pacer->credit = 0;
         if (pacer->spacing < largest_spacing)
-            pacer->spacing = pacer->spacing ? pacer->spacing * 2 : least_spacing;
+            pacer->spacing = pacer->spacing ? pacer->spacing + pacer->spacing / 2 : least_spacing;
     } else if (pacer->window_cost < allowed / 2) {
-        pacer->spacing = pacer->spacing > least_spacing ? pacer->spacing / 2 : 0;
+        pacer->spacing = pacer->spacing > least_spacing ? pacer->spacing - pacer->spacing / 8 : 0;
     }
     pacer->window_start = now;
     pacer->window_cost = 0;
@@ -52,38 +68,75 @@ static uint32_t random_below(struct pacer *pacer, uint32_t bound)
     return (uint32_t)((pacer->random >> 32) * bound >> 32);
 }
 
-static uint32_t choose_period(const struct pacer *pacer, const struct function_stats *stats,
-                              const struct call_frame *frame)
+static uint32_t choose_period(const struct pacer *pacer, const struct function_stats *stats)
 {
     const struct pace *pace = &stats->pace;
-    const bool is_long = pace->typical_duration >= long_call ||
-                         stats->sum - stats->recursive_sum >=
-                             (int128)long_call * (int64_t)(pace->samples + pace->granted);
-    if (!pacer->spacing || pace->samples < WARM_UP_CALLS || is_long)
+    const int64_t calls = (int64_t)(pace->samples + pace->granted);
+    const int64_t long_call = pacer->typical_cost * LONG_CALL_COSTS;
+    if (!pacer->spacing || pace->samples < WARM_UP_CALLS || pace->typical_duration >= long_call ||
+        stats->sum - stats->recursive_sum >= (int128)long_call * calls)
         return 1;
-    /* It grows slowly, so that a short burst does not hide the calls that come long after. */
-    const int64_t limit = pace->period < PERIOD_LIMIT / 2 ? 2 * pace->period : PERIOD_LIMIT;
+    const int64_t limit =
+        calls / HISTORY_PER_PERIOD < PERIOD_LIMIT ? calls / HISTORY_PER_PERIOD : PERIOD_LIMIT;
     const int64_t period =
-        frame->window > 0 ? pacer->spacing * frame->weight / frame->window : limit;
+        pace->recent_time > 0 ? pacer->spacing * pace->recent_calls / pace->recent_time : limit;
     return (uint32_t)(period < 1 ? 1 : period > limit ? limit : period);
 }
 
-uint32_t pacer_sample(struct pacer *pacer, struct fold *fold, struct call_frame *frame)
+static uint32_t choose_skip(struct pacer *pacer, struct function_stats *stats,
+                            const struct call_frame *frame)
 {
-    struct function_stats *stats = fold_stats_of(fold, frame->node);
     struct pace *pace = &stats->pace;
-    frame->flags |= FRAME_PACED;
-    frame->weight = pace->skipping + 1;
-    frame->window = frame->start - pace->sampled_at;
-    if (pace->skipping) {
-        FOLD_AT(fold, call_node, frame->node)->calls += pace->skipping;
-        frame_count_inside(frame - 1, pace->skipping);
+    if (pace->samples++) {
+        pace->recent_time += frame->window - pace->recent_time / 4;
+        pace->recent_calls += frame->weight - pace->recent_calls / 4;
     }
     pace->sampled_at = frame->start;
-    pace->samples++;
-    pace->period = choose_period(pacer, stats, frame);
     /* Random, so that it cannot fall into step with a pattern in the program. */
-    pace->skipping = random_below(pacer, 2 * pace->period - 1);
+    pace->skipping = random_below(pacer, 2 * choose_period(pacer, stats) - 1);
     pace->granted += pace->skipping;
     return pace->skipping;
+}
+
+/* After a tail jump, the return address leads to the call of the function that made it. */
+static uint32_t find_caller(const struct call_frame *frame, uintptr_t return_address)
+{
+    const struct call_site site = code_map_call_site(return_address);
+    if (frame->flags & FRAME_TAIL_CALLED || site.caller == FUNCTION_ID_NONE)
+        return frame[-1].function;
+    return site.callee != FUNCTION_ID_NONE && site.callee != frame->function ? site.callee
+                                                                             : site.caller;
+}
+
+uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stack_pointer,
+                      int64_t now)
+{
+    struct pacer *pacer = &lane->pacer;
+    struct fold *fold = &lane->fold;
+    pay(pacer, now);
+    if (pacer->untimed_calls > UNTIMED_CALLS_BEFORE_CPU_SAMPLES && !lane->cpu_samples.is_tried)
+        cpu_samples_start(&lane->cpu_samples);
+
+    /* Where CPU samples put a sampled function into the tree, its timed calls need not. */
+    const bool has_cpu_samples = lane->cpu_samples.page != NULL;
+    const heap_ref home = has_cpu_samples ? call_tree_home(fold, function) : 0;
+    const bool in_context = !home || !fold_stats_of(fold, home)->pace.skipping;
+    struct call_frame *frame =
+        fold_entry(fold, function, (uint32_t)(uintptr_t)stack_pointer, now, in_context);
+    if (!frame)
+        return 0;
+    struct function_stats *stats = fold_stats_of(fold, frame->node);
+    const uint32_t skipped = stats->pace.skipping;
+    frame->weight = skipped + 1;
+    frame->window = now - stats->pace.sampled_at;
+    frame->call_number = fold->count_calls(fold, function);
+    frame->flags |= FRAME_PACED;
+    FOLD_AT(fold, call_node, frame->node)->calls += skipped;
+    pacer->untimed_calls += skipped;
+    if (!has_cpu_samples && (pacer->spacing || pacer->untimed_calls))
+        frame->caller = find_caller(frame, *stack_pointer);
+    if (!has_cpu_samples && skipped)
+        fold_remove_overhead(fold, frame - 1,
+                             (int64_t)skipped * store_header()->costs.counted_call);
+    return choose_skip(pacer, stats, frame);
 }

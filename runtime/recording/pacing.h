@@ -9,8 +9,11 @@
 #include "runtime/recording/fold.h"
 
 struct pacer {
-    int64_t spacing; /* in time units; 0 while every call is timed */
-    int64_t credit;  /* overhead that the thread may still cause, in time units */
+    int64_t spacing;      /* in time units; 0 while every call is timed */
+    int64_t credit;       /* overhead that the thread may still cause, in time units */
+    int64_t typical_cost; /* of timing one call */
+    int64_t unpaid;       /* time in the slow path since the last paced entry */
+    uint64_t untimed_calls;
     int64_t window_start;
     int64_t window_cost;
     uint64_t random;
@@ -18,10 +21,11 @@ struct pacer {
 
 void pacer_begin(struct pacer *pacer, uint64_t seed);
 
-/* Accounts for one pass through the slow path on behalf of a paced function. */
-void pacer_charge(struct pacer *pacer, int64_t now, int64_t cost);
+struct lane;
 
-/* Gives a paced call's new frame its weight, and returns how many calls to let pass after it. */
-uint32_t pacer_sample(struct pacer *pacer, struct fold *fold, struct call_frame *frame);
+/* Folds the entry of a paced call that is to be timed. Returns how many calls to let pass after it.
+ */
+uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stack_pointer,
+                      int64_t now);
 
 #endif

@@ -53,11 +53,38 @@ static void fold_filled_holes(struct ring *ring, struct fold *fold)
     ring->patience = ring->hole_count ? ring->patience - (ring->patience > 0) : 0;
 }
 
-static void fold_stretch(struct ring *ring, struct fold *fold, struct record *record,
-                         const struct record *end, bool may_have_holes)
+struct ring_contents ring_close(struct ring *ring, struct lane_front *front, struct fold *fold)
 {
-    while ((record = fold_records(fold, record, end)) < end) {
-        if (may_have_holes) {
+    /* One instruction, or a handler could add records between the read and the write. */
+    uint64_t cursor = RING_CLOSED;
+    if (front->cursor < RING_CLOSED)
+        __asm__ volatile("xadd %0, %1" : "+r"(cursor), "+m"(front->cursor) : : "memory", "cc");
+
+    /* A closed ring that still has a limit is one whose last fold was abandoned. */
+    const struct ring_contents contents = {
+        .next = ring->first,
+        .end = (const struct record *)(cursor < front->limit ? cursor : front->limit),
+        .may_have_holes = cursor < RING_CLOSED};
+    if (ring->hole_count)
+        fold_filled_holes(ring, fold);
+    return contents;
+}
+
+void ring_fold_until(struct ring_contents *contents, struct fold *fold, uint64_t ticks)
+{
+    const struct record *end = contents->next;
+    while (end < contents->end && end->site && end->ticks <= ticks)
+        end++;
+    contents->next = fold_records(fold, contents->next, end);
+}
+
+void ring_fold_rest(struct ring *ring, struct lane_front *front, struct fold *fold,
+                    struct ring_contents contents)
+{
+    struct record *record = contents.next;
+    while (record < contents.end &&
+           (record = fold_records(fold, record, contents.end)) < contents.end) {
+        if (contents.may_have_holes) {
             if (ring->hole_count == RING_HOLE_LIMIT)
                 forget_hole(ring, 0);
             ring->holes[ring->hole_count] = record;
@@ -68,23 +95,6 @@ static void fold_stretch(struct ring *ring, struct fold *fold, struct record *re
         }
         record++;
     }
-}
-
-void ring_drain(struct ring *ring, struct lane_front *front, struct fold *fold)
-{
-    /* One instruction, or a handler could add records between the read and the write. */
-    uint64_t cursor = RING_CLOSED;
-    if (front->cursor < RING_CLOSED)
-        __asm__ volatile("xadd %0, %1" : "+r"(cursor), "+m"(front->cursor) : : "memory", "cc");
-
-    struct record *const first = ring->first;
-    const bool was_open = cursor < RING_CLOSED && front->limit;
-    const uint64_t end = cursor < front->limit ? cursor : front->limit;
-    if (ring->hole_count)
-        fold_filled_holes(ring, fold);
-    /* A closed ring that still has a limit is one whose last drain was abandoned. */
-    if (end > (uint64_t)first)
-        fold_stretch(ring, fold, first, (const struct record *)end, was_open);
     signal_fence();
     front->limit = 0;
 }

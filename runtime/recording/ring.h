@@ -32,8 +32,19 @@ static inline bool ring_is_open(const struct lane_front *front)
 
 void ring_begin(struct ring *ring, struct record *records);
 
-/* Closes the ring, so that every stub takes the slow path, and folds what it holds. */
-void ring_drain(struct ring *ring, struct lane_front *front, struct fold *fold);
+/* The records that are still to be folded. */
+struct ring_contents {
+    struct record *next;
+    const struct record *end;
+    bool may_have_holes;
+};
+
+/* From here on every stub takes the slow path. */
+struct ring_contents ring_close(struct ring *ring, struct lane_front *front, struct fold *fold);
+/* Stops at the first record that is later than `ticks`, or unwritten. */
+void ring_fold_until(struct ring_contents *contents, struct fold *fold, uint64_t ticks);
+void ring_fold_rest(struct ring *ring, struct lane_front *front, struct fold *fold,
+                    struct ring_contents contents);
 
 void ring_open(const struct ring *ring, struct lane_front *front);
 

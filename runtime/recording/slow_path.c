@@ -22,6 +22,7 @@ struct visit {
     struct lane *own;
     struct lane *lane; /* where it folds: a nested one if it interrupted a fold */
     uint64_t ticks;
+    bool is_for_ring;
     const volatile uint32_t *interrupted; /* the cookie of a visit that had the ring open */
     volatile uint32_t cookie;
 };
@@ -91,7 +92,7 @@ static bool begin_visit(struct visit *visit)
                                           __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
     visit->lane = lane;
     lane->recorder->sequence |= 1;
-    ring_drain(&lane->ring, &lane->front, &lane->fold);
+    lane_drain(lane);
     return true;
 }
 
@@ -164,24 +165,25 @@ static uint32_t resolve_tail_jump(uint32_t function, uintptr_t target)
                                                                             : EVENT_TAIL_AWAIT);
 }
 
-static void record_event(struct visit *visit, uint32_t site, uint32_t stack, call_counter *counter)
+static void record_event(struct visit *visit, uint32_t site, const uint64_t *stack_pointer,
+                         call_counter *counter)
 {
-    if (!begin_visit(visit)) {
+    const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
+    uint32_t untimed_calls = 0;
+    if (begin_visit(visit)) {
+        struct lane *lane = visit->lane;
+        const int64_t now = fold_time(&lane->fold, visit->ticks);
+        if (counter && lane == visit->own)
+            untimed_calls = pacing_enter(lane, site_function(site), stack_pointer, now);
+        else
+            fold_event(&lane->fold, site, stack, now);
+        const int64_t cost = end_visit(visit, stack);
+        lane->pacer.unpaid += visit->is_for_ring ? 0 : cost;
+    } else {
         count_lost(1);
-        if (counter)
-            grant(counter, 0);
-        return;
     }
-    struct lane *lane = visit->lane;
-    const int64_t now = fold_time(&lane->fold, visit->ticks);
-    struct call_frame *frame = fold_event(&lane->fold, site, stack, now);
-    if (counter) {
-        const bool is_paced = frame && lane == visit->own;
-        grant(counter, is_paced ? pacer_sample(&lane->pacer, &lane->fold, frame) : 0);
-        /* The exit will cost about the same. */
-        pacer_charge(&lane->pacer, now, 2 * lane->last_visit_cost);
-    }
-    lane->last_visit_cost = end_visit(visit, stack);
+    if (counter)
+        grant(counter, untimed_calls);
 }
 
 bool slow_path_enter(struct stub_call *call)
@@ -198,6 +200,7 @@ bool slow_path_enter(struct stub_call *call)
     }
 
     struct visit visit = {.ticks = cause == SLOW_RING_FULL ? call->rax : read_clock(),
+                          .is_for_ring = cause == SLOW_RING_FULL,
                           .own = lane_current()};
     const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
     if (!visit.own && cause == SLOW_DIRECT && site_kind(site) != EVENT_ENTRY) {
@@ -221,7 +224,7 @@ bool slow_path_enter(struct stub_call *call)
     if (site_kind(site) == EVENT_TAIL_INDIRECT)
         site = resolve_tail_jump(function, call->rax);
     if (site)
-        record_event(&visit, site, stack, counter);
+        record_event(&visit, site, stack_pointer, counter);
     return false;
 }
 

@@ -25,6 +25,7 @@ struct function_fields fields_of(const struct profile_function *function)
         {"unwound", FIELD_COUNT, .count = function->unwound},
         {"lower_bound", FIELD_FLAG, .count = function->is_lower_bound},
         {"estimated", FIELD_FLAG, .count = function->is_estimated},
+        {"total_estimated", FIELD_FLAG, .count = function->is_total_estimated},
         {"self_estimated", FIELD_FLAG, .count = function->is_self_estimated},
     }};
 }

@@ -18,7 +18,7 @@ struct field {
 };
 
 enum {
-    FUNCTION_FIELDS = 18,
+    FUNCTION_FIELDS = 19,
     FIELD_TEXT_BYTES = 48,
 };
 

@@ -62,7 +62,7 @@ static struct row format_row(const struct profile_function *function, double all
 {
     const struct distribution *durations = &function->durations;
     const char *bound = function->is_lower_bound ? ">" : "";
-    const char *sum_mark = function->is_estimated ? "~" : bound;
+    const char *sum_mark = function->is_total_estimated ? "~" : bound;
     /* Calls that did not end are missing from the percentiles, and do not lower them. */
     const char *mark = function->is_estimated ? "~" : function->has_cut_durations ? ">" : "";
     struct row row = {{
@@ -145,9 +145,10 @@ static void write_legend(FILE *out, const struct profile *profile, uint32_t row_
     bool has_gaps = false;
     for (uint32_t i = 0; i < row_count; i++) {
         const struct profile_function *function = profile->called.items[i];
-        has_estimates |= function->is_self_estimated;
-        has_bounds |=
-            function->is_lower_bound && !function->is_estimated && !isnan(function->total_ns);
+        has_estimates |= function->is_self_estimated || function->is_total_estimated;
+        has_bounds |= function->is_lower_bound &&
+                      (!function->is_total_estimated || function->has_cut_durations) &&
+                      !isnan(function->total_ns);
         has_gaps |= !function->timed;
     }
     if (has_estimates)

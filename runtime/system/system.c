@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum {
@@ -100,4 +101,28 @@ int64_t system_errand(int64_t (*job)(void *), void *argument)
     system_restore_signals(mask);
     system_unmap(stack, ERRAND_STACK_BYTES);
     return task < 0 ? task : errand.result;
+}
+
+bool system_survives(void (*attempt)(void *), void *argument)
+{
+    const int64_t copy = SYSTEM_CALL(SYS_clone, 0, NULL, NULL, NULL, 0);
+    if (copy == 0) {
+        SYSTEM_CALL(SYS_prctl, PR_SET_DUMPABLE, 0);
+        attempt(argument);
+        SYSTEM_CALL(SYS_exit_group, 0);
+        __builtin_trap();
+    }
+    int status = -1;
+    if (copy > 0)
+        SYSTEM_CALL(SYS_wait4, copy, &status, __WALL, NULL);
+    return status == 0;
+}
+
+/* From the linker. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
+bool system_is_own_code(uintptr_t address)
+{
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext;
 }

@@ -28,4 +28,10 @@ int64_t system_clone(uint64_t flags, void *stack, void (*entry)(void *), void *a
  * program. Returns the job's result, or a negative errno value if no task could be started. */
 int64_t system_errand(int64_t (*job)(void *), void *argument);
 
+/* Whether a forked copy of the process lives through `attempt`. Call it in an errand. */
+bool system_survives(void (*attempt)(void *), void *argument);
+
+/* Whether the address is in this library's code. */
+bool system_is_own_code(uintptr_t address);
+
 #endif

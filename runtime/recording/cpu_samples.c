@@ -1,0 +1,158 @@
+#include "runtime/recording/cpu_samples.h"
+
+#include "runtime/recording/call_tree.h"
+#include "runtime/recording/clock.h"
+#include "runtime/recording/code_map.h"
+#include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+#include <asm/perf_regs.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+enum {
+    /* An interrupt can cost 15 us in a virtual machine. Not round, so as not to follow a timer. */
+    PERIOD_NS = 709000,
+    DATA_BYTES = 8 * PAGE_BYTES,
+    /* Enough to see past malloc or memcpy to the function that called it. */
+    STACK_WORDS = 64,
+};
+
+/* The words of a sample, for the fields that are asked for below. */
+enum {
+    WORD_TIME = 1,
+    WORD_ABI,
+    WORD_IP,
+    WORD_STACK_SIZE,
+    WORD_STACK,
+};
+
+static int64_t open_event(int32_t thread, bool with_kernel)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = PERF_ATTR_SIZE_VER3,
+                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .sample_period = PERIOD_NS,
+                                    .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER |
+                                                   PERF_SAMPLE_STACK_USER,
+                                    .sample_regs_user = 1 << PERF_REG_X86_IP,
+                                    .sample_stack_user = STACK_WORDS * sizeof(uint64_t),
+                                    .exclude_kernel = !with_kernel,
+                                    .use_clockid = 1,
+                                    .clockid = CLOCK_MONOTONIC_RAW};
+    return SYSTEM_CALL(SYS_perf_event_open, &event, thread, -1, -1, 0);
+}
+
+static void try_opening(void *thread)
+{
+    open_event(*(const int32_t *)thread, false);
+}
+
+/* The mapping keeps the event alive when the errand's descriptor goes. */
+static int64_t map_event(void *thread)
+{
+    if (SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) > 0 && !system_survives(try_opening, thread))
+        return -EPERM;
+    int64_t event = open_event(*(const int32_t *)thread, true);
+    if (event < 0)
+        event = open_event(*(const int32_t *)thread, false);
+    return event < 0 ? event
+                     : SYSTEM_CALL(SYS_mmap, 0, PAGE_BYTES + DATA_BYTES, PROT_READ | PROT_WRITE,
+                                   MAP_SHARED, event, 0);
+}
+
+void cpu_samples_start(struct cpu_samples *samples)
+{
+    samples->is_tried = true;
+    if (store_is_sandboxed())
+        return;
+    int32_t thread = system_thread_id();
+    const int64_t page = system_errand(map_event, &thread);
+    samples->page = page > 0 ? (void *)page : NULL;
+}
+
+void cpu_samples_stop(struct cpu_samples *samples)
+{
+    if (samples->page)
+        system_unmap(samples->page, PAGE_BYTES + DATA_BYTES);
+    *samples = (struct cpu_samples){0};
+}
+
+static uint64_t word_at(const struct cpu_samples *samples, uint64_t position, uint64_t index)
+{
+    const char *data = (const char *)samples->page + PAGE_BYTES;
+    return *(const uint64_t *)(const void *)(data +
+                                             (position + index * sizeof(uint64_t)) % DATA_BYTES);
+}
+
+/* Code that is not probed counts as part of the probed function that called it. */
+static uint32_t find_function(const struct cpu_samples *samples, uint64_t position)
+{
+    uint32_t offset = 0;
+    const struct code_range *range = code_map_find(word_at(samples, position, WORD_IP), &offset);
+    if (range && range->function != FUNCTION_ID_NONE)
+        return range->function;
+    const uint64_t size = word_at(samples, position, WORD_STACK_SIZE) / sizeof(uint64_t);
+    const uint64_t filled =
+        size ? word_at(samples, position, WORD_STACK + size) / sizeof(uint64_t) : 0;
+    for (uint64_t i = 0; i < filled && i < STACK_WORDS; i++) {
+        /* A frame's unused words hold the return addresses of earlier calls, mostly to probed code.
+         */
+        const struct call_site site =
+            code_map_call_site(word_at(samples, position, WORD_STACK + i));
+        if (site.caller != FUNCTION_ID_NONE && site.callee == FUNCTION_ID_NONE)
+            return site.caller;
+    }
+    return FUNCTION_ID_NONE;
+}
+
+static void fold_sample(const struct cpu_samples *samples, uint64_t position, struct fold *fold,
+                        int64_t period)
+{
+    const uintptr_t address = word_at(samples, position, WORD_IP);
+    if (system_is_own_code(address))
+        return; /* the thread's clock was standing still */
+    fold->state->cpu_samples++;
+    if (code_map_is_stub(address)) {
+        fold->state->stub_samples++;
+        fold_remove_overhead(fold, fold_top(fold), period);
+        return;
+    }
+    const uint32_t function = find_function(samples, position);
+    const heap_ref home = function == FUNCTION_ID_NONE || function == fold_top(fold)->function
+                              ? 0
+                              : call_tree_home(fold, function);
+    if (home && fold_stats_of(fold, home)->pace.granted)
+        fold_move_self(fold, fold_top(fold)->node,
+                       call_tree_child(fold, fold_top(fold)->node, function), period);
+}
+
+void cpu_samples_fold(struct cpu_samples *samples, struct fold *fold,
+                      struct ring_contents *contents)
+{
+    /* In a sandbox the clock cannot be read, and the samples are left alone from then on. */
+    if (store_is_sandboxed()) {
+        samples->page = NULL;
+        return;
+    }
+    const uint64_t head = __atomic_load_n(&samples->page->data_head, __ATOMIC_ACQUIRE);
+    const struct clock_sample started = store_header()->started;
+    const struct clock_sample now = {.ns = clock_kernel_ns(),
+                                     .ticks = clock_ticks(store_header()->clock_source)};
+    const uint64_t ticks_per_1024_ns =
+        (now.ticks - started.ticks) / (((now.ns - started.ns) >> 10) + 1);
+    const int64_t period = (int64_t)(PERIOD_NS * ticks_per_1024_ns >> (10 - TIME_UNIT_SHIFT));
+    fold->state->cpu_sample_period = period;
+    for (uint64_t position = samples->page->data_tail; position < head;) {
+        const uint64_t header = word_at(samples, position, 0);
+        if ((uint32_t)header == PERF_RECORD_SAMPLE && word_at(samples, position, WORD_ABI)) {
+            const uint64_t age_ns = now.ns - word_at(samples, position, WORD_TIME);
+            ring_fold_until(contents, fold, now.ticks - (age_ns * ticks_per_1024_ns >> 10));
+            fold_sample(samples, position, fold, period);
+        }
+        position += header >> 48 ? header >> 48 : head - position;
+        __atomic_store_n(&samples->page->data_tail, position, __ATOMIC_RELEASE);
+    }
+}
