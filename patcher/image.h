@@ -64,6 +64,7 @@ struct image {
     uint32_t span;
     uint32_t unwind_index;      /* arena offset of an .eh_frame_hdr for the stubs */
     uint32_t slot_unwind_index; /* and of one for the jumps that were put in spare bytes */
+    struct image_part rows;     /* this one's offset is into the arena */
     struct image_part catalog;  /* bytes */
     struct image_part arena;    /* bytes of a small ELF file */
     struct image_part fixups;   /* uint32_t */

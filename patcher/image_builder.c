@@ -76,6 +76,7 @@ static void add_arena(struct image *image, byte_array *bytes, struct stubs *stub
                       uint32_t code_start)
 {
     const struct unwind_info unwind = arena_file_end(stubs, code_start);
+    image->rows = (struct image_part){unwind.rows, stubs->probes.writer.rows.count};
     image->unwind_index = unwind.index;
     image->slot_unwind_index = unwind.slot_index;
     image->fixups = ADD_PART(bytes, stubs->probes.writer.fixups);

@@ -74,6 +74,8 @@ static void plan_windows(struct module *module, struct region *function)
     if (function->style != STYLE_NONE && function->style != STYLE_COUNT) {
         if (!function->exit_refusal)
             function->exit_refusal = (uint8_t)windows_plan(module, function, at_entry, true);
+        if (!function->exit_refusal && function->style == STYLE_PACED)
+            windows_join(function);
         if (!function->exit_refusal)
             return;
         function->style = function->is_selected ? STYLE_COUNT : STYLE_NONE;

@@ -7,6 +7,7 @@
 
 static const uintptr_t reach = (uintptr_t)INT32_MAX - PAGE_BYTES;
 static const uintptr_t lowest_address = 1 << 20;
+static const uintptr_t huge_page = 2 << 20;
 static const uintptr_t search_step = 1 << 20;
 static const uintptr_t low_memory_end = (uintptr_t)1 << 32;
 
@@ -78,10 +79,19 @@ static void apply_fixups(const struct image *image, uintptr_t base, uintptr_t sl
 enum commit_fault arena_load(const struct image *image, uintptr_t base, uintptr_t slow_path,
                              uint8_t **arena)
 {
-    const size_t size = round_up(image->arena.count, PAGE_BYTES);
-    uint8_t *memory = map_in_reach(image, base, size);
+    /* The stubs of a large program are all over the TLB, unless they are in huge pages. */
+    const bool is_large = image->arena.count >= huge_page;
+    const size_t size = round_up(image->arena.count, is_large ? huge_page : PAGE_BYTES);
+    uint8_t *memory = map_in_reach(image, base, is_large ? size + huge_page : size);
     if (!memory)
         return COMMIT_NO_ROOM;
+    if (is_large) {
+        const size_t slack = round_up((uintptr_t)memory, huge_page) - (uintptr_t)memory;
+        system_unmap(memory, slack);
+        memory += slack;
+        system_unmap(memory + size, huge_page - slack);
+        SYSTEM_CALL(SYS_madvise, memory, size, MADV_HUGEPAGE);
+    }
     SYSTEM_CALL(SYS_madvise, memory, size, MADV_POPULATE_WRITE);
     memcpy(memory, IMAGE_ITEMS(image, arena), image->arena.count);
     apply_fixups(image, base, slow_path, memory);

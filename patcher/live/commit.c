@@ -27,6 +27,21 @@ static bool set_writable(const struct image *image, uintptr_t base, bool is_writ
     return is_done;
 }
 
+/* Where nearly every page will be patched, copying them in one call saves two faults for each. */
+static void copy_dense_segments(const struct image *image, uintptr_t base)
+{
+    const struct image_segment *segments = IMAGE_ITEMS(image, segments);
+    const struct code_range *ranges = IMAGE_ITEMS(image, ranges);
+    for (uint32_t i = 0; i < image->segments.count; i++) {
+        uint32_t covered = 0;
+        for (uint32_t j = 0; j < image->ranges.count; j++)
+            covered += ranges[j].start - segments[i].start < segments[i].size ? ranges[j].size : 0;
+        const uintptr_t start = (base + segments[i].start) & ~(uintptr_t)(PAGE_BYTES - 1);
+        if (covered > segments[i].size / 4 * 3)
+            SYSTEM_CALL(SYS_madvise, start, segments[i].size, MADV_POPULATE_WRITE);
+    }
+}
+
 /* A debugger's breakpoint or another patcher may have got there first. */
 static void find_changed_groups(const struct image *image, uintptr_t base, bool *is_changed)
 {
@@ -78,6 +93,7 @@ enum commit_fault commit_image(const struct image *image, uintptr_t base, uintpt
         fault = arena_load(image, base, slow_path, arena);
     if (!fault) {
         if (set_writable(image, base, true)) {
+            copy_dense_segments(image, base);
             find_changed_groups(image, base, is_changed);
             const struct patch *patches = IMAGE_ITEMS(image, patches);
             for (uint32_t i = 0; i < image->patches.count; i++)

@@ -127,7 +127,7 @@ static void put_counter(struct probe_writer *probes, uint32_t site)
     put_with_memory(writer, OP_MOV, BITS_64, RAX,
                     thread_field(probes, offsetof(struct stub_tls, lane)));
     put_with_memory(writer, OP_ADD, BITS_64, RAX, FIELD(RAX, lane_front, bank_distances[bank]));
-    put_dec_word(writer, FIELD(RAX, lane_front, no_bank[slot]));
+    put_dec_word(writer, FIELD(RAX, lane_front, no_bank[slot].counter));
     add_detour(probes, put_jump(writer, IF_NEGATIVE), site, SLOW_COUNTDOWN);
 }
 

@@ -133,6 +133,7 @@ static void put_branch(struct emission *emission, const struct region *region,
 {
     struct writer *writer = emission->writer;
     if (!is_probed_exit(region, branch)) {
+        writer_stand_for(writer, branch->address, 0);
         put_direct_jump(emission, region, branch, branch->operand);
         return;
     }
@@ -165,6 +166,7 @@ static void put_instruction(struct emission *emission, const struct region *regi
     }
     if (is_probed_exit(region, instruction))
         put_exit_probe(emission, region, instruction);
+    writer_stand_for(emission->writer, instruction->address, 0);
     if (instruction->kind == KIND_JUMP)
         put_direct_jump(emission, region, instruction, ALWAYS);
     else if (instruction_is_call(instruction))
@@ -207,7 +209,7 @@ static void open_door(struct emission *emission, const struct region *region,
                              .kind = call_length ? PATCH_CALL : PATCH_JUMP,
                              .length = (uint8_t)(call_length ? call_length : LONG_JUMP_BYTES)});
     if (call_length) {
-        writer_stand_for(emission->writer, door->address, 8);
+        writer_stand_for(emission->writer, door->address | ROW_IS_PROBE, 8);
         put_deepen_stack(emission->writer, -8);
     }
 }
@@ -220,7 +222,7 @@ static void put_moved(struct emission *emission, struct region *region,
     const bool starts_run = instruction == region->code || !continues_in_stub(instruction - 1);
     if (is_entry)
         bytes_append(&writer->bytes, NULL, 0, STUB_ALIGNMENT);
-    writer_stand_for(writer, instruction->address, 0);
+    writer_stand_for(writer, instruction->address | ROW_IS_PROBE, 0);
     if (doors_is_door(region, instruction))
         open_door(emission, region, instruction, starts_run);
     if (is_entry) {
@@ -233,7 +235,7 @@ static void put_moved(struct emission *emission, struct region *region,
     const bool is_last = instruction + 1 == region->code + region->code_count;
     if (continues_in_stub(instruction) && (is_last || !(instruction[1].marks & MARK_MOVED))) {
         if (!is_last)
-            writer_stand_for(writer, instruction[1].address, 0);
+            writer_stand_for(writer, instruction[1].address | ROW_IS_PROBE, 0);
         writer_bind_to_module(writer, put_jump(writer, ALWAYS), instruction_end(instruction));
     }
 }
@@ -261,7 +263,7 @@ static void put_region(struct emission *emission, struct region *region)
         if (instruction->marks & MARK_MOVED) {
             put_moved(emission, region, instruction);
         } else if (is_probed_exit(region, instruction)) {
-            writer_stand_for(emission->writer, instruction->address, 0);
+            writer_stand_for(emission->writer, instruction->address | ROW_IS_PROBE, 0);
             retarget(emission, region, instruction, writer_here(emission->writer));
             put_exit_probe(emission, region, instruction);
             put_direct_jump(emission, region, instruction, ALWAYS);

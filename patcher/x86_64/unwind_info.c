@@ -8,7 +8,7 @@
 enum {
     DWARF_RSP = 7,
     DWARF_RIP = 16,
-    DEPTH_MASK = (1 << UNWIND_DEPTH_BITS) - 1,
+    DEPTH_MASK = (1 << ROW_DEPTH_BITS) - 1,
     RELATIVE_32 = DW_EH_PE_pcrel | DW_EH_PE_sdata4,
 };
 
@@ -28,7 +28,7 @@ static void put_address(struct writer *writer, uint64_t offset, enum fixup_kind 
 /* Stack: key, row -> key, the row `step` further on if that one is not past the key. */
 static void put_search_step(struct writer *writer, uint32_t step)
 {
-    const uint32_t distance = step * (uint32_t)sizeof(struct unwind_row);
+    const uint32_t distance = step * (uint32_t)sizeof(struct stub_row);
     PUT(writer, DW_OP_dup);
     put_constant(writer, distance);
     PUT(writer, DW_OP_plus, DW_OP_deref_size, 4, DW_OP_pick, 2, DW_OP_le);
@@ -41,7 +41,7 @@ static void put_row_search(struct writer *writer, uint32_t rows, uint32_t row_co
 {
     PUT(writer, DW_OP_breg0 + DWARF_RIP, 0);
     put_address(writer, 0, FIXUP_ARENA_ADDRESS);
-    PUT(writer, DW_OP_minus, DW_OP_lit0 + UNWIND_DEPTH_BITS, DW_OP_shl, DW_OP_lit0 + DEPTH_MASK,
+    PUT(writer, DW_OP_minus, DW_OP_lit0 + ROW_DEPTH_BITS, DW_OP_shl, DW_OP_lit0 + DEPTH_MASK,
         DW_OP_or);
     put_address(writer, rows, FIXUP_ARENA_ADDRESS);
     for (uint32_t count = row_count; count > 1; count -= count / 2)
@@ -115,6 +115,8 @@ static void put_stub_rules(struct writer *writer, uint32_t rows, uint32_t row_co
     expression = begin_expression(writer);
     put_row_search(writer, rows, row_count);
     PUT(writer, DW_OP_plus_uconst, 4, DW_OP_deref_size, 4);
+    put_constant(writer, ~ROW_IS_PROBE);
+    PUT(writer, DW_OP_and);
     put_address(writer, 1, FIXUP_MODULE_ADDRESS);
     PUT(writer, DW_OP_plus);
     end_expression(writer, expression);
@@ -141,8 +143,8 @@ struct unwind_info unwind_info_write(struct stubs *stubs, uint32_t code_start)
     struct writer *writer = &stubs->probes.writer;
     const uint32_t code_size = writer_here(writer) - code_start;
     const uint32_t rows = bytes_append(&writer->bytes, writer->rows.items,
-                                       writer->rows.count * sizeof(struct unwind_row), 8);
-    struct unwind_info info = {.frames = put_common_entry(writer)};
+                                       writer->rows.count * sizeof(struct stub_row), 8);
+    struct unwind_info info = {.rows = rows, .frames = put_common_entry(writer)};
     const uint32_t stub_entry = begin_entry(writer, info.frames, code_start, code_size, false);
     put_stub_rules(writer, rows, writer->rows.count);
     end_entry(writer, stub_entry);

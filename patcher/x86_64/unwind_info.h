@@ -10,6 +10,7 @@
 
 /* Arena offsets. */
 struct unwind_info {
+    uint32_t rows;
     uint32_t frames; /* .eh_frame */
     uint32_t frames_size;
     uint32_t index; /* .eh_frame_hdr, for the stubs */

@@ -27,6 +27,7 @@ enum {
     SLOTLESS_TACTICS = 2,
     STEP_LIMIT = 400,
     SLOT_RUN_BYTES = 24,
+    JOIN_BYTES = 128,
 };
 
 struct change {
@@ -250,6 +251,26 @@ static enum refusal move_sites(struct search *search, bool at_entry, bool at_exi
         }
     }
     return refusal;
+}
+
+void windows_join(struct region *function)
+{
+    const struct instruction *last_exit = NULL;
+    EACH_INSTRUCTION (at, function) {
+        /* A signal handler may know a labelled instruction by its address. */
+        if (at->marks & MARK_LABEL && at != function->code)
+            return;
+        if (at->marks & MARK_EXIT && at->marks & MARK_MOVED &&
+            at->address - function->start <= JOIN_BYTES)
+            last_exit = at;
+    }
+    for (struct instruction *at = function->code; last_exit && at < last_exit; at++) {
+        if (!is_movable(at, 0) || at->marks & MARK_MOVED)
+            continue;
+        at->marks |= MARK_MOVED;
+        if (doors_is_door(function, at))
+            at->marks &= (uint16_t)~MARK_MOVED;
+    }
 }
 
 enum refusal windows_plan(struct module *module, struct region *function, bool at_entry,

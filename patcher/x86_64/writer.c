@@ -44,12 +44,11 @@ void writer_fixup(struct writer *writer, uint32_t offset, enum fixup_kind kind)
 
 void writer_stand_for(struct writer *writer, uint32_t origin, uint32_t depth)
 {
-    struct unwind_row *last =
-        writer->rows.count ? &writer->rows.items[writer->rows.count - 1] : NULL;
+    struct stub_row *last = writer->rows.count ? &writer->rows.items[writer->rows.count - 1] : NULL;
     if (last && origin == writer->origin && depth == writer->depth)
         return;
-    const struct unwind_row row = {writer_here(writer) << UNWIND_DEPTH_BITS | depth / 8, origin};
-    if (last && last->offset_and_depth >> UNWIND_DEPTH_BITS == writer_here(writer))
+    const struct stub_row row = {writer_here(writer) << ROW_DEPTH_BITS | depth / 8, origin};
+    if (last && last->offset_and_depth >> ROW_DEPTH_BITS == writer_here(writer))
         *last = row;
     else
         ARRAY_PUSH(writer->rows, row);

@@ -50,21 +50,10 @@ struct memory {
     int32_t offset;
 };
 
-/* From `offset` on, the program is as if about to run `origin`, with rsp `depth` bytes higher. */
-struct unwind_row {
-    uint32_t offset_and_depth; /* offset << UNWIND_DEPTH_BITS | depth / 8 */
-    uint32_t origin;
-};
-
-enum {
-    UNWIND_DEPTH_BITS = 5,
-    ARENA_LIMIT = 1 << (32 - UNWIND_DEPTH_BITS),
-};
-
 struct writer {
     byte_array bytes;
     address_array fixups;
-    ARRAY_OF(struct unwind_row) rows;
+    ARRAY_OF(struct stub_row) rows;
     uint32_t origin;
     uint32_t depth;
 };
@@ -81,7 +70,7 @@ static inline uint32_t writer_here(const struct writer *writer)
 
 void writer_free(struct writer *writer);
 void writer_fixup(struct writer *writer, uint32_t offset, enum fixup_kind kind);
-/* What is written next stands for this place in the program. */
+/* What is written next stands for this place in the program, with ROW_IS_PROBE if it is added. */
 void writer_stand_for(struct writer *writer, uint32_t origin, uint32_t depth);
 /* Aims the 32-bit displacement that ends at `site`. */
 void writer_bind(struct writer *writer, uint32_t site, uint32_t target);

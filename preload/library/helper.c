@@ -133,6 +133,7 @@ static void read_reply(struct exchange *exchange, int descriptor)
                 return;
             exchange->reply = (char *)moved;
             exchange->capacity *= 2;
+            SYSTEM_CALL(SYS_madvise, moved, exchange->capacity, MADV_HUGEPAGE);
         }
         const int64_t got =
             SYSTEM_CALL(SYS_read, descriptor, exchange->reply + exchange->reply_size,

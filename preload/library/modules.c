@@ -73,6 +73,8 @@ static void patch(struct loaded_module *module)
         return;
     if (module->arena && !had_arena)
         unwinders_add_arena(module->arena, image->arena.count);
+    module->code.rows = (const struct stub_row *)((uintptr_t)module->arena + image->rows.offset);
+    module->code.row_count = image->rows.count;
     module->code.stubs = (uintptr_t)module->arena;
     module->code.stubs_size = module->arena ? image->arena.count : 0;
     module->code.ranges = IMAGE_ITEMS(image, ranges);

@@ -94,7 +94,7 @@ struct recorder_block {
     char name[16];
     uint64_t seen_at; /* ticks, if its thread was still there when the process ended */
     uint64_t extents[HEAP_EXTENTS]; /* end to end, they are the heap of `fold` */
-    uint64_t banks[COUNTER_BANKS];  /* call_counter[COUNTER_BANK_SLOTS] each */
+    uint64_t banks[COUNTER_BANKS];  /* struct counter_slot[COUNTER_BANK_SLOTS] each */
     struct fold_state fold;
     _Alignas(64) struct record ring[RING_RECORDS]; /* folding a record zeroes its site */
 };

@@ -102,16 +102,16 @@ static void fold_rest(struct fold *rest, const struct fold *stored, struct recor
 static bool add_counters(const struct source *source, const struct recorder_block *recorder,
                          struct thread_totals *totals)
 {
-    static call_counter counters[COUNTER_BANK_SLOTS];
+    static struct counter_slot counters[COUNTER_BANK_SLOTS];
     for (uint32_t bank = 0; bank < COUNTER_BANKS; bank++) {
         if (!recorder->banks[bank])
             continue;
         if (!probe_file_read(source->file, recorder->banks[bank], counters, sizeof counters))
             return false;
         for (uint32_t slot = 0; slot < COUNTER_BANK_SLOTS; slot++)
-            if (counters[slot])
+            if (counters[slot].counter)
                 thread_totals_add_count(totals, bank * COUNTER_BANK_SLOTS + slot,
-                                        call_counter_calls(counters[slot]));
+                                        call_counter_calls(counters[slot].counter));
     }
     return true;
 }

@@ -76,6 +76,7 @@ struct function_stats {
     uint64_t recursive_calls; /* to this function, made inside its paced calls */
     struct pace pace;
     int64_t outermost_paced; /* the time of its outermost paced calls, without weights */
+    int64_t long_callees;    /* the time of the long calls that its untimed calls made */
     int64_t overhead_inside; /* estimated cost of the untimed probes inside its outermost calls */
     uint32_t flags;
     uint32_t early_count;

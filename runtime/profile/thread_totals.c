@@ -20,11 +20,15 @@ struct function_totals {
     double sum;
     double outermost;
     double outermost_paced;
+    double long_callees;
     double open_ended;
     double overhead_inside;
     double self;
-    UT_hash_handle hh;
+    struct function_totals *next;
 };
+
+/* Of the one thread that is being read. Only the pages that are used take memory. */
+static struct function_totals *by_id[FUNCTION_ID_LIMIT];
 
 struct node_context {
     heap_ref ref;
@@ -33,13 +37,15 @@ struct node_context {
 
 static struct function_totals *totals_of(struct thread_totals *totals, uint32_t id)
 {
-    struct function_totals *found = NULL;
-    HASH_FIND(hh, totals->functions, &id, sizeof id, found);
+    /* Ids beyond the limit come from a damaged file, and stand for nothing. */
+    id = id < FUNCTION_ID_LIMIT ? id : FUNCTION_ID_NONE;
+    struct function_totals *found = by_id[id];
     if (!found) {
-        found = xcalloc(1, sizeof *found);
+        found = by_id[id] = xcalloc(1, sizeof *found);
         found->id = id;
         found->function = source_function(totals->source, id, &found->style);
-        HASH_ADD(hh, totals->functions, id, sizeof id, found);
+        found->next = totals->functions;
+        totals->functions = found;
     }
     return found;
 }
@@ -114,6 +120,7 @@ static bool add_stats(struct thread_totals *totals, const struct fold *fold,
     sums->recursive_calls += stats->recursive_calls;
     sums->outermost_paced += (double)stats->outermost_paced;
     sums->overhead_inside += (double)stats->overhead_inside;
+    sums->long_callees += (double)stats->long_callees;
     sums->open_ended += (double)stats->open_ended_sum;
     return is_whole;
 }
@@ -207,7 +214,7 @@ static double sampled_total(const struct thread_totals *totals, const struct fun
     const double total = sums->sum * (double)(sums->calls - sums->open_ended_calls) / covered;
     /* Too few CPU samples fall into a sampled call to tell the stubs' share of this function. */
     const double without_stubs = total - fmax(total - sums->self, 0) * totals->stub_share;
-    const double measured = sums->outermost_paced + sums->open_ended;
+    const double measured = sums->outermost_paced + sums->open_ended + sums->long_callees;
     return fmax(without_stubs, measured - fmin(sums->overhead_inside, measured / 2));
 }
 
@@ -238,9 +245,9 @@ static void commit_function(const struct thread_totals *totals, const struct fun
 void thread_totals_commit(struct thread_totals *totals)
 {
     struct function_totals *sums = totals->functions;
-    HASH_CLEAR(hh, totals->functions);
     while (sums) {
-        struct function_totals *next = sums->hh.next;
+        struct function_totals *next = sums->next;
+        by_id[sums->id] = NULL;
         if (sums->function)
             commit_function(totals, sums);
         free(sums);

@@ -10,8 +10,8 @@ struct function_totals;
 
 struct thread_totals {
     const struct source *source;
-    struct function_totals *functions; /* by id */
-    double stub_share;                 /* of the CPU samples */
+    struct function_totals *functions;
+    double stub_share; /* of the CPU samples */
     double cpu_sample_period;
 };
 

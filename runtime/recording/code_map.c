@@ -35,12 +35,18 @@ const struct code_range *code_map_find(uintptr_t address, uint32_t *offset)
     return *offset < range->size ? range : NULL;
 }
 
-bool code_map_is_stub(uintptr_t address)
+uintptr_t code_map_origin(uintptr_t address)
 {
     const struct code_module *module = __atomic_load_n(&modules, __ATOMIC_ACQUIRE);
     while (module && address - module->stubs >= module->stubs_size)
         module = module->next;
-    return module != NULL;
+    if (!module)
+        return address;
+    const uint32_t offset = (uint32_t)(address - module->stubs);
+    const struct stub_row *row = module->rows;
+    for (uint32_t count = module->row_count; count > 1; count -= count / 2)
+        row += row[count / 2].offset_and_depth >> ROW_DEPTH_BITS <= offset ? count / 2 : 0;
+    return row->origin & ROW_IS_PROBE ? 0 : module->base + row->origin;
 }
 
 static bool ends_in_indirect_call(const uint8_t *end, uint32_t available)

@@ -13,6 +13,8 @@ struct code_module {
     uintptr_t size; /* 0 while the module is not loaded */
     uintptr_t stubs;
     uintptr_t stubs_size;
+    const struct stub_row *rows;
+    uint32_t row_count;
     const struct code_range *ranges; /* sorted */
     uint32_t range_count;
     bool is_linked;
@@ -24,7 +26,8 @@ void code_map_remove(struct code_module *module);
 /* NULL if no patched range holds it. `offset` is set to the distance from the range's start. */
 const struct code_range *code_map_find(uintptr_t address, uint32_t *offset);
 
-bool code_map_is_stub(uintptr_t address);
+/* The program's own address for one in a stub, or 0 if it is in a probe. Others are unchanged. */
+uintptr_t code_map_origin(uintptr_t address);
 
 /* Each is FUNCTION_ID_NONE if it is not a probed function, or not known. */
 struct call_site {

@@ -88,10 +88,11 @@ static uint64_t word_at(const struct cpu_samples *samples, uint64_t position, ui
 }
 
 /* Code that is not probed counts as part of the probed function that called it. */
-static uint32_t find_function(const struct cpu_samples *samples, uint64_t position)
+static uint32_t find_function(const struct cpu_samples *samples, uint64_t position,
+                              uintptr_t address)
 {
     uint32_t offset = 0;
-    const struct code_range *range = code_map_find(word_at(samples, position, WORD_IP), &offset);
+    const struct code_range *range = code_map_find(address, &offset);
     if (range && range->function != FUNCTION_ID_NONE)
         return range->function;
     const uint64_t size = word_at(samples, position, WORD_STACK_SIZE) / sizeof(uint64_t);
@@ -115,12 +116,13 @@ static void fold_sample(const struct cpu_samples *samples, uint64_t position, st
     if (system_is_own_code(address))
         return; /* the thread's clock was standing still */
     fold->state->cpu_samples++;
-    if (code_map_is_stub(address)) {
+    const uintptr_t origin = code_map_origin(address);
+    if (!origin) {
         fold->state->stub_samples++;
         fold_remove_overhead(fold, fold_top(fold), period);
         return;
     }
-    const uint32_t function = find_function(samples, position);
+    const uint32_t function = find_function(samples, position, origin);
     const heap_ref home = function == FUNCTION_ID_NONE || function == fold_top(fold)->function
                               ? 0
                               : call_tree_home(fold, function);

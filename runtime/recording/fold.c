@@ -257,7 +257,7 @@ static void resume(struct fold *fold, uint32_t stack, uint32_t function)
 }
 
 struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t stack, int64_t now,
-                              bool in_context)
+                              heap_ref node)
 {
     park_gone_frames(fold, stack, EVENT_ENTRY);
     fold_advance(fold, now);
@@ -273,8 +273,7 @@ struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t sta
     }
     if (is_on_signal_stack(fold, stack))
         frame.flags |= FRAME_ON_SIGNAL_STACK;
-    frame.node = in_context ? call_tree_child(fold, fold_top(fold)->node, function)
-                            : call_tree_home(fold, function);
+    frame.node = node ? node : call_tree_child(fold, fold_top(fold)->node, function);
     if (!frame.node) {
         fold->lost_events++;
         return NULL;
@@ -321,7 +320,7 @@ static void leave(struct fold *fold, uint32_t site, uint32_t stack, int64_t now)
 void fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now)
 {
     if (site_kind(site) == EVENT_ENTRY) {
-        fold_entry(fold, site_function(site), stack, now, true);
+        fold_entry(fold, site_function(site), stack, now, 0);
     } else {
         park_gone_frames(fold, stack, site_kind(site));
         leave(fold, site, stack, now);

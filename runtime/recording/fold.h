@@ -62,9 +62,9 @@ struct record *fold_records(struct fold *fold, struct record *record, const stru
 void fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now);
 
 /* Folds an entry, and returns the new frame, or NULL if there was no room for one. Finding a call's
- * context in the tree is the larger part of the work, and can be left out. */
+ * context in the tree is the larger part of the work, and is left out if a `node` is given. */
 struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t stack, int64_t now,
-                              bool in_context);
+                              heap_ref node);
 
 /* These two correct self times by an estimate. A node of 0 is left alone. */
 void fold_move_self(struct fold *fold, heap_ref from, heap_ref to, int64_t time);

@@ -15,6 +15,7 @@ enum {
     REUSE_ATTEMPTS = 8,
     LEAST_HEAP_STEP = 8 * 1024,
     LARGEST_HEAP_STEP = 128 * 1024,
+    EXTENTS_BEFORE_READING_AHEAD = 3,
     STOCK_BYTES = 1024 * 1024,
     SIGNAL_STACK_RECHECK_TICKS = 1 << 20,
 };
@@ -48,6 +49,10 @@ static bool remap_heap(struct lane *lane, uint32_t extent_count)
             return false;
         }
     }
+    /* A heap that has grown this far will grow further, and reading ahead makes its pages cheaper.
+     */
+    if (extent_count > EXTENTS_BEFORE_READING_AHEAD)
+        SYSTEM_CALL(SYS_madvise, heap, span, MADV_NORMAL);
     SYSTEM_CALL(SYS_madvise, heap, lane->fold.heap_size, MADV_POPULATE_WRITE);
     const char *old_heap = lane->fold.heap;
     const size_t old_span = heap_extent_start(lane->extent_count);
@@ -97,7 +102,7 @@ static void find_signal_stack(struct fold *fold)
 
 static uint64_t count_calls(struct fold *fold, uint32_t function)
 {
-    return call_counter_calls(*lane_counter(lane_of(fold), function));
+    return call_counter_calls(lane_counter(lane_of(fold), function)->counter);
 }
 
 static struct lane *create(struct process *process)
@@ -234,7 +239,7 @@ static void add_bank(struct lane *lane, uint32_t bank)
     intptr_t *distance = &lane->front.bank_distances[bank];
     const uint64_t mask = system_block_signals();
     uint64_t offset = 0;
-    const call_counter *counters =
+    const struct counter_slot *counters =
         *distance ? NULL : store_block(sizeof lane->front.no_bank, &offset);
     intptr_t none = 0;
     if (counters && __atomic_compare_exchange_n(distance, &none,
@@ -244,14 +249,14 @@ static void add_bank(struct lane *lane, uint32_t bank)
     system_restore_signals(mask);
 }
 
-call_counter *lane_counter(struct lane *lane, uint32_t function)
+struct counter_slot *lane_counter(struct lane *lane, uint32_t function)
 {
     const uint32_t bank = function / COUNTER_BANK_SLOTS;
     if (!lane->front.bank_distances[bank] && !store_has_failed())
         add_bank(lane, bank);
     const intptr_t distance = lane->front.bank_distances[bank];
     const intptr_t slot = (intptr_t)&lane->front.no_bank[function % COUNTER_BANK_SLOTS];
-    return distance ? (call_counter *)(slot + distance) : NULL;
+    return distance ? (struct counter_slot *)(slot + distance) : NULL;
 }
 
 void lane_stock_up(void)

@@ -47,7 +47,7 @@ bool lane_has_thread(const struct lane *lane);
 /* These return NULL if the store has no room. */
 struct lane *lane_attach(void);
 struct lane *lane_add_nested(struct lane *outer);
-call_counter *lane_counter(struct lane *lane, uint32_t function);
+struct counter_slot *lane_counter(struct lane *lane, uint32_t function);
 
 /* Gets the calling thread room for a while, because there will soon be no more. */
 void lane_stock_up(void);

@@ -16,9 +16,6 @@ static const int64_t largest_spacing = TICKS(1 << 30);
 enum {
     BUDGET_PERCENT = 4,
     WARM_UP_CALLS = 4,
-    /* A period is at most this share of the calls so far, so that a short burst cannot hide the
-     * calls that come long after it. */
-    HISTORY_PER_PERIOD = 2,
     /* Timing a long call costs at most 1/64 of it. */
     LONG_CALL_COSTS = 64,
     /* Bounds how long a function can go unobserved after its behaviour changes. */
@@ -76,8 +73,9 @@ static uint32_t choose_period(const struct pacer *pacer, const struct function_s
     if (!pacer->spacing || pace->samples < WARM_UP_CALLS || pace->typical_duration >= long_call ||
         stats->sum - stats->recursive_sum >= (int128)long_call * calls)
         return 1;
-    const int64_t limit =
-        calls / HISTORY_PER_PERIOD < PERIOD_LIMIT ? calls / HISTORY_PER_PERIOD : PERIOD_LIMIT;
+    /* No more than the calls so far, so that a short burst cannot hide those that come long after.
+     */
+    const int64_t limit = calls < PERIOD_LIMIT ? calls : PERIOD_LIMIT;
     const int64_t period =
         pace->recent_time > 0 ? pacer->spacing * pace->recent_calls / pace->recent_time : limit;
     return (uint32_t)(period < 1 ? 1 : period > limit ? limit : period);
@@ -108,6 +106,22 @@ static uint32_t find_caller(const struct call_frame *frame, uintptr_t return_add
                                                                              : site.caller;
 }
 
+/* CPU samples put a sampled function into the tree, so its timed calls need no context. */
+static heap_ref home_if_sampled(struct lane *lane, uint32_t function)
+{
+    struct counter_slot *slot = lane_counter(lane, function);
+    if (!slot->home)
+        slot->home = call_tree_home(&lane->fold, function);
+    if (!slot->home)
+        return 0;
+    /* Its statistics lie just before it, and are almost never in the cache. */
+    for (size_t back = 0; back <= sizeof(struct function_stats); back += 64)
+        __builtin_prefetch(lane->fold.heap + slot->home - back, 1);
+    const struct pace *pace = &fold_stats_of(&lane->fold, slot->home)->pace;
+    const bool is_short = pace->typical_duration < lane->pacer.typical_cost * LONG_CALL_COSTS;
+    return pace->granted && is_short ? slot->home : 0;
+}
+
 uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stack_pointer,
                       int64_t now)
 {
@@ -117,12 +131,10 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
     if (pacer->untimed_calls > UNTIMED_CALLS_BEFORE_CPU_SAMPLES && !lane->cpu_samples.is_tried)
         cpu_samples_start(&lane->cpu_samples);
 
-    /* Where CPU samples put a sampled function into the tree, its timed calls need not. */
     const bool has_cpu_samples = lane->cpu_samples.page != NULL;
-    const heap_ref home = has_cpu_samples ? call_tree_home(fold, function) : 0;
-    const bool in_context = !home || !fold_stats_of(fold, home)->pace.skipping;
+    const heap_ref node = has_cpu_samples ? home_if_sampled(lane, function) : 0;
     struct call_frame *frame =
-        fold_entry(fold, function, (uint32_t)(uintptr_t)stack_pointer, now, in_context);
+        fold_entry(fold, function, (uint32_t)(uintptr_t)stack_pointer, now, node);
     if (!frame)
         return 0;
     struct function_stats *stats = fold_stats_of(fold, frame->node);
@@ -139,4 +151,23 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
         fold_remove_overhead(fold, frame - 1,
                              (int64_t)skipped * store_header()->costs.counted_call);
     return choose_skip(pacer, stats, frame);
+}
+
+/* A hot function that now and then does something long is rarely timed when it does. But the long
+ * callee is, and its return address says whose time that was. */
+void pacing_leave(struct lane *lane, const uint64_t *stack_pointer, int64_t now)
+{
+    struct fold *fold = &lane->fold;
+    const struct call_frame *frame = fold_top(fold);
+    const int64_t duration = now - frame->start;
+    if (!lane->pacer.untimed_calls || frame->flags & FRAME_ROOT ||
+        frame->stack != (uint32_t)(uintptr_t)stack_pointer ||
+        duration < lane->pacer.typical_cost * LONG_CALL_COSTS)
+        return;
+    const uint32_t caller = find_caller(frame, *stack_pointer);
+    const heap_ref home = caller == frame[-1].function || caller == frame->function
+                              ? 0
+                              : call_tree_home(fold, caller);
+    if (home && !fold_stats_of(fold, home)->open)
+        fold_stats_of(fold, home)->long_callees += duration;
 }

@@ -134,13 +134,14 @@ static void grant(call_counter *counter, uint32_t untimed_calls)
 /* The counter that the stub decremented, which is a stand-in if the thread had no bank. */
 static call_counter *counter_of_stub(const struct stub_call *call, uint32_t function)
 {
-    return &((struct lane_front *)call->rax)->no_bank[function % COUNTER_BANK_SLOTS];
+    return &((struct lane_front *)call->rax)->no_bank[function % COUNTER_BANK_SLOTS].counter;
 }
 
 /* Makes sure that the call is counted in the thread's own counter, and returns that. */
 static call_counter *settle_count(struct lane *lane, call_counter *decremented, uint32_t function)
 {
-    call_counter *counter = lane ? lane_counter(lane, function) : NULL;
+    struct counter_slot *slot = lane ? lane_counter(lane, function) : NULL;
+    call_counter *counter = slot ? &slot->counter : NULL;
     if (counter != decremented) {
         *decremented = 0;
         if (counter)
@@ -173,6 +174,8 @@ static void record_event(struct visit *visit, uint32_t site, const uint64_t *sta
     if (begin_visit(visit)) {
         struct lane *lane = visit->lane;
         const int64_t now = fold_time(&lane->fold, visit->ticks);
+        if (site_kind(site) == EVENT_RETURN)
+            pacing_leave(lane, stack_pointer, now);
         if (counter && lane == visit->own)
             untimed_calls = pacing_enter(lane, site_function(site), stack_pointer, now);
         else

@@ -22,7 +22,7 @@ enum {
     FUNCTION_ID_LIMIT = 1 << FUNCTION_ID_BITS,
     /* Calibration stubs and exit-only probes. It appears in no report. */
     FUNCTION_ID_NONE = 0,
-    COUNTER_BANK_SLOTS = 4096,
+    COUNTER_BANK_SLOTS = 2048,
     COUNTER_BANKS = FUNCTION_ID_LIMIT / COUNTER_BANK_SLOTS,
 };
 
@@ -57,6 +57,13 @@ static inline uint64_t call_counter_calls(call_counter counter)
     return (counter >> 16) - (uint64_t)(int64_t)(int16_t)counter;
 }
 
+struct counter_slot {
+    call_counter counter;
+    /* The slow path's way to the function's statistics, on a cache line that is already warm. */
+    uint32_t home;
+    uint32_t reserved;
+};
+
 /* The part of a thread's lane that stubs use. All zeros sends every stub to the slow path, which
  * is how a new thread and a forked child are noticed. */
 struct lane_front {
@@ -64,7 +71,7 @@ struct lane_front {
     uint64_t limit;
     /* How far each bank lies from `no_bank`, so that a missing one needs no test in the stub. */
     intptr_t bank_distances[COUNTER_BANKS];
-    call_counter no_bank[COUNTER_BANK_SLOTS];
+    struct counter_slot no_bank[COUNTER_BANK_SLOTS];
 };
 
 /* In initial-exec TLS. */
@@ -103,6 +110,21 @@ enum calibration_probe {
     CALIBRATION_COUNTED,
     CALIBRATION_PROBES,
 };
+
+/* From an arena offset on, the program is as if about to run `origin`, with rsp `depth` bytes
+ * higher. Rows are sorted. */
+struct stub_row {
+    uint32_t offset_and_depth; /* offset << ROW_DEPTH_BITS | depth / 8 */
+    uint32_t origin;
+};
+
+enum {
+    ROW_DEPTH_BITS = 5,
+    ARENA_LIMIT = 1 << (32 - ROW_DEPTH_BITS),
+};
+
+/* In an origin: this code is a probe's, and not a copy of the program's. */
+#define ROW_IS_PROBE UINT32_C(0x80000000)
 
 /* One patched range of a module's code. Addresses count from the module's lowest page. */
 struct code_range {

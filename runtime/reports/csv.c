@@ -31,9 +31,8 @@ void report_write_csv(FILE *out, const struct profile *profile)
         write_text_cell(out, (*function)->module->name);
         const struct function_fields fields = fields_of(*function);
         for (size_t i = 0; i < FUNCTION_FIELDS; i++) {
-            char text[FIELD_TEXT_BYTES];
             fputc(',', out);
-            fputs(field_text(&fields.all[i], text), out);
+            fputs(field_text(&fields.all[i]).text, out);
         }
         fputc('\n', out);
     }

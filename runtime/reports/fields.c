@@ -30,17 +30,14 @@ struct function_fields fields_of(const struct profile_function *function)
     }};
 }
 
-const char *field_text(const struct field *field, char text[FIELD_TEXT_BYTES])
+struct short_text field_text(const struct field *field)
 {
+    struct short_text out = {""};
     if (field->type == FIELD_FLAG)
-        return field->count ? "true" : "false";
-    if (field->type == FIELD_COUNT) {
-        snprintf(text, FIELD_TEXT_BYTES, "%" PRIu64, field->count);
-        return text;
-    }
-    if (!(fabs(field->ns) < 1e18))
-        return "";
-    const uint64_t tenths = (uint64_t)(fabs(field->ns) * 10 + 0.5);
-    snprintf(text, FIELD_TEXT_BYTES, "%" PRIu64 ".%" PRIu64, tenths / 10, tenths % 10);
-    return text;
+        out = field->count ? (struct short_text){"true"} : (struct short_text){"false"};
+    else if (field->type == FIELD_COUNT)
+        snprintf(out.text, sizeof out.text, "%" PRIu64, field->count);
+    else if (fabs(field->ns) < 1e17)
+        out = units_tenths(fabs(field->ns));
+    return out;
 }

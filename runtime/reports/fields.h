@@ -3,6 +3,7 @@
 #define RUNTIME_REPORTS_FIELDS_H
 
 #include "runtime/profile/profile.h"
+#include "runtime/reports/units.h"
 
 enum field_type {
     FIELD_COUNT,
@@ -19,7 +20,6 @@ struct field {
 
 enum {
     FUNCTION_FIELDS = 19,
-    FIELD_TEXT_BYTES = 48,
 };
 
 struct function_fields {
@@ -29,6 +29,6 @@ struct function_fields {
 struct function_fields fields_of(const struct profile_function *function);
 
 /* As a JSON value. Empty if it was not measured. */
-const char *field_text(const struct field *field, char text[FIELD_TEXT_BYTES]);
+struct short_text field_text(const struct field *field);
 
 #endif

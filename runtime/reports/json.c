@@ -19,13 +19,12 @@ static json_object *string_or_null(const char *text)
 
 static json_object *value_of(const struct field *field)
 {
-    char buffer[FIELD_TEXT_BYTES];
     if (field->type == FIELD_FLAG)
         return json_object_new_boolean(field->count != 0);
     if (field->type == FIELD_COUNT)
         return json_object_new_uint64(field->count);
-    const char *text = field_text(field, buffer);
-    return *text ? json_object_new_double_s(field->ns, text) : NULL;
+    const struct short_text number = field_text(field);
+    return *number.text ? json_object_new_double_s(field->ns, number.text) : NULL;
 }
 
 static json_object *nanoseconds(double ns)

@@ -80,8 +80,7 @@ static struct row format_row(const struct profile_function *function, double all
         [COLUMN_MAX] = units_duration(mark, durations->max),
     }};
     if (all_self_ns > 0 && !isnan(function->self_ns))
-        snprintf(row.cells[COLUMN_SHARE].text, sizeof row.cells->text, "%.1f",
-                 100 * function->self_ns / all_self_ns);
+        row.cells[COLUMN_SHARE] = units_tenths(100 * function->self_ns / all_self_ns);
     return row;
 }
 
@@ -110,10 +109,16 @@ static void fit(struct layout *layout, uint32_t width, bool is_brief)
 static void write_row(FILE *out, const struct layout *layout, const struct row *row,
                       const char *name, const char *detail)
 {
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        if (layout->widths[column])
-            fprintf(out, "%*s%*s", (int)layout->widths[column], row->cells[column].text, COLUMN_GAP,
-                    "");
+    char line[sizeof *row + (size_t)COLUMN_COUNT * COLUMN_GAP];
+    char *end = memset(line, ' ', sizeof line);
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        if (!layout->widths[column])
+            continue;
+        const size_t size = strlen(row->cells[column].text);
+        end = (char *)mempcpy(end + layout->widths[column] - size, row->cells[column].text, size) +
+              COLUMN_GAP;
+    }
+    fwrite(line, 1, (size_t)(end - line), out);
     /* Bytes are counted, which can only make a line shorter than the terminal. */
     size_t length = strlen(name);
     if (length <= layout->name_width) {

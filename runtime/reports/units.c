@@ -1,39 +1,54 @@
 #include "runtime/reports/units.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* By hand, since printf() was most of the time of a report with 10,000 rows. */
+static char *put_number(char *end, uint64_t digits, int decimals, bool is_grouped)
+{
+    char reversed[32];
+    int length = 0;
+    for (int place = -decimals; digits || place <= 0; place++, digits /= 10) {
+        if (length && (place == 0 || (is_grouped && place % 3 == 0)))
+            reversed[length++] = place == 0 ? '.' : ',';
+        reversed[length++] = (char)('0' + digits % 10);
+    }
+    while (length)
+        *end++ = reversed[--length];
+    return end;
+}
 
 struct short_text units_duration(const char *mark, double ns)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    struct short_text out = {"-"};
+    static const char *const units[] = {" ns", " us", " ms", " s"};
+    static const double scales[] = {1, 10, 100};
     if (!(ns < 1e24))
+        return (struct short_text){"-"};
+    struct short_text out = {""};
+    if (ns < 1) {
+        stpcpy(stpcpy(out.text, *mark == '~' ? mark : ""), "<1 ns");
         return out;
+    }
     int unit = 0;
     for (; unit < 3 && ns >= 999.5; unit++)
         ns /= 1000;
-    if (unit == 0 && ns < 1)
-        snprintf(out.text, sizeof out.text, "%s<1 ns", *mark == '~' ? mark : "");
-    else
-        snprintf(out.text, sizeof out.text, "%s%.*f %s", mark,
-                 ns >= 99.95                ? 0
-                 : ns >= 9.995 || unit == 0 ? 1
-                                            : 2,
-                 ns, units[unit]);
+    const int decimals = ns >= 99.95 ? 0 : ns >= 9.995 || unit == 0 ? 1 : 2;
+    const uint64_t digits = (uint64_t)llround(ns * scales[decimals]);
+    stpcpy(put_number(stpcpy(out.text, mark), digits, decimals, false), units[unit]);
     return out;
 }
 
 struct short_text units_count(uint64_t count)
 {
-    char digits[24];
-    const int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
     struct short_text out = {""};
-    char *end = out.text;
-    for (int i = 0; i < length; i++) {
-        if (i > 0 && (length - i) % 3 == 0)
-            *end++ = ',';
-        *end++ = digits[i];
-    }
+    put_number(out.text, count, 0, true);
+    return out;
+}
+
+struct short_text units_tenths(double value)
+{
+    struct short_text out = {""};
+    put_number(out.text, (uint64_t)llround(value * 10), 1, false);
     return out;
 }

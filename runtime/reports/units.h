@@ -12,5 +12,7 @@ struct short_text {
 struct short_text units_duration(const char *mark, double ns);
 /* With a comma between thousands. */
 struct short_text units_count(uint64_t count);
+/* With one decimal. It must be from 0 to 1e17. */
+struct short_text units_tenths(double value);
 
 #endif
