@@ -54,7 +54,7 @@ offline_dependencies = [
   dependency('threads'),
   compiler.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   compiler.find_library('m'),
-]
+] + runtime_offline_dependencies
 compiler.has_header('uthash.h', required: true)
 
 offline = declare_dependency(
@@ -67,3 +67,4 @@ executable('probe', preload_cli_sources, c_args: strict_warnings, dependencies: 
   link_args: '-no-pie', install: true)
 
 subdir('samples')
+subdir('tests')

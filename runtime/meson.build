@@ -27,6 +27,7 @@ runtime_live_sources = fold_sources + files(
 
 runtime_offline_sources = fold_sources + files(
   'profile/distribution.c',
+  'profile/machine.c',
   'profile/probe_file.c',
   'profile/profile.c',
   'profile/reader.c',
@@ -34,15 +35,11 @@ runtime_offline_sources = fold_sources + files(
   'profile/run_folder.c',
   'profile/thread_totals.c',
   'profile/warnings.c',
-  'reports/csv.c',
-  'reports/fields.c',
-  'reports/folded.c',
-  'reports/json.c',
-  'reports/report.c',
-  'reports/table.c',
-  'reports/text.c',
-  'reports/units.c',
-  'support/array.c',
+    'support/array.c',
   'support/names.c',
   'support/parallel.c',
 )
+
+# A folder adds its own sources and libraries to these.
+runtime_offline_dependencies = []
+subdir('reports')

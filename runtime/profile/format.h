@@ -8,6 +8,7 @@
 #define RUNTIME_PROFILE_FORMAT_H
 
 #include "runtime/profile/catalog.h"
+#include "runtime/profile/machine.h"
 #include "runtime/profile/statistics.h"
 #include "runtime/recording/stub_abi.h"
 
@@ -54,6 +55,7 @@ struct profile_header {
     uint32_t clock_source;
     struct probe_costs costs;
     struct clock_sample started;
+    struct machine machine;
     uint64_t processes; /* struct process_block */
     uint64_t used;      /* end of the last block */
     uint64_t size;      /* a length that the file is known to have */

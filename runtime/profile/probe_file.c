@@ -22,6 +22,7 @@ int probe_file_initialise(int descriptor, enum clock_source source)
     first.header = (struct profile_header){.version = PROFILE_VERSION,
                                            .clock_source = source,
                                            .started = clock_sample(source),
+                                           .machine = machine_describe(),
                                            .used = sizeof first,
                                            .size = sizeof first};
     memcpy(first.header.magic, PROFILE_MAGIC, sizeof first.header.magic);

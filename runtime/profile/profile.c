@@ -91,6 +91,7 @@ struct profile_function *profile_function_of(struct profile_module *module,
                                               .reason = printable_or_null(catalog, entry->reason),
                                               .total_ns = NAN,
                                               .self_ns = NAN,
+                                              .off_cpu_ns = NAN,
                                               .durations = {.min = NAN, .max = NAN}};
         HASH_ADD(hh, module->functions, address, sizeof address, function);
     }

@@ -5,6 +5,8 @@
 
 #include "runtime/profile/catalog.h"
 #include "runtime/profile/distribution.h"
+#include "runtime/profile/machine.h"
+#include "runtime/profile/slow_call.h"
 
 #include <stdbool.h>
 #include <uthash.h>
@@ -31,7 +33,9 @@ struct profile_function {
     double total_ns;
     double self_ns;
     double overhead_ns; /* of untimed probes inside its calls; taken out of its total */
+    double off_cpu_ns;  /* the part of its total for which its thread was not running */
     struct distribution durations;
+    slow_call_array slowest; /* the slowest first */
     UT_hash_handle hh;
 };
 
@@ -70,6 +74,7 @@ typedef ARRAY_OF(struct profile_function *) function_array;
 
 struct profile {
     bool wants_tree; /* set before reading */
+    struct machine machine; /* of its first file, like the clock */
     bool has_tsc;
     double clock_hz;
     double timed_call_ns; /* what the probes add, and what has been taken out of the times */

@@ -129,6 +129,8 @@ static bool read_clock(struct reader *reader, const struct process_list *process
     struct profile *profile = source->profile;
     if (isnan(profile->clock_hz)) {
         profile->has_tsc = has_tsc;
+        profile->machine = header->machine;
+        machine_make_printable(&profile->machine);
         profile->clock_hz = 1e9 / source->ns_per_tick;
     }
     if (isnan(profile->timed_call_ns) && header->costs.timed_call) {

@@ -14,7 +14,7 @@ static const int64_t least_spacing = TICKS(256);
 static const int64_t largest_spacing = TICKS(1 << 30);
 
 enum {
-    BUDGET_PERCENT = 4,
+    BUDGET_PERCENT = 2,
     WARM_UP_CALLS = 4,
     /* Timing a long call costs at most 1/64 of it. */
     LONG_CALL_COSTS = 64,
