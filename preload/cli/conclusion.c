@@ -2,15 +2,18 @@
 
 #include "preload/cli/messages.h"
 
+#include <unistd.h>
+
 struct report_job {
     const struct report_format *format;
     const struct profile *profile;
+    char **failure;
 };
 
 static void write_report(FILE *out, const void *context)
 {
     const struct report_job *job = context;
-    job->format->write(out, job->profile);
+    *job->failure = job->format->write(out, job->profile);
 }
 
 static bool is_wanted(const struct options *options, const struct report_format *format)
@@ -24,11 +27,17 @@ static void write_reports(const struct run_folder *run, const struct options *op
     for (const struct report_format *format = report_formats; format->name; format++) {
         if (!is_wanted(options, format))
             continue;
+        char *failure = NULL;
         char *problem = run_folder_write(run, format->file_name, write_report,
-                                         &(struct report_job){format, profile});
+                                         &(struct report_job){format, profile, &failure});
         if (problem)
             message_print("%s", problem);
+        if (failure) {
+            message_print("cannot write %s/%s: %s", run->path, format->file_name, failure);
+            unlinkat(run->descriptor, format->file_name, 0);
+        }
         free(problem);
+        free(failure);
     }
 }
 

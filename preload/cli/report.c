@@ -3,6 +3,7 @@
 #include "preload/cli/options.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static int print_help(void)
 {
@@ -64,7 +65,9 @@ int command_report(int argc, char **argv)
     FILE *file = output && strcmp(output, "-") != 0 ? fopen(output, "we") : stdout;
     if (!file)
         message_fail("cannot write %s: %s", output, strerror(errno));
-    format->write(file, &profile);
+    if (format->is_binary && isatty(fileno(file)))
+        message_fail("%s is a binary format: give -o FILE, or redirect the output", format->name);
+    message_fail_if(format->write(file, &profile));
     strings_free(&added);
     profile_free(&profile);
     return command_close_output(file, output ? output : "the output");

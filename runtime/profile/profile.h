@@ -70,10 +70,15 @@ struct profile_context {
 };
 
 struct selector_outcome;
+struct trace_sources;
 typedef ARRAY_OF(struct profile_function *) function_array;
 
 struct profile {
-    bool wants_tree; /* set before reading */
+    /* Set before reading. */
+    bool wants_tree;
+    int32_t only_pid; /* or 0 for all */
+    int32_t only_tid;
+
     struct machine machine; /* of its first file, like the clock */
     bool has_tsc;
     double clock_hz;
@@ -85,6 +90,7 @@ struct profile {
     function_array called;            /* by self time */
     function_array skipped;           /* by module and address */
     struct profile_context *contexts; /* parents come before their children */
+    struct trace_sources *traces;
     string_array warnings;
     uint32_t start_warning_count; /* the first ones, which were known when their process started */
     ARRAY_OF(struct selector_outcome) selectors;

@@ -91,6 +91,8 @@ static bool read_catalogs(struct reader *reader, uint64_t offset)
 static bool read_process(struct reader *reader, const struct process_block *process)
 {
     struct profile *profile = reader->source.profile;
+    if (profile->only_pid && process->pid != profile->only_pid)
+        return true;
     char *command = xstrndup(process->command, sizeof process->command - 1);
     ARRAY_PUSH(profile->processes,
                (struct profile_process){.pid = process->pid,
@@ -98,15 +100,19 @@ static bool read_process(struct reader *reader, const struct process_block *proc
                                         .is_finished = process->state != PROCESS_RUNNING,
                                         .started_ns = process->started_ns});
     free(command);
+    reader->source.process = process;
+    reader->source.command = profile->processes.items[profile->processes.count - 1].command;
     profile->unplanned_modules += process->unplanned_modules;
     if (!read_catalogs(reader, process->catalogs))
         return false;
     for (uint64_t offset = process->recorders; offset;) {
-        uint64_t next = 0;
-        if (!read_block(reader, offset, &next, sizeof next) ||
+        static struct recorder_block head;
+        if (!read_block(reader, offset, &head, offsetof(struct recorder_block, extents)))
+            return false;
+        if ((!profile->only_tid || head.tid == profile->only_tid) &&
             !recorder_reader_add(&reader->source, offset))
             return false;
-        offset = next;
+        offset = head.next;
     }
     return true;
 }

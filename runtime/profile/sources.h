@@ -17,6 +17,8 @@ struct source {
     struct profile *profile;
     struct probe_file *file;
     const struct known_catalog *catalogs;
+    const struct process_block *process;
+    const char *command; /* the process's, printable; it lives as long as the profile */
     double ns_per_tick;
 };
 

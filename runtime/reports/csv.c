@@ -18,7 +18,7 @@ static void write_text_cell(FILE *out, const char *text)
         fputc('"', out);
 }
 
-void report_write_csv(FILE *out, const struct profile *profile)
+char *report_write_csv(FILE *out, const struct profile *profile)
 {
     const struct function_fields header = fields_of(&(struct profile_function){0});
     fputs("name,module", out);
@@ -36,4 +36,5 @@ void report_write_csv(FILE *out, const struct profile *profile)
         }
         fputc('\n', out);
     }
+    return NULL;
 }

@@ -27,6 +27,7 @@ struct function_fields fields_of(const struct profile_function *function)
         {"estimated", FIELD_FLAG, .count = function->is_estimated},
         {"total_estimated", FIELD_FLAG, .count = function->is_total_estimated},
         {"self_estimated", FIELD_FLAG, .count = function->is_self_estimated},
+        {"off_cpu_ns", FIELD_NS, .ns = function->off_cpu_ns},
     }};
 }
 

@@ -19,7 +19,7 @@ struct field {
 };
 
 enum {
-    FUNCTION_FIELDS = 19,
+    FUNCTION_FIELDS = 20,
 };
 
 struct function_fields {

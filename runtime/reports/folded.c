@@ -11,7 +11,7 @@ static void write_name(FILE *out, const struct profile_context *context)
         fputc(*letter == ';' ? ',' : *letter, out);
 }
 
-void report_write_folded(FILE *out, const struct profile *profile)
+char *report_write_folded(FILE *out, const struct profile *profile)
 {
     ARRAY_OF(const struct profile_context *) path = {0};
     for (const struct profile_context *leaf = profile->contexts; leaf; leaf = leaf->hh.next) {
@@ -26,4 +26,5 @@ void report_write_folded(FILE *out, const struct profile *profile)
         fprintf(out, "%.0f\n", leaf->self_ns);
     }
     free(path.items);
+    return NULL;
 }

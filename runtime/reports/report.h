@@ -9,17 +9,19 @@
 struct report_format {
     const char *name;
     const char *file_name; /* in a run's folder */
+    /* Returns NULL, or why it could not be written, for the caller to free. */
+    char *(*write)(FILE *out, const struct profile *profile);
     bool needs_tree;
-    void (*write)(FILE *out, const struct profile *profile);
+    bool is_binary; /* and so never written to a terminal */
 };
 
 /* Ends with a row whose name is NULL. */
 extern const struct report_format report_formats[];
 
-void report_write_text(FILE *out, const struct profile *profile);
-void report_write_json(FILE *out, const struct profile *profile);
-void report_write_csv(FILE *out, const struct profile *profile);
-void report_write_folded(FILE *out, const struct profile *profile);
+char *report_write_text(FILE *out, const struct profile *profile);
+char *report_write_json(FILE *out, const struct profile *profile);
+char *report_write_csv(FILE *out, const struct profile *profile);
+char *report_write_folded(FILE *out, const struct profile *profile);
 
 /* The short table that is shown when the program exits. */
 void report_write_summary(FILE *out, const struct profile *profile);

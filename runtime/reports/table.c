@@ -10,6 +10,7 @@ enum column {
     COLUMN_SHARE,
     COLUMN_SELF,
     COLUMN_TOTAL,
+    COLUMN_OFF_CPU,
     COLUMN_CALLS,
     COLUMN_MEAN,
     COLUMN_MIN,
@@ -26,7 +27,7 @@ enum {
     LEAST_NAME_WIDTH = 24,
     BRIEF_NAME_WIDTH = 100,
     /* From here on, columns are left out of the brief table. */
-    BRIEF_PRIORITY = 8,
+    BRIEF_PRIORITY = 9,
 };
 
 /* A narrow terminal loses the columns with the highest number first. */
@@ -35,9 +36,9 @@ static const struct {
     uint32_t priority;
 } columns[COLUMN_COUNT] = {
     [COLUMN_SHARE] = {"SELF%", 5}, [COLUMN_SELF] = {"SELF", 0}, [COLUMN_TOTAL] = {"TOTAL", 2},
-    [COLUMN_CALLS] = {"CALLS", 1}, [COLUMN_MEAN] = {"MEAN", 7}, [COLUMN_MIN] = {"MIN", 10},
-    [COLUMN_P50] = {"P50", 4},     [COLUMN_P90] = {"P90", 9},   [COLUMN_P99] = {"P99", 3},
-    [COLUMN_P999] = {"P99.9", 8},  [COLUMN_MAX] = {"MAX", 6},
+    [COLUMN_CALLS] = {"CALLS", 1}, [COLUMN_MEAN] = {"MEAN", 8}, [COLUMN_MIN] = {"MIN", 11},
+    [COLUMN_P50] = {"P50", 4},     [COLUMN_P90] = {"P90", 10},  [COLUMN_P99] = {"P99", 3},
+    [COLUMN_P999] = {"P99.9", 9},  [COLUMN_MAX] = {"MAX", 6},   [COLUMN_OFF_CPU] = {"OFF-CPU", 7},
 };
 
 struct row {
@@ -70,6 +71,7 @@ static struct row format_row(const struct profile_function *function, double all
         [COLUMN_SELF] =
             units_duration(function->is_self_estimated ? "~" : bound, function->self_ns),
         [COLUMN_TOTAL] = units_duration(sum_mark, function->total_ns),
+        [COLUMN_OFF_CPU] = units_duration("", function->off_cpu_ns),
         [COLUMN_CALLS] = units_count(function->calls),
         [COLUMN_MEAN] = units_duration(mark, distribution_mean(durations)),
         [COLUMN_MIN] = units_duration(mark, durations->min),
@@ -168,9 +170,11 @@ static void write_legend(FILE *out, const struct profile *profile, uint32_t row_
 void table_write(FILE *out, const struct profile *profile, uint32_t row_count, bool is_brief)
 {
     double all_self_ns = 0;
+    bool has_off_cpu = false;
     struct layout layout = {0};
     ARRAY_EACH (function, profile->called) {
         all_self_ns += isnan((*function)->self_ns) ? 0 : (*function)->self_ns;
+        has_off_cpu |= !isnan((*function)->off_cpu_ns);
         layout.shows_modules |= (*function)->module != profile->called.items[0]->module;
     }
     struct row *rows = xcalloc(row_count + 1, sizeof *rows);
@@ -183,6 +187,8 @@ void table_write(FILE *out, const struct profile *profile, uint32_t row_count, b
             if (strlen(rows[i].cells[column].text) > layout.widths[column])
                 layout.widths[column] = (uint32_t)strlen(rows[i].cells[column].text);
     }
+    if (!has_off_cpu)
+        layout.widths[COLUMN_OFF_CPU] = 0;
     fit(&layout, terminal_width(out), is_brief);
     write_row(out, &layout, &rows[0], "FUNCTION", "");
     for (uint32_t i = 0; i < row_count; i++) {

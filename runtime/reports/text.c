@@ -1,4 +1,5 @@
 #include "runtime/reports/report.h"
+#include "runtime/reports/slowest_text.h"
 #include "runtime/reports/table.h"
 #include "runtime/reports/units.h"
 
@@ -35,6 +36,13 @@ static void write_clock(FILE *out, const struct profile *profile)
                      units_duration("", profile->timed_call_ns).text);
 }
 
+static void write_machine(FILE *out, const struct machine *machine)
+{
+    if (machine->started_at)
+        table_write_note(out, "Machine: %s, %" PRIu32 " x %s, Linux %s.", machine->host,
+                         machine->cpu_count, machine->cpu, machine->kernel);
+}
+
 static void write_processes(FILE *out, const struct profile *profile)
 {
     uint32_t unfinished = 0;
@@ -66,7 +74,7 @@ static void write_reasons(FILE *out, const char *title, const function_array *fu
                          units_count(count - LISTED_SKIPS).text);
 }
 
-void report_write_text(FILE *out, const struct profile *profile)
+char *report_write_text(FILE *out, const struct profile *profile)
 {
     if (profile->called.count) {
         table_write(out, profile, profile->called.count, false);
@@ -74,13 +82,17 @@ void report_write_text(FILE *out, const struct profile *profile)
     }
     write_coverage(out, profile);
     write_clock(out, profile);
+    write_machine(out, &profile->machine);
     write_processes(out, profile);
+    ARRAY_EACH (function, profile->called)
+        slowest_write(out, (*function)->name, &(*function)->slowest);
     write_reasons(out, "Skipped", &profile->skipped, true);
     write_reasons(out, "Counted but not timed", &profile->called, false);
     if (profile->warnings.count)
         fputs("\nWarnings:\n", out);
     ARRAY_EACH (warning, profile->warnings)
         table_write_note(out, "  %s", *warning);
+    return NULL;
 }
 
 void report_write_summary(FILE *out, const struct profile *profile)
@@ -89,6 +101,7 @@ void report_write_summary(FILE *out, const struct profile *profile)
     fputc('\n', out);
     if (count)
         table_write(out, profile, count < SUMMARY_ROWS ? count : SUMMARY_ROWS, true);
+    slowest_write_hint(out, profile);
     write_coverage(out, profile);
     write_clock(out, profile);
 }

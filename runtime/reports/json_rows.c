@@ -1,0 +1,140 @@
+#include "runtime/reports/json_rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <time.h>
+
+json_object *json_of_clock(const struct profile *profile)
+{
+    json_object *clock = json_object_new_object();
+    const bool is_known = profile->clock_hz < 1e18;
+    json_put(clock, "source", json_text(!is_known ? NULL : profile->has_tsc ? "tsc" : "kernel"));
+    json_put(clock, "hz", is_known ? json_object_new_int64(llround(profile->clock_hz)) : NULL);
+    json_put(clock, "probe_cost_ns", json_tenths(profile->timed_call_ns));
+    json_put(clock, "count_cost_ns", json_tenths(profile->counted_call_ns));
+    return clock;
+}
+
+json_object *json_of_machine(const struct machine *machine)
+{
+    if (!machine->started_at)
+        return NULL;
+    char date[32];
+    struct tm fields;
+    const bool has_date = gmtime_r(&(time_t){machine->started_at}, &fields) &&
+                          strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", &fields);
+    json_object *row = json_object_new_object();
+    json_put(row, "host", json_text(machine->host));
+    json_put(row, "kernel", json_text(machine->kernel));
+    json_put(row, "cpu", json_text(machine->cpu));
+    json_put(row, "cpu_count", json_object_new_uint64(machine->cpu_count));
+    json_put(row, "started_at", json_text(has_date ? date : NULL));
+    return row;
+}
+
+json_object *json_of_process(const struct profile_process *process)
+{
+    json_object *row = json_object_new_object();
+    json_put(row, "pid", json_object_new_int(process->pid));
+    json_put(row, "command", json_text(process->command));
+    json_put(row, "finished", json_object_new_boolean(process->is_finished));
+    return row;
+}
+
+json_object *json_of_module(const struct profile_module *module)
+{
+    json_object *row = json_object_new_object();
+    json_put(row, "name", json_text(module->name));
+    json_put(row, "path", json_text(module->path));
+    json_put(row, "build_id", json_text(module->build_id));
+    json_put(row, "functions", json_object_new_uint64(module->function_count));
+    json_put(row, "selected", json_object_new_uint64(module->selected));
+    json_put(row, "probed", json_object_new_uint64(module->selected - module->skipped));
+    return row;
+}
+
+json_object *json_of_identity(const struct profile_function *function)
+{
+    char address[24];
+    snprintf(address, sizeof address, "0x%" PRIx64, function->address);
+    json_object *row = json_object_new_object();
+    json_put(row, "name", json_text(function->name));
+    json_put(row, "module", json_text(function->module->name));
+    json_put(row, "address", json_text(address));
+    if (function->reason)
+        json_put(row, "reason", json_text(function->reason));
+    return row;
+}
+
+json_object *json_of_function(const struct profile_function *function)
+{
+    json_object *row = json_of_identity(function);
+    json_put_fields(row, fields_of(function).all, FUNCTION_FIELDS);
+    json_put(row, "counters", json_object_new_object());
+    json_put(row, "slowest", json_of_slowest(&function->slowest));
+    return row;
+}
+
+static void put_arguments(json_object *row, const struct slow_call *call)
+{
+    json_object *values = json_object_new_array();
+    json_object *names = json_object_new_array();
+    ARRAY_EACH (value, call->values) {
+        json_object_array_add(names, json_text(value->name));
+        json_object_array_add(values, !value->is_known ? NULL
+                                      : value->text    ? json_text(value->text)
+                                                       : json_object_new_int64(value->number));
+    }
+    json_put(row, "args", values);
+    json_put(row, "arg_names", names);
+}
+
+static void put_stack(json_object *row, const struct slow_call *call)
+{
+    json_object *functions = json_object_new_array();
+    json_object *modules = json_object_new_array();
+    json_object *sources = json_object_new_array();
+    ARRAY_EACH (frame, call->stack) {
+        json_object_array_add(functions, json_text(frame->function));
+        json_object_array_add(modules, json_text(frame->module));
+        json_object_array_add(sources, json_text(frame->source));
+    }
+    json_put(row, "stack", functions);
+    json_put(row, "stack_modules", modules);
+    json_put(row, "sources", sources);
+    json_put(row, "stack_cut", json_object_new_boolean(call->is_stack_cut));
+}
+
+static json_object *inner_calls(const struct slow_call *call)
+{
+    json_object *rows = json_object_new_array();
+    ARRAY_EACH (inner, call->inside) {
+        json_object *row = json_object_new_object();
+        json_put(row, "name", json_text(inner->function->name));
+        json_put(row, "module", json_text(inner->function->module->name));
+        json_put(row, "depth", json_object_new_uint64(inner->depth));
+        json_put(row, "calls", json_object_new_uint64(inner->calls));
+        json_put(row, "ns", json_tenths(inner->ns));
+        json_put(row, "lower_bound", json_object_new_boolean(inner->is_partial));
+        json_object_array_add(rows, row);
+    }
+    return rows;
+}
+
+json_object *json_of_slowest(const slow_call_array *slowest)
+{
+    json_object *rows = json_object_new_array_ext((int)slowest->count + 1);
+    ARRAY_EACH (call, *slowest) {
+        json_object *row = json_object_new_object();
+        json_put(row, "ns", json_tenths(call->ns));
+        json_put(row, "off_cpu_ns", json_tenths(call->off_cpu_ns));
+        json_put(row, "at_ns", json_tenths(call->at_ns));
+        json_put(row, "pid", json_object_new_int(call->pid));
+        json_put(row, "tid", json_object_new_int(call->tid));
+        put_arguments(row, call);
+        put_stack(row, call);
+        json_put(row, "inside", inner_calls(call));
+        json_object_array_add(rows, row);
+    }
+    return rows;
+}

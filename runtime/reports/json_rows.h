@@ -1,0 +1,16 @@
+/* The parts of a profile as JSON values, for every document that shows them. */
+#ifndef RUNTIME_REPORTS_JSON_ROWS_H
+#define RUNTIME_REPORTS_JSON_ROWS_H
+
+#include "runtime/reports/json_output.h"
+
+json_object *json_of_clock(const struct profile *profile);
+json_object *json_of_machine(const struct machine *machine);
+json_object *json_of_process(const struct profile_process *process);
+json_object *json_of_module(const struct profile_module *module);
+/* Its name, module and address alone. */
+json_object *json_of_identity(const struct profile_function *function);
+json_object *json_of_function(const struct profile_function *function);
+json_object *json_of_slowest(const slow_call_array *slowest);
+
+#endif
