@@ -17,7 +17,16 @@ static bool follows_operator(const char *start, const char *at)
 {
     while (at > start && strchr("<>-=", at[-1]))
         at--;
-    return at - start >= 8 && strncmp(at - 8, "operator", 8) == 0;
+    return at - start >= 8 && strncmp(at - 8, "operator", 8) == 0 &&
+           (at - start == 8 || !ISIDNUM(at[-9]));
+}
+
+/* Whether a bracket or a comma belongs to the name of a C++ operator. */
+static bool is_operator_sign(const char *start, const char *at)
+{
+    if (*at == '(' || !follows_operator(start, at))
+        return false;
+    return *at != ',' || (at[-1] == 'r' && strchr("(,@", at[1]));
 }
 
 /* The first `wanted` that is outside C++'s brackets, or else the end of the text. */
@@ -26,7 +35,7 @@ static const char *find_outside_brackets(const char *text, char wanted)
     int depth = 0;
     const char *at = text;
     for (; *at; at++) {
-        if (*at != '(' && follows_operator(text, at))
+        if (is_operator_sign(text, at))
             continue;
         if (*at == wanted && depth == 0)
             return at;

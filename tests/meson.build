@@ -1,0 +1,5 @@
+# The product builds without Check.
+check = dependency('check', required: false)
+if check.found()
+  subdir('unit')
+endif
