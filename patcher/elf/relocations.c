@@ -1,17 +1,44 @@
 #include "patcher/elf/relocations.h"
 
+#include <linux/rseq.h>
 #include <string.h>
 
 enum {
     SECTION_TYPE_RELR = 19 /* missing from older <elf.h> */
 };
 
+/* Their addresses are pointers like any other, and are filled in as those are found. */
+static void list_critical_sections(struct relocations *relocations, const struct binary *binary)
+{
+    GElf_Shdr header;
+    if (!binary_section(binary, "__rseq_cs", &header))
+        return;
+    relocations->critical_table = header.sh_addr;
+    struct rseq_cs entry;
+    for (uint64_t at = 0;
+         at + sizeof entry <= header.sh_size &&
+         binary_read(binary, binary_address(binary, header.sh_addr + at), &entry, sizeof entry);
+         at += sizeof entry)
+        ARRAY_PUSH(
+            relocations->critical_sections,
+            (struct critical_section){NO_ADDRESS, (uint32_t)entry.post_commit_offset, NO_ADDRESS});
+}
+
 static void add_pointer(struct relocations *relocations, const struct binary *binary,
-                        uint64_t elf_address)
+                        uint64_t place, uint64_t elf_address)
 {
     const uint32_t address = binary_address(binary, elf_address);
-    if (address != NO_ADDRESS && binary_code_section(binary, address))
-        ARRAY_PUSH(relocations->code_pointers, address);
+    if (address == NO_ADDRESS || !binary_code_section(binary, address))
+        return;
+    ARRAY_PUSH(relocations->code_pointers, address);
+    const uint64_t index = (place - relocations->critical_table) / sizeof(struct rseq_cs);
+    const uint64_t field = (place - relocations->critical_table) % sizeof(struct rseq_cs);
+    if (index >= relocations->critical_sections.count)
+        return;
+    if (field == offsetof(struct rseq_cs, start_ip))
+        relocations->critical_sections.items[index].start = address;
+    else if (field == offsetof(struct rseq_cs, abort_ip))
+        relocations->critical_sections.items[index].abort = address;
 }
 
 static void add_pointer_at(struct relocations *relocations, const struct binary *binary,
@@ -19,7 +46,7 @@ static void add_pointer_at(struct relocations *relocations, const struct binary 
 {
     uint64_t word = 0;
     if (binary_read(binary, binary_address(binary, elf_address), &word, sizeof word))
-        add_pointer(relocations, binary, word);
+        add_pointer(relocations, binary, elf_address, word);
 }
 
 static void read_explicit(struct relocations *relocations, const struct binary *binary,
@@ -37,14 +64,14 @@ static void read_explicit(struct relocations *relocations, const struct binary *
         struct import import = {binary_address(binary, entry.r_offset), NO_ADDRESS, NULL};
         GElf_Sym symbol;
         if (type == R_X86_64_RELATIVE) {
-            add_pointer(relocations, binary, addend);
+            add_pointer(relocations, binary, entry.r_offset, addend);
         } else if (type == R_X86_64_IRELATIVE) {
             import.resolver = binary_address(binary, addend);
-            add_pointer(relocations, binary, addend);
+            add_pointer(relocations, binary, entry.r_offset, addend);
             ARRAY_PUSH(relocations->imports, import);
         } else if (symbols && gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol)) {
             if (symbol.st_shndx != SHN_UNDEF)
-                add_pointer(relocations, binary, symbol.st_value + addend);
+                add_pointer(relocations, binary, entry.r_offset, symbol.st_value + addend);
             import.name = elf_strptr(binary->elf, table_header.sh_link, symbol.st_name);
             if (import.name && (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT))
                 ARRAY_PUSH(relocations->imports, import);
@@ -82,7 +109,7 @@ static void read_words(struct relocations *relocations, const struct binary *bin
 {
     for (size_t offset = -header->sh_addr & 7; offset + 8 <= data->d_size; offset += 8)
         if (word_at(data, offset) - binary->origin < binary->span)
-            add_pointer(relocations, binary, word_at(data, offset));
+            add_pointer(relocations, binary, header->sh_addr + offset, word_at(data, offset));
 }
 
 static int compare_slots(const void *left, const void *right)
@@ -93,6 +120,7 @@ static int compare_slots(const void *left, const void *right)
 void relocations_read(struct relocations *relocations, const struct binary *binary)
 {
     *relocations = (struct relocations){0};
+    list_critical_sections(relocations, binary);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section)) != NULL;) {
         if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
@@ -116,6 +144,7 @@ void relocations_free(struct relocations *relocations)
 {
     free(relocations->code_pointers.items);
     free(relocations->imports.items);
+    free(relocations->critical_sections.items);
 }
 
 const struct import *relocations_import(const struct relocations *relocations, uint32_t slot)

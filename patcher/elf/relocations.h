@@ -10,10 +10,19 @@ struct import {
     const char *name;
 };
 
+/* A restartable sequence: the kernel sends a thread that it interrupts there to `abort`. */
+struct critical_section {
+    uint32_t start;
+    uint32_t size;
+    uint32_t abort;
+};
+
 struct relocations {
     /* In a fixed binary this is every word that looks like one, so it errs on the side of more. */
     address_array code_pointers;
     ARRAY_OF(struct import) imports; /* by slot */
+    ARRAY_OF(struct critical_section) critical_sections;
+    uint64_t critical_table; /* the ELF address of their descriptors */
 };
 
 void relocations_read(struct relocations *relocations, const struct binary *binary);

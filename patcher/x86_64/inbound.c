@@ -198,6 +198,28 @@ static void mark_from_region(struct module *module, const struct region *region)
     }
 }
 
+/* The kernel goes by addresses here. It disarms a sequence when it finds the thread outside it,
+ * so the store that arms it, just before, stays too. It checks a signature before the handler. */
+static void mark_critical_section(const struct module *module,
+                                  const struct critical_section *section)
+{
+    if (section->start == NO_ADDRESS || section->abort == NO_ADDRESS)
+        return;
+    const uint64_t end = (uint64_t)section->start + section->size;
+    const struct region *last = module->regions.items + module->regions.count;
+    for (const struct region *region = module_region_from(module, section->start);
+         region < last && region->start < end; region++) {
+        EACH_INSTRUCTION (instruction, region) {
+            if (instruction_end(instruction) >= section->start && instruction->address < end) {
+                instruction->traits |= TRAIT_IMMOVABLE;
+                instruction->marks |= MARK_PINNED;
+            }
+        }
+    }
+    inbound_pin(module, section->abort, MARK_PINNED | MARK_ROOT);
+    inbound_pin(module, section->abort - 1, MARK_DATA);
+}
+
 void inbound_mark(struct module *module)
 {
     bool *filter = make_filter(module);
@@ -209,6 +231,8 @@ void inbound_mark(struct module *module)
         mark_from_region(module, region);
     ARRAY_EACH (pointer, module_relocations(module)->code_pointers)
         inbound_pin(module, *pointer, MARK_PINNED | MARK_LABEL);
+    ARRAY_EACH (section, module->relocations.critical_sections)
+        mark_critical_section(module, section);
     ARRAY_EACH (symbol, module->symbols.all) {
         if (symbol->type == STT_OBJECT && symbol->size)
             inbound_pin(module, symbol->address, MARK_DATA);

@@ -47,6 +47,12 @@ def test_the_loader_still_knows_its_caller(build, sandbox, toolchain, setting, s
     sandbox.check(program, scenario, env={**setting, "LD_LIBRARY_PATH": private.parent})
 
 
+@pytest.mark.parametrize("flags", [[], ["-no-pie"]], ids=str)
+def test_a_restartable_sequence_is_still_restarted(build, sandbox, setting, flags):
+    program = build("machine_state/restartable.c", flags=flags)
+    sandbox.check(program, "interrupted", env=setting)
+
+
 def test_backtrace_reaches_main_from_every_instruction(build, sandbox, toolchain, setting):
     sandbox.check(build(SINGLE_STEP, toolchain=toolchain), "unwind", env=setting)
 
