@@ -26,6 +26,10 @@
 /* After a call, keeps it from becoming a tail jump or a loop. */
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
+#define REPEAT(times, call)                                                                        \
+    for (volatile int done = 0; done < (times); done = done + 1)                                   \
+    (call)
+
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
 enum {

@@ -1,9 +1,9 @@
 /* The library that orchard links to. */
-#include "counted.h"
+#include "../counted.h"
 
 static COUNTED void weigh(void)
 {
-    WORK();
+    COUNT();
 }
 
 COUNTED void basket_fill(void)

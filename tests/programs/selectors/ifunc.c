@@ -1,11 +1,11 @@
 /* An IFUNC's symbol points at its resolver, which is not the function that a user means. */
-#include "counted.h"
+#include "../counted.h"
 
 #include <wchar.h>
 
 static COUNTED void blend_quickly(void)
 {
-    WORK();
+    COUNT();
 }
 
 static __attribute__((used)) void (*choose_blend(void))(void)

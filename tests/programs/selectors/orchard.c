@@ -1,7 +1,7 @@
 /* Calls functions of its own, of a library, of libc and of a plugin that it loads later.
  *
  * Usage: orchard [PLUGIN] */
-#include "counted.h"
+#include "../counted.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -11,23 +11,23 @@ void basket_fill(void);
 
 COUNTED void apple_red(void)
 {
-    WORK();
+    COUNT();
 }
 
 COUNTED void apple_green(void)
 {
-    WORK();
+    COUNT();
 }
 
 COUNTED void pear(void)
 {
-    WORK();
+    COUNT();
 }
 
 /* The library has a function of this name too. */
 static COUNTED void weigh(void)
 {
-    WORK();
+    COUNT();
 }
 
 static int use_plugin(const char *path)

@@ -1,5 +1,5 @@
 // Overloads, and the same method name in another class.
-#include "counted.h"
+#include "../counted.h"
 
 namespace store
 {
@@ -15,22 +15,22 @@ struct Index {
 
 COUNTED void Table::get(int)
 {
-    WORK();
+    COUNT();
 }
 
 COUNTED void Table::get(const char *, long) const
 {
-    WORK();
+    COUNT();
 }
 
 COUNTED void Table::put(int)
 {
-    WORK();
+    COUNT();
 }
 
 COUNTED void Index::get(int)
 {
-    WORK();
+    COUNT();
 }
 } // namespace store
 

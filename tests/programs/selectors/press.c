@@ -1,7 +1,7 @@
 /* The plugin that orchard loads. */
-#include "counted.h"
+#include "../counted.h"
 
 COUNTED void press_juice(void)
 {
-    WORK();
+    COUNT();
 }

@@ -1,17 +1,17 @@
 /* Both of Rust's manglings, without needing rustc. */
-#include "counted.h"
+#include "../counted.h"
 
 void legacy(void) __asm__("_ZN5shelf5Table3get17h9f3c51d27ab8e046E");
 void version0(void) __asm__("_RNvNtCs1234_5shelf5index4find");
 
 COUNTED void legacy(void)
 {
-    WORK();
+    COUNT();
 }
 
 COUNTED void version0(void)
 {
-    WORK();
+    COUNT();
 }
 
 int main(void)
