@@ -6,6 +6,11 @@
 
 #define NAMES "\0.text\0.eh_frame\0.eh_frame_hdr\0.symtab\0.strtab\0libprobe_stub"
 
+enum {
+    /* At most this much is still to be written for each, by probes_end(). */
+    DETOUR_BYTES = 64
+};
+
 enum section {
     SECTION_TEXT = 1,
     SECTION_FRAMES,
@@ -29,6 +34,19 @@ uint32_t arena_file_begin(struct stubs *stubs, int32_t tls_offset)
     bytes_append(&stubs->probes.writer.bytes, NULL, sizeof(struct headers), 1);
     probes_begin(&stubs->probes, tls_offset);
     return writer_here(&stubs->probes.writer);
+}
+
+void arena_file_check_size(struct stubs *stubs, struct module *module)
+{
+    const uint64_t detour_bytes = (uint64_t)stubs->probes.detours.count * DETOUR_BYTES;
+    if (writer_here(&stubs->probes.writer) + detour_bytes < ARENA_LIMIT)
+        return;
+    stubs->patches.count = 0;
+    ARRAY_EACH (region, module->regions) {
+        region->refusal = region->refusal ? region->refusal : REFUSAL_TOO_LARGE;
+        region->style = STYLE_NONE;
+        region->hook = NO_HOOK;
+    }
 }
 
 /* The names are in the order of the sections, and the symbol's comes last. */

@@ -19,6 +19,7 @@
     X(NO_ROOM_AT_EXIT, "there is no room for a jump at one of its exits")                          \
     X(RUNS_ON, "it runs on into the code that follows it")                                         \
     X(SHARES_FRAME, "it jumps into another function with its own frame still on the stack")        \
+    X(TOO_LARGE, "the stubs of its module would take over 128 MB: select fewer functions")         \
     X(TOO_MANY, "the limit of 524,287 selected functions in a process is reached")
 
 enum refusal {

@@ -1,4 +1,5 @@
 /* Plans the functions of window_shapes.S, in this program's own file. */
+#include "patcher/arena_file.h"
 #include "patcher/plan.h"
 #include "tests/unit/unit.h"
 
@@ -92,6 +93,19 @@ START_TEST(a_tail_callee_gets_exit_probes_only)
     ck_assert_int_eq(find("shape_plain")->style, STYLE_EXITS);
 }
 
+START_TEST(a_module_whose_stubs_are_too_large_is_refused)
+{
+    make_plan("shape_plain", TIMING_ALL);
+    struct stubs stubs = {.probes.writer.bytes.count = ARENA_LIMIT / 2, .patches.count = 1};
+    arena_file_check_size(&stubs, plan.modules.items);
+    ck_assert_int_eq(find("shape_plain")->style, STYLE_RING);
+    stubs.probes.writer.bytes.count = ARENA_LIMIT;
+    arena_file_check_size(&stubs, plan.modules.items);
+    ck_assert_int_eq(find("shape_plain")->style, STYLE_NONE);
+    ck_assert_int_eq(find("shape_plain")->refusal, REFUSAL_TOO_LARGE);
+    ck_assert_uint_eq(stubs.patches.count, 0);
+}
+
 void windows_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, a_function_gets_the_cheapest_tactic_that_fits_or_a_reason, shapes);
@@ -99,4 +113,5 @@ void windows_add_tests(TCase *tests)
     tcase_add_test(tests, counting_moves_the_entry_alone);
     tcase_add_test(tests, a_neighbour_lends_a_slot_without_being_probed);
     tcase_add_test(tests, a_tail_callee_gets_exit_probes_only);
+    tcase_add_test(tests, a_module_whose_stubs_are_too_large_is_refused);
 }
