@@ -108,17 +108,22 @@ static void parse_one(selector_array *selectors, char *text, string_array *probl
     selector_free(&selector);
 }
 
-void selectors_parse(selector_array *selectors, const char *list, string_array *problems)
+bool selectors_parse(selector_array *selectors, const char *list, string_array *problems)
 {
+    bool has_entry = false;
     while (*list) {
         const char *end = find_outside_brackets(list, ',');
-        parse_one(selectors, copy_trimmed(list, end), problems);
+        char *text = copy_trimmed(list, end);
+        has_entry |= *text != '\0';
+        parse_one(selectors, text, problems);
         list = end + (*end != '\0');
     }
+    return has_entry;
 }
 
-void selectors_parse_lines(selector_array *selectors, const char *text, string_array *problems)
+bool selectors_parse_lines(selector_array *selectors, const char *text, string_array *problems)
 {
+    bool has_entry = false;
     while (*text) {
         const size_t length = strcspn(text, "\r\n");
         char *line = xstrndup(text, length);
@@ -129,10 +134,11 @@ void selectors_parse_lines(selector_array *selectors, const char *text, string_a
             comment = strchr(comment + 1, '#');
         if (comment)
             *comment = '\0';
-        selectors_parse(selectors, line, problems);
+        has_entry |= selectors_parse(selectors, line, problems);
         free(line);
         text += length + (text[length] != '\0');
     }
+    return has_entry;
 }
 
 void selectors_free(selector_array *selectors)

@@ -24,10 +24,11 @@ struct selector {
 
 typedef ARRAY_OF(struct selector) selector_array;
 
-/* Adds the selectors of a comma-separated list, and a message for each malformed one. */
-void selectors_parse(selector_array *selectors, const char *list, string_array *problems);
+/* Adds the selectors of a comma-separated list, and a message for each malformed one. Returns
+ * whether the list has any entry, even one that adds nothing. */
+bool selectors_parse(selector_array *selectors, const char *list, string_array *problems);
 /* The same for the text of a file: a list on each line, and comments after #. */
-void selectors_parse_lines(selector_array *selectors, const char *text, string_array *problems);
+bool selectors_parse_lines(selector_array *selectors, const char *text, string_array *problems);
 void selectors_free(selector_array *selectors);
 
 bool selector_covers(const struct selector *selector, const struct module *module);

@@ -88,8 +88,10 @@ void selector_source_read(struct selector_source *source, const struct options *
             ARRAY_PUSH(*problems, xasprintf("PROBE_FUNCS_FILE: cannot read %s: %s",
                                             options->funcs_file, problem));
     }
-    if (source->file_text)
-        selectors_parse_lines(&source->selectors, source->file_text, problems);
+    if (source->file_text &&
+        !selectors_parse_lines(&source->selectors, source->file_text, problems) && !options->funcs)
+        ARRAY_PUSH(*problems,
+                   xasprintf("PROBE_FUNCS_FILE: %s has no selectors", options->funcs_file));
     /* Removing from nothing would be pointless, so it starts from the default. */
     if (source->selectors.count && source->selectors.items[0].removes) {
         selector_array all = {0};

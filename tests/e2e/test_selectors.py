@@ -200,3 +200,11 @@ def test_file_and_variable_add_up(sandbox, program):
     (sandbox.folder / "funcs.txt").write_text("pear\n")
     report = profile(sandbox, program, funcs="apple_red", env={"PROBE_FUNCS_FILE": "funcs.txt"})
     assert counts(report) == only("apple_red", "pear")
+
+
+@pytest.mark.parametrize("text, warns", [("", True), ("# pear\n\n", True), ("none\n", False)])
+def test_a_file_that_selects_nothing_by_accident_is_named(sandbox, program, text, warns):
+    (sandbox.folder / "funcs.txt").write_text(text)
+    result = sandbox.preloaded(program, env={"PROBE_FUNCS_FILE": "funcs.txt"})
+    assert result.status == 0
+    assert ["funcs.txt has no selectors" in line for line in result.diagnostics] == [True] * warns
