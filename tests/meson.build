@@ -3,3 +3,4 @@ check = dependency('check', required: false)
 if check.found()
   subdir('unit')
 endif
+subdir('fuzz')
