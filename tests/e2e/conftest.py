@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests."""
 
+import itertools
 import os
 import resource
 
@@ -7,7 +8,22 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import SETTINGS, TOOLCHAINS, Builder, Sandbox  # noqa: E402 (must follow the above)
+from harness import SETTINGS, THOROUGH, TOOLCHAINS, Builder, Sandbox  # noqa: E402 (after the above)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "costly: each toolchain gets one setting, unless THOROUGH")
+
+
+def pytest_collection_modifyitems(items):
+    pairs = set(zip(TOOLCHAINS, itertools.cycle(SETTINGS)))
+    items[:] = [
+        item
+        for item in items
+        if THOROUGH
+        or not item.get_closest_marker("costly")
+        or (item.callspec.params["toolchain"], item.callspec.params["setting"]) in pairs
+    ]
 
 
 @pytest.fixture(scope="session", autouse=True)

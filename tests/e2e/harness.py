@@ -19,7 +19,10 @@ BUILD = Path(os.environ.get("LIBPROBE_BUILD", REPO / "build")).resolve()
 LIBPROBE = BUILD / "libprobe.so"
 PROBE = BUILD / "probe"
 
-TIMEOUT_SECONDS = 60
+# tests/long/thorough sets this, for the variants that take too long to run on every change.
+THOROUGH = "LIBPROBE_THOROUGH" in os.environ
+
+TIMEOUT_SECONDS = 600 if THOROUGH else 60
 
 # A program exits with this when the machine lacks something that it needs.
 EXIT_UNSUPPORTED = 77

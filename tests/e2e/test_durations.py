@@ -141,22 +141,3 @@ def test_invariant_tsc_is_the_default_and_its_rate_and_cost_are_shown(measure):
     assert clock["source"] == "tsc"
     assert 5e8 < clock["hz"] < 1e10
     assert clock["probe_cost_ns"] > 0
-
-
-@pytest.mark.parametrize("env", [{"PROBE_FUNCS": "hot"}, {"PROBE_TIMING": "all"}], ids=str)
-def test_hot_function_is_always_timed_on_request(build, sandbox, env):
-    row = sandbox.check(build("durations/hot.c"), env=env).row("hot")
-    assert row["timed"] == row["calls"]
-    assert not row["estimated"]
-
-
-def test_hot_function_of_a_glob_is_sampled_marked_and_counted_exactly(build, sandbox):
-    row = sandbox.check(build("durations/hot.c")).row("hot")
-    assert 0 < row["timed"] < row["calls"] / 2
-    assert row["estimated"]
-
-
-def test_counting_leaves_every_time_null(build, sandbox):
-    row = sandbox.check(build("durations/hot.c"), env={"PROBE_TIMING": "count"}).row("hot")
-    assert row["timed"] == 0
-    assert {row[field] for field in ("total_ns", "self_ns", "mean_ns", *PERCENTILES)} == {None}

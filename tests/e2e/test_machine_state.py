@@ -53,6 +53,7 @@ def test_a_restartable_sequence_is_still_restarted(build, sandbox, setting, flag
     sandbox.check(program, "interrupted", env=setting)
 
 
+@pytest.mark.costly
 def test_backtrace_reaches_main_from_every_instruction(build, sandbox, toolchain, setting):
     sandbox.check(build(SINGLE_STEP, toolchain=toolchain), "unwind", env=setting)
 
@@ -79,6 +80,7 @@ def gdb_backtraces(sandbox, program, env):
     return result.stdout.split("STEP\n")[1:]
 
 
+@pytest.mark.costly
 def test_gdb_unwinds_to_main_from_every_instruction(build, sandbox, toolchain, setting):
     program = build(SINGLE_STEP, toolchain=toolchain)
     probed = gdb_backtraces(sandbox, program, {**setting, "LD_PRELOAD": LIBPROBE})

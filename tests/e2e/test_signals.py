@@ -1,7 +1,7 @@
 """Signal handlers are probed too, and may interrupt a probe or a fold at any instruction."""
 
 import pytest
-from harness import scenarios
+from harness import THOROUGH, scenarios
 
 HANDLERS = "signals/handlers.c"
 SINGLE_STEP = "signals/single_step.c"
@@ -13,13 +13,14 @@ def test_timer_handlers_lose_no_call(build, sandbox, toolchain, setting, scenari
     sandbox.check(build(HANDLERS, toolchain=toolchain), scenario, env=setting)
 
 
+@pytest.mark.costly
 def test_a_handler_may_run_at_every_instruction(build, sandbox, toolchain, setting):
     sandbox.check(build(SINGLE_STEP, toolchain=toolchain), "call", env=setting)
 
 
 def test_a_handler_may_jump_out_at_every_instruction(build, sandbox, setting):
     # One build only: the steps are the square of the slow path's length, and those are what matter.
-    sandbox.check(build(SINGLE_STEP), "jump", env=setting)
+    sandbox.check(build(SINGLE_STEP), "jump_everywhere" if THOROUGH else "jump", env=setting)
 
 
 def test_a_handler_may_make_calls_throughout_a_fold(build, sandbox):

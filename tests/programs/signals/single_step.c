@@ -15,6 +15,11 @@ void stop_stepping(void);
 FLAGS_FUNCTION(start_stepping, "orq $0x100");
 FLAGS_FUNCTION(stop_stepping, "andq $~0x100");
 
+enum {
+    CALLS_FOR_TWO_FOLDS = 150, /* of stepped_caller, which makes 8 of a ring's 512 records */
+    DENSE_STEPS = 300,
+};
+
 static volatile long steps;
 
 COUNTED static unsigned long stepped_tail_caller(unsigned long value)
@@ -71,10 +76,9 @@ SCENARIO(unwind)
     unwind_at_each_step(__builtin_return_address(0), 10);
 }
 
-/* Enough calls to fill a ring, so that folding is stepped through too. */
 SCENARIO(unwind_in_fold)
 {
-    unwind_at_each_step(__builtin_return_address(0), 600);
+    unwind_at_each_step(__builtin_return_address(0), CALLS_FOR_TWO_FOLDS);
 }
 
 COUNTED static void on_step_call(int number)
@@ -91,11 +95,11 @@ SCENARIO(call)
 
 SCENARIO(call_in_fold)
 {
-    step_through_calls(on_step_call, 600);
+    step_through_calls(on_step_call, 2 * CALLS_FOR_TWO_FOLDS);
 }
 
 static sigjmp_buf landing;
-static volatile long jump_at_step, abandoned_entered;
+static volatile long jump_at_step, abandoned_started, abandoned_entered;
 
 COUNTED static void abandoned_call(void)
 {
@@ -110,19 +114,31 @@ COUNTED static void on_step_jump(int number)
         siglongjmp(landing, 1);
 }
 
-/* Leaves the call at its first instruction, then at its second, and so on to its end. */
-SCENARIO(jump)
+/* Leaves the call at its first instruction, then at its second, and so on to its end. Deep in the
+ * slow path it advances by `stride`. */
+static void jump_out_at_steps(long stride)
 {
     handle_signal(SIGTRAP, on_step_jump, 0);
     sigsetjmp(landing, 1);
     scramble_times(10);
     steps = 0;
-    jump_at_step++;
+    jump_at_step += jump_at_step < DENSE_STEPS ? 1 : stride;
+    abandoned_started++;
     start_stepping();
     abandoned_call();
     stop_stepping();
-    claim_calls_between("abandoned_call", abandoned_entered, jump_at_step);
+    claim_calls_between("abandoned_call", abandoned_entered, abandoned_started);
     printf("%lx\n", scramble_times(50000));
+}
+
+SCENARIO(jump)
+{
+    jump_out_at_steps(11);
+}
+
+SCENARIO(jump_everywhere)
+{
+    jump_out_at_steps(1);
 }
 
 volatile int debugger_may_stop;

@@ -1,0 +1,54 @@
+"""PROBE_TIMING: which calls are timed, and how reports say so. Counts are always exact."""
+import subprocess
+
+import pytest
+from harness import LIBPROBE
+
+HOT = "durations/hot.c"
+
+
+def text_row(sandbox, name):
+    """The function's line of the text report, and the whole report."""
+    text = sandbox.probe("report").stdout
+    (line,) = [line for line in text.splitlines() if name in line.split() and "5,000,000" in line]
+    return line, text
+
+
+@pytest.mark.parametrize("env", [{"PROBE_FUNCS": "hot"}, {"PROBE_FUNCS": "*,hot"},
+                                 {"PROBE_TIMING": "all"}], ids=str)
+def test_hot_function_is_always_timed_on_request(build, sandbox, env):
+    row = sandbox.check(build(HOT), env=env).row("hot")
+    assert row["timed"] == row["calls"]
+    assert not row["estimated"]
+    assert "~" not in text_row(sandbox, "hot")[0]
+
+
+def test_hot_function_of_a_glob_is_sampled_marked_and_counted_exactly(build, sandbox):
+    row = sandbox.check(build(HOT)).row("hot")
+    assert 0 < row["timed"] < row["calls"] / 2
+    assert row["estimated"] and row["total_estimated"] and row["self_estimated"]
+    line, text = text_row(sandbox, "hot")
+    words = line.split()
+    times = [number for number, unit in zip(words, words[1:]) if unit in ("ns", "us", "ms", "s")]
+    assert len(times) >= 8 and all(time.startswith("~") for time in times), line
+    assert "5,000,000" in words
+    assert "~ estimated" in text
+
+
+def test_sampled_function_is_timed_again_once_it_turns_slow(build, sandbox):
+    with sandbox.start(build("durations/phases.c"), env={"LD_PRELOAD": LIBPROBE},
+                       stdin=subprocess.PIPE) as process:
+        assert process.stdout.readline() == "waiting\n"
+        short = sandbox.report().row("changeable")
+        process.communicate("", timeout=60)
+    both = sandbox.report().row("changeable")
+    assert (short["calls"], both["calls"] - short["calls"]) == (2_000_000, 50_000)
+    assert short["timed"] < short["calls"] / 10
+    assert both["timed"] - short["timed"] > 25_000
+
+
+def test_counting_leaves_every_time_null(build, sandbox):
+    row = sandbox.check(build(HOT), env={"PROBE_TIMING": "count"}).row("hot")
+    assert row["timed"] == 0
+    assert {value for field, value in row.items() if field.endswith("_ns")} == {None}
+    assert set(text_row(sandbox, "hot")[0].split()) <= {"-", "5,000,000", "hot"}
