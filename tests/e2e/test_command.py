@@ -44,7 +44,8 @@ def test_help_names_every_choice(sandbox, command, words):
 
 
 def test_exit_prints_a_table_and_then_the_path_of_the_run(sandbox, program):
-    result = succeed(sandbox.preloaded(program))
+    # Few enough functions that the table has room for all, whatever their times.
+    result = succeed(sandbox.preloaded(program, env={"PROBE_FUNCS": "*@exe"}))
     assert result.stdout == orchard.OUTPUT
     (run,) = runs_in(sandbox.out)
     assert re.search(r"^(?=.*\bpear\b).*\b13\b", result.stderr, re.M)
