@@ -31,7 +31,9 @@ struct catalog *catalog_of_module(const struct module *module)
     bytes_append(&bytes, NULL, sizeof header + header.entry_count * sizeof(struct catalog_entry),
                  1);
     header.name = add_string(&bytes, module->name);
-    header.path = add_string(&bytes, module->binary.path);
+    char *path = lrealpath(module->binary.path);
+    header.path = add_string(&bytes, path);
+    free(path);
     header.build_id = add_string(&bytes, module->binary.build_id);
 
     uint32_t reasons[REFUSAL_COUNT] = {0};
@@ -42,11 +44,13 @@ struct catalog *catalog_of_module(const struct module *module)
         const enum refusal refusal = function->refusal ? function->refusal : function->exit_refusal;
         if (!reasons[refusal])
             reasons[refusal] = add_string(&bytes, refusal_text(refusal));
-        const struct catalog_entry entry = {.address = function->start,
-                                            .name = add_string(&bytes, function->name),
-                                            .reason = reasons[refusal],
-                                            .style = function->style,
-                                            .named = function->is_named};
+        const struct catalog_entry entry = {
+            .address = function->start,
+            .name = add_string(&bytes, function->name),
+            .reason = reasons[refusal],
+            .values = add_string(&bytes, function->values ? function->values->names : NULL),
+            .style = function->style,
+            .named = function->is_named};
         CATALOG(bytes)->entries[index++] = entry;
     }
     return finish(&bytes, header);

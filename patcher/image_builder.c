@@ -126,6 +126,7 @@ struct image *image_for_calibration(struct image_target target)
         enum probe_form exit_form;
     } probes[CALIBRATION_PROBES] = {
         [CALIBRATION_RING] = {FORM_RING, EVENT_ENTRY, FORM_RING},
+        [CALIBRATION_NAMED] = {FORM_RING, EVENT_ENTRY, FORM_RING},
         [CALIBRATION_DIRECT] = {FORM_DIRECT, EVENT_ENTRY, FORM_DIRECT},
         [CALIBRATION_COUNTED] = {FORM_COUNTER, EVENT_COUNT, FORM_WATCH},
     };
@@ -137,7 +138,8 @@ struct image *image_for_calibration(struct image_target target)
     export_array exports = {0};
     for (uint32_t id = 0; id < CALIBRATION_PROBES; id++) {
         const struct probe entry = {.form = probes[id].entry_form,
-                                    .site = site_make(FUNCTION_ID_NONE, probes[id].entry_kind)};
+                                    .site = site_make(FUNCTION_ID_NONE, probes[id].entry_kind),
+                                    .is_named = id == CALIBRATION_NAMED};
         const struct probe exit = {.form = probes[id].exit_form,
                                    .site = site_make(FUNCTION_ID_NONE, EVENT_RETURN),
                                    .keeps_red_zone = true};

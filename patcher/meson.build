@@ -5,6 +5,7 @@ patcher_live_sources = files(
 
 patcher_offline_sources = files(
   'arena_file.c',
+  'arguments.c',
   'catalog_builder.c',
   'functions.c',
   'image_builder.c',
@@ -14,6 +15,7 @@ patcher_offline_sources = files(
   'selection.c',
   'selector.c',
   'tails.c',
+  'values.c',
   'elf/binary.c',
   'elf/debug_file.c',
   'elf/encoded.c',

@@ -11,6 +11,7 @@
 #include "patcher/elf/symbols.h"
 #include "patcher/instruction.h"
 #include "patcher/refusal.h"
+#include "patcher/values.h"
 #include "runtime/profile/catalog.h"
 
 enum region_kind {
@@ -42,7 +43,8 @@ struct region {
     /* Selection */
     bool is_selected;
     bool is_named;
-    uint8_t style; /* what is wanted, and after planning what was achieved */
+    const struct value_list *values; /* or NULL */
+    uint8_t style;                   /* what is wanted, and after planning what was achieved */
     uint8_t hook;
     uint8_t hook_kind;
     uint32_t function_id;

@@ -123,6 +123,8 @@ void plan_make(struct plan *plan)
     parallel_each(plan->modules.count, 1, find_regions, plan);
     ARRAY_EACH (module, plan->modules) {
         selection_apply(plan->selectors, module);
+        if (plan->arguments)
+            arguments_apply(plan->arguments, plan->selectors, module);
         place_hooks(plan, module);
         functions_decode_selected(module);
         choose_styles(plan, module);

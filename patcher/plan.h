@@ -3,8 +3,7 @@
 #ifndef PATCHER_PLAN_H
 #define PATCHER_PLAN_H
 
-#include "patcher/module.h"
-#include "patcher/selector.h"
+#include "patcher/arguments.h"
 
 enum timing {
     TIMING_AUTO,
@@ -22,6 +21,7 @@ struct hook_target {
 struct plan {
     ARRAY_OF(struct module) modules; /* in the order in which the loader looks for symbols */
     selector_array *selectors;
+    const argument_array *arguments; /* or NULL */
     enum timing timing;
     const struct hook_target *hooks;
     uint32_t hook_count;

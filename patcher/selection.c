@@ -8,15 +8,17 @@
 #include <string.h>
 
 struct choice {
-    struct selector *selector;
+    const struct selector *selector;
     const char *name; /* that it matched by, or NULL */
+    selection_visitor *visit;
+    void *context;
 };
 
 static void choose(struct module *module, struct region *function, void *context)
 {
     (void)module;
     const struct choice *choice = context;
-    struct selector *selector = choice->selector;
+    const struct selector *selector = choice->selector;
     /* Whoever asks for it by name is told why it is skipped. */
     if (function->kind == REGION_OTHER && selector->kind != PATTERN_GLOB && !selector->removes) {
         function->kind = REGION_FUNCTION;
@@ -25,20 +27,18 @@ static void choose(struct module *module, struct region *function, void *context
     }
     if (function->kind != REGION_FUNCTION)
         return;
-    selector->has_matched = true;
-    function->is_selected = !selector->removes;
-    function->is_named =
-        !selector->removes && (function->is_named || selector->kind != PATTERN_GLOB);
     if (!function->name)
         function->name = choice->name;
+    choice->visit(function, choice->context);
 }
 
-static void apply_to_symbols(struct selector *selector, struct module *module)
+static void choose_by_symbol(struct choice choice, struct module *module)
 {
+    const struct selector *selector = choice.selector;
     ARRAY_EACH (symbol, module->symbols.all) {
         if (!selector_matches_symbol(selector, symbol->name))
             continue;
-        struct choice choice = {selector, symbol->name};
+        choice.name = symbol->name;
         struct region *region = module_region_at(module, symbol->address);
         if (symbol->type == STT_GNU_IFUNC) {
             linkage_each_implementation(module, symbol->address, choose, &choice);
@@ -52,36 +52,50 @@ static void apply_to_symbols(struct selector *selector, struct module *module)
     }
 }
 
-static void apply_to_addresses(struct selector *selector, struct module *module)
+static void choose_by_address_glob(struct choice choice, struct module *module)
 {
-    const bool is_everything = strcmp(selector->pattern, "*") == 0;
-    struct choice choice = {selector, NULL};
+    const char *pattern = choice.selector->pattern;
+    const bool is_everything = strcmp(pattern, "*") == 0;
     ARRAY_EACH (region, module->regions) {
         char address[24];
         if (!is_everything && !region->name)
             snprintf(address, sizeof address, "0x%" PRIx64, module->binary.origin + region->start);
-        if (is_everything || (!region->name && fnmatch(selector->pattern, address, 0) == 0))
+        if (is_everything || (!region->name && fnmatch(pattern, address, 0) == 0))
             choose(module, region, &choice);
     }
 }
 
+void selection_each(const struct selector *selector, struct module *module,
+                    selection_visitor *visit, void *context)
+{
+    struct choice choice = {selector, NULL, visit, context};
+    if (!selector_covers(selector, module))
+        return;
+    if (selector->kind == PATTERN_ADDRESS) {
+        const uint32_t address = binary_address(&module->binary, selector->address);
+        struct region *region = module_region_at(module, address);
+        if (region && region->start == address)
+            choose(module, region, &choice);
+    } else if (strcmp(selector->pattern, "*") == 0 || strncmp(selector->pattern, "0x", 2) == 0) {
+        choose_by_address_glob(choice, module);
+    } else {
+        choose_by_symbol(choice, module);
+    }
+}
+
+static void select_function(struct region *function, void *context)
+{
+    struct selector *selector = context;
+    selector->has_matched = true;
+    function->is_selected = !selector->removes;
+    function->is_named =
+        !selector->removes && (function->is_named || selector->kind != PATTERN_GLOB);
+}
+
 void selection_apply(selector_array *selectors, struct module *module)
 {
-    ARRAY_EACH (selector, *selectors) {
-        if (!selector_covers(selector, module))
-            continue;
-        if (selector->kind == PATTERN_ADDRESS) {
-            const uint32_t address = binary_address(&module->binary, selector->address);
-            struct region *region = module_region_at(module, address);
-            if (region && region->start == address)
-                choose(module, region, &(struct choice){selector, NULL});
-        } else if (strcmp(selector->pattern, "*") == 0 ||
-                   strncmp(selector->pattern, "0x", 2) == 0) {
-            apply_to_addresses(selector, module);
-        } else {
-            apply_to_symbols(selector, module);
-        }
-    }
+    ARRAY_EACH (selector, *selectors)
+        selection_each(selector, module, select_function, selector);
 }
 
 static void offer(struct nearest *nearest, const struct selector *selector, const char *pattern,

@@ -7,6 +7,8 @@
 #ifndef PRELOAD_PROTOCOL_H
 #define PRELOAD_PROTOCOL_H
 
+#include "runtime/profile/format.h"
+
 #include <limits.h>
 #include <stdint.h>
 
@@ -62,6 +64,8 @@ struct session {
     uint64_t inode;
     uint32_t is_first; /* this process prints the table and writes the reports */
     uint32_t is_under_perf;
+    uint32_t times_all; /* so that most timed calls are not of named functions */
+    struct recording_settings settings;
     char profile_path[PATH_MAX];
     char join_setting[PATH_MAX + 64]; /* NAME=VALUE */
 };

@@ -1,24 +1,32 @@
 # Folding runs in the program, and again in the reader for what a ring still holds.
 fold_sources = files(
   'recording/call_tree.c',
+  'recording/call_values.c',
   'recording/clock.c',
   'recording/durations.c',
   'recording/fold.c',
   'recording/fold_records.c',
+  'recording/named_calls.c',
   'recording/parking.c',
+  'recording/trace_writer.c',
 )
 
 runtime_live_sources = fold_sources + files(
   'recording/calibration.c',
   'recording/code_map.c',
   'recording/cpu_samples.c',
+  'recording/fold_thread.c',
   'recording/lane.c',
+  'recording/off_cpu.c',
   'recording/pacing.c',
+  'recording/peek.c',
   'recording/process.c',
   'recording/recording.c',
   'recording/ring.c',
   'recording/slow_path.c',
   'recording/store.c',
+  'recording/thread_events.c',
+  'recording/trace_chunks.c',
   'recording/trampoline.S',
   'system/clone.S',
   'system/strings.c',

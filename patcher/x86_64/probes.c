@@ -9,6 +9,7 @@ enum {
 /* A call of the slow path, out of line. */
 struct detour {
     uint32_t jump_site;
+    uint32_t other_jump_site; /* or 0 */
     uint32_t resume;
     uint32_t site;
     uint32_t origin;
@@ -46,7 +47,7 @@ static void add_detour(struct probe_writer *probes, uint32_t jump_site, uint32_t
 {
     const struct writer *writer = &probes->writer;
     ARRAY_PUSH(probes->detours,
-               (struct detour){jump_site, writer_here(writer), site, writer->origin,
+               (struct detour){jump_site, 0, writer_here(writer), site, writer->origin,
                                (uint16_t)writer->depth, (uint8_t)cause, writer->depth == 0});
 }
 
@@ -55,6 +56,8 @@ void probes_end(struct probe_writer *probes)
     struct writer *writer = &probes->writer;
     ARRAY_EACH (detour, probes->detours) {
         writer_bind(writer, detour->jump_site, writer_here(writer));
+        if (detour->other_jump_site)
+            writer_bind(writer, detour->other_jump_site, writer_here(writer));
         writer_stand_for(writer, detour->origin, detour->depth);
         if (detour->keeps_red_zone)
             put_deepen_stack(writer, RED_ZONE_BYTES);
@@ -89,33 +92,160 @@ static void put_restore(struct writer *writer, struct probe probe)
         put_deepen_stack(writer, -RED_ZONE_BYTES);
 }
 
-static void put_program_stack(struct writer *writer)
+static void put_program_stack(struct writer *writer, enum reg to)
 {
-    put_with_memory(writer, OP_LEA, BITS_32, RAX, based(RSP, (int32_t)writer->depth));
+    put_with_memory(writer, OP_LEA, BITS_32, to, based(RSP, (int32_t)writer->depth));
 }
 
-/* rax is free. */
-static void put_ring(struct probe_writer *probes, uint32_t site)
+static void put_lane(struct probe_writer *probes, enum reg to)
+{
+    put_with_memory(&probes->writer, OP_MOV, BITS_64, to,
+                    thread_field(probes, offsetof(struct stub_tls, lane)));
+}
+
+/* rcx is the lane. rax goes into the record, and it and rdx are lost. */
+static void put_record(struct probe_writer *probes, uint32_t site, enum slow_cause cause)
 {
     struct writer *writer = &probes->writer;
-    put_push(writer, RDX);
-    put_push(writer, RCX);
-    put_with_memory(writer, OP_MOV, BITS_64, RCX,
-                    thread_field(probes, offsetof(struct stub_tls, lane)));
-    put_rdtsc(writer);
-    put_shl(writer, RDX, 32);
-    put_with_register(writer, OP_OR, RAX, RDX);
     put_mov_immediate(writer, RDX, sizeof(struct record));
     put_xadd(writer, FIELD(RCX, lane_front, cursor), RDX);
     put_with_memory(writer, OP_CMP, BITS_64, RDX, FIELD(RCX, lane_front, limit));
     const uint32_t when_full = put_jump(writer, IF_NOT_BELOW);
     put_with_memory(writer, OP_STORE, BITS_64, RAX, FIELD(RDX, record, ticks));
-    put_program_stack(writer);
+    put_program_stack(writer, RAX);
     put_with_memory(writer, OP_STORE, BITS_32, RAX, FIELD(RDX, record, stack));
-    put_store_immediate(writer, FIELD(RDX, record, site), site);
-    add_detour(probes, when_full, site, SLOW_RING_FULL);
+    put_store_immediate(writer, BITS_32, FIELD(RDX, record, site), site);
+    add_detour(probes, when_full, site, cause);
+}
+
+/* rcx is the lane, and rdx is lost. */
+static struct memory put_deadline_place(struct writer *writer)
+{
+    put_program_stack(writer, RDX);
+    put_with_register(writer, OP_MOV_WORD, RDX, RDX);
+    return (struct memory){MEMORY_INDEXED, RCX, offsetof(struct lane_front, deadlines)};
+}
+
+/* For these two rax is the timestamp, and they return their jump to the slow path. */
+static uint32_t put_named_entry(struct writer *writer, uint32_t function)
+{
+    const uint32_t bank = function / COUNTER_BANK_SLOTS;
+    const uint32_t slot = function % COUNTER_BANK_SLOTS;
+    put_push(writer, RSI);
+    put_with_memory(writer, OP_MOV, BITS_64, RDX, FIELD(RCX, lane_front, bank_distances[bank]));
+    put_with_memory(writer, OP_MOV, BITS_32, RSI,
+                    (struct memory){MEMORY_INDEXED, RCX,
+                                    (int32_t)offsetof(struct lane_front, no_bank[slot].patience)});
+    put_not(writer, RSI);
+    put_with_register(writer, OP_SUB, RSI, RAX);
+    /* A function that jumped here may have left an earlier deadline. */
+    const struct memory deadline = put_deadline_place(writer);
+    put_with_memory(writer, OP_CMP, BITS_64, RSI, deadline);
+    put_with_memory(writer, OP_MOV_IF_BELOW, BITS_64, RSI, deadline);
+    put_with_memory(writer, OP_STORE, BITS_64, RSI, deadline);
+    put_pop(writer, RSI);
+    put_with_memory(writer, OP_CMP, BITS_64, RAX, FIELD(RCX, lane_front, quiet_until));
+    const uint32_t after_gap = put_jump(writer, IF_NOT_BELOW);
+    put_with_memory(writer, OP_LEA, BITS_64, RDX, based(RAX, QUIET_TICKS));
+    put_with_memory(writer, OP_STORE, BITS_64, RDX, FIELD(RCX, lane_front, quiet_until));
+    return after_gap;
+}
+
+static uint32_t put_deadline_test(struct writer *writer)
+{
+    const struct memory deadline = put_deadline_place(writer);
+    put_not(writer, RAX);
+    put_with_memory(writer, OP_CMP, BITS_64, RAX, deadline);
+    put_not(writer, RAX);
+    put_store_immediate(writer, BITS_64, deadline, 0);
+    return put_jump(writer, IF_BELOW);
+}
+
+/* rax is free. */
+static void put_ring(struct probe_writer *probes, struct probe probe)
+{
+    struct writer *writer = &probes->writer;
+    const enum event_kind kind = site_kind(probe.site);
+    put_push(writer, RDX);
+    put_push(writer, RCX);
+    put_lane(probes, RCX);
+    put_rdtsc(writer);
+    put_shl(writer, RDX, 32);
+    put_with_register(writer, OP_OR, RAX, RDX);
+    uint32_t when_late = 0;
+    if (kind == EVENT_ENTRY && probe.is_named)
+        when_late = put_named_entry(writer, site_function(probe.site));
+    else if (kind == EVENT_RETURN || kind == EVENT_TAIL_BLIND)
+        when_late = put_deadline_test(writer); /* any function can end a named one's tail call */
+    put_record(probes, probe.site, SLOW_STAMPED);
+    probes->detours.items[probes->detours.count - 1].other_jump_site = when_late;
     put_pop(writer, RCX);
     put_pop(writer, RDX);
+}
+
+/* The program's rax, rdx and rcx are at these depths. */
+struct saved_registers {
+    uint32_t depths[RDX + 1];
+};
+
+/* Leaves the value in rax, or a string's address. */
+static void put_value(struct probe_writer *probes, const struct value *value,
+                      const struct saved_registers *saved)
+{
+    struct writer *writer = &probes->writer;
+    if (value->source <= RDX)
+        put_with_memory(writer, OP_MOV, BITS_64, RAX,
+                        based(RSP, (int32_t)(writer->depth - saved->depths[value->source])));
+    else if (value->source == RSP)
+        put_with_memory(writer, OP_LEA, BITS_64, RAX, based(RSP, (int32_t)writer->depth));
+    else
+        put_with_register(writer, OP_MOV, RAX, value->source);
+    for (uint32_t i = 0; i < value->load_count; i++) {
+        put_with_memory(writer, OP_LEA, BITS_64, RAX, based(RAX, value->offsets[i]));
+        put_slow_call(probes, site_make(0, EVENT_LOAD), SLOW_VALUE);
+    }
+}
+
+/* Also frees rdx, and puts the lane in rcx. */
+static struct saved_registers put_save_for_values(struct probe_writer *probes, struct probe probe)
+{
+    struct writer *writer = &probes->writer;
+    struct saved_registers saved = {0};
+    put_save(writer, probe);
+    saved.depths[RAX] = writer->depth - (probe.keeps_flags ? 8 : 0);
+    put_push(writer, RDX);
+    saved.depths[RDX] = writer->depth;
+    put_push(writer, RCX);
+    saved.depths[RCX] = writer->depth;
+    put_lane(probes, RCX);
+    return saved;
+}
+
+void probes_put_values(struct probe_writer *probes, struct probe probe,
+                       const struct value_list *values)
+{
+    const bool is_return = site_kind(probe.site) == EVENT_RETURN;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < values->count; i++)
+        count += values->items[i].is_result == is_return;
+    if (!count)
+        return;
+    const struct saved_registers saved = put_save_for_values(probes, probe);
+    for (uint32_t i = 0; i < values->count; i++) {
+        const struct value *value = &values->items[i];
+        if (value->is_result != is_return)
+            continue;
+        put_value(probes, value, &saved);
+        if (value->type == VALUE_STRING)
+            put_slow_call(probes, site_make(i, EVENT_TEXT), SLOW_VALUE);
+        else
+            put_record(probes,
+                       site_make(i + (value->type == VALUE_INT ? VALUE_IS_INT : 0), EVENT_VALUE),
+                       SLOW_VALUE);
+    }
+    put_pop(&probes->writer, RCX);
+    put_pop(&probes->writer, RDX);
+    put_restore(&probes->writer, probe);
 }
 
 /* rax is free. */
@@ -124,8 +254,7 @@ static void put_counter(struct probe_writer *probes, uint32_t site)
     struct writer *writer = &probes->writer;
     const uint32_t bank = site_function(site) / COUNTER_BANK_SLOTS;
     const uint32_t slot = site_function(site) % COUNTER_BANK_SLOTS;
-    put_with_memory(writer, OP_MOV, BITS_64, RAX,
-                    thread_field(probes, offsetof(struct stub_tls, lane)));
+    put_lane(probes, RAX);
     put_with_memory(writer, OP_ADD, BITS_64, RAX, FIELD(RAX, lane_front, bank_distances[bank]));
     put_dec_word(writer, FIELD(RAX, lane_front, no_bank[slot].counter));
     add_detour(probes, put_jump(writer, IF_NEGATIVE), site, SLOW_COUNTDOWN);
@@ -136,7 +265,7 @@ static void put_watch_test(struct probe_writer *probes)
 {
     struct writer *writer = &probes->writer;
     if (writer->depth)
-        put_program_stack(writer);
+        put_program_stack(writer, RAX);
     put_with_memory(writer, OP_CMP, BITS_32, writer->depth ? RAX : RSP,
                     thread_field(probes, offsetof(struct stub_tls, watch)));
 }
@@ -149,7 +278,7 @@ void probes_put(struct probe_writer *probes, struct probe probe)
         put_save(writer, probe);
     switch (probe.form) {
     case FORM_RING:
-        put_ring(probes, probe.site);
+        put_ring(probes, probe);
         break;
     case FORM_DIRECT:
         put_slow_call(probes, probe.site, SLOW_DIRECT);

@@ -3,6 +3,7 @@
 #ifndef PATCHER_X86_64_PROBES_H
 #define PATCHER_X86_64_PROBES_H
 
+#include "patcher/values.h"
 #include "patcher/x86_64/writer.h"
 
 enum probe_form {
@@ -15,6 +16,7 @@ enum probe_form {
 struct probe {
     enum probe_form form;
     uint32_t site;
+    bool is_named;
     bool keeps_flags;
     bool keeps_red_zone;
 };
@@ -47,6 +49,9 @@ void probes_put(struct probe_writer *probes, struct probe probe);
 /* The form is FORM_DIRECT or FORM_WATCH. */
 void probes_put_indirect(struct probe_writer *probes, struct probe probe,
                          const struct jump_target *target);
+/* Records those of the values that are known at an entry, or else those known at a return. */
+void probes_put_values(struct probe_writer *probes, struct probe probe,
+                       const struct value_list *values);
 void probes_put_hook(struct probe_writer *probes, uint32_t hook);
 
 #endif

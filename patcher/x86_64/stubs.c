@@ -56,6 +56,7 @@ static struct probe probe_for(const struct emission *emission, const struct regi
         form = is_entry ? FORM_COUNTER : FORM_WATCH;
     return (struct probe){.form = form,
                           .site = site_make(function->function_id, kind),
+                          .is_named = function->is_named,
                           .keeps_flags = function->keeps_flags || emission->module->returns_flags,
                           .keeps_red_zone = function->keeps_red_zone || !is_entry};
 }
@@ -68,6 +69,8 @@ static void put_entry(struct emission *emission, const struct region *function)
     if (has_entry_probe(function))
         probes_put(probes, probe_for(emission, function,
                                      function->style == STYLE_COUNT ? EVENT_COUNT : EVENT_ENTRY));
+    if (function->values && function->style == STYLE_RING)
+        probes_put_values(probes, probe_for(emission, function, EVENT_ENTRY), function->values);
     if (function->hook != NO_HOOK && function->hook_kind == HOOK_WATCHES)
         probes_put_hook(probes, function->hook);
 }
@@ -77,7 +80,10 @@ static void put_exit_probe(struct emission *emission, const struct region *regio
 {
     struct probe_writer *probes = &emission->stubs->probes;
     if (exit->kind == KIND_RETURN) {
-        probes_put(probes, probe_for(emission, region->owner, EVENT_RETURN));
+        const struct probe probe = probe_for(emission, region->owner, EVENT_RETURN);
+        if (region->owner->values && region->owner->style == STYLE_RING)
+            probes_put_values(probes, probe, region->owner->values);
+        probes_put(probes, probe);
         return;
     }
     const struct stub_options *options = emission->options;

@@ -84,12 +84,15 @@ uint32_t put_32(struct writer *writer, uint32_t value)
     return writer_here(writer);
 }
 
-/* Only for instructions that end with their memory operand, or whose operand is MEMORY_BASED. */
+/* Only for instructions that end with their memory operand, or whose operand has a base. */
 static void put_memory(struct writer *writer, uint32_t reg_field, struct memory memory)
 {
     const uint8_t reg = (uint8_t)(reg_field << 3);
     if (memory.kind == MEMORY_THREAD) {
         PUT(writer, reg | RM_SIB, SIB_ABSOLUTE);
+        put_32(writer, (uint32_t)memory.offset);
+    } else if (memory.kind == MEMORY_INDEXED) {
+        PUT(writer, MOD_LONG | reg | RM_SIB, (uint8_t)(RDX << 3 | memory.base));
         put_32(writer, (uint32_t)memory.offset);
     } else if (memory.kind == MEMORY_BASED) {
         const bool is_byte = memory.offset >= INT8_MIN && memory.offset <= INT8_MAX;
@@ -111,6 +114,13 @@ static void put_memory(struct writer *writer, uint32_t reg_field, struct memory 
     }
 }
 
+static void put_operation(struct writer *writer, enum operation operation)
+{
+    if (operation >> 8)
+        PUT(writer, ESCAPE);
+    PUT(writer, (uint8_t)operation);
+}
+
 void put_with_memory(struct writer *writer, enum operation operation, enum width width,
                      enum reg reg, struct memory memory)
 {
@@ -118,13 +128,15 @@ void put_with_memory(struct writer *writer, enum operation operation, enum width
         PUT(writer, PREFIX_FS);
     if (width == BITS_64)
         PUT(writer, REX | REX_W);
-    PUT(writer, (uint8_t)operation);
+    put_operation(writer, operation);
     put_memory(writer, reg, memory);
 }
 
 void put_with_register(struct writer *writer, enum operation operation, enum reg to, enum reg from)
 {
-    PUT(writer, REX | REX_W, (uint8_t)operation, (uint8_t)(MOD_REGISTER | to << 3 | from));
+    PUT(writer, REX | REX_W | (from >= R8 ? REX_B : 0));
+    put_operation(writer, operation);
+    PUT(writer, (uint8_t)(MOD_REGISTER | to << 3 | (from & 7)));
 }
 
 void put_push(struct writer *writer, enum reg reg)
@@ -166,8 +178,16 @@ void put_mov_immediate(struct writer *writer, enum reg reg, uint32_t value)
     put_32(writer, value);
 }
 
-void put_store_immediate(struct writer *writer, struct memory memory, uint32_t value)
+void put_not(struct writer *writer, enum reg reg)
 {
+    PUT(writer, REX | REX_W, 0xf7, (uint8_t)(MOD_REGISTER | 2 << 3 | reg));
+}
+
+void put_store_immediate(struct writer *writer, enum width width, struct memory memory,
+                         uint32_t value)
+{
+    if (width == BITS_64)
+        PUT(writer, REX | REX_W);
     PUT(writer, 0xc7);
     put_memory(writer, 0, memory);
     put_32(writer, value);

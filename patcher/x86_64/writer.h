@@ -10,7 +10,13 @@ enum reg {
     RAX,
     RCX,
     RDX,
-    RSP = 4,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
     R11 = 11,
 };
 
@@ -37,13 +43,17 @@ enum operation {
     OP_MOV = 0x8b,
     OP_LEA = 0x8d,
     OP_STORE = 0x89, /* mov memory, register */
+    /* After the escape byte. */
+    OP_MOV_IF_BELOW = 0x0f42,
+    OP_MOV_WORD = 0x0fb7, /* and fill with zeros */
 };
 
 struct memory {
     enum {
-        MEMORY_BASED,  /* [base + offset] */
-        MEMORY_THREAD, /* fs:[offset] */
-        MEMORY_MODULE, /* the module's address `offset` */
+        MEMORY_BASED,   /* [base + offset] */
+        MEMORY_INDEXED, /* [base + rdx + offset] */
+        MEMORY_THREAD,  /* fs:[offset] */
+        MEMORY_MODULE,  /* the module's address `offset` */
         MEMORY_ARENA,
     } kind;
     enum reg base;
@@ -92,7 +102,9 @@ void put_with_memory(struct writer *writer, enum operation operation, enum width
                      enum reg reg, struct memory memory);
 void put_with_register(struct writer *writer, enum operation operation, enum reg to, enum reg from);
 void put_mov_immediate(struct writer *writer, enum reg reg, uint32_t value);
-void put_store_immediate(struct writer *writer, struct memory memory, uint32_t value);
+void put_store_immediate(struct writer *writer, enum width width, struct memory memory,
+                         uint32_t value);
+void put_not(struct writer *writer, enum reg reg);
 void put_cmp_rax_immediate(struct writer *writer, uint32_t value);
 void put_shl(struct writer *writer, enum reg reg, uint8_t bits);
 void put_xadd(struct writer *writer, struct memory memory, enum reg reg);

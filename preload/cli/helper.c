@@ -80,6 +80,8 @@ static enum clock_source start_session(struct helper *helper)
     if (strlen(path) >= sizeof session.profile_path)
         decline("the run folder's path is too long");
     session.is_first = helper->first_pid == helper->pid;
+    session.settings = helper->options.settings;
+    session.times_all = helper->options.timing == TIMING_ALL;
     session.is_under_perf = getenv(PERF_VARIABLE) != NULL;
     snprintf(session.profile_path, sizeof session.profile_path, "%s", path);
     snprintf(session.join_setting, sizeof session.join_setting, JOIN_VARIABLE "=%" PRId32 ":%s",
@@ -103,6 +105,9 @@ static void plan_modules(struct helper *helper, int argc, bool is_start, const c
                          &helper->warnings);
     if (!helper->has_joined)
         selector_source_keep(&source, options, &helper->run);
+    static argument_array arguments;
+    if (options->args)
+        arguments_parse(&arguments, &source.selectors, options->args, &helper->warnings);
     /* What is wrong with the options has been said by the process that started the run. */
     const uint32_t already_said = helper->has_joined ? helper->warnings.count : 0;
 
@@ -115,6 +120,7 @@ static void plan_modules(struct helper *helper, int argc, bool is_start, const c
         .first_id = number(helper, ARGUMENT_FIRST_ID),
         .timing = options->timing,
         .selectors = &source.selectors,
+        .arguments = &arguments,
         .module_arguments = helper->argv + ARGUMENT_MODULES,
         .module_count = (uint32_t)(argc - ARGUMENT_MODULES) / 2};
     if (is_start) {

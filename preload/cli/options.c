@@ -8,6 +8,14 @@
 
 #define VARIABLE_PREFIX "PROBE_"
 
+enum {
+    DEFAULT_SLOWEST = 5,
+    LEAST_TRACE_BYTES = 16 * 1024,
+};
+
+static const double largest_trace_bytes = 0x1p36;
+static const char size_prefixes[] = "KMG";
+
 char *options_choose(const char *value, const char *const *words, uint32_t count, uint32_t *index)
 {
     value += strspn(value, " \t");
@@ -124,6 +132,46 @@ static char *set_clock(struct options *options, const char *value)
     return problem;
 }
 
+static char *set_trace(struct options *options, const char *value)
+{
+    static const char *const words[] = {
+        [TRACE_MODE_OFF] = "off", [TRACE_MODE_ALL] = "all", [TRACE_MODE_LAST] = "last:SIZE"};
+    value += strspn(value, " \t");
+    if (strncasecmp(value, "last:", 5) != 0)
+        return options_choose(value, words, COUNT_OF(words), &options->settings.trace_mode);
+    char *unit = NULL;
+    double bytes = strtod(value + 5, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(size_prefixes, TOUPPER(*unit)) : NULL;
+    if (prefix) {
+        bytes *= 1 << 10 * (prefix - size_prefixes + 1);
+        unit += 1 + (TOLOWER(unit[1]) == 'i');
+    }
+    unit += TOLOWER(*unit) == 'b';
+    if (unit[strspn(unit, " \t\r\n")] ||
+        !(bytes >= LEAST_TRACE_BYTES && bytes <= largest_trace_bytes))
+        return xasprintf("'%s' needs a size from 16K to 64G, such as last:4M", value);
+    options->settings.trace_mode = TRACE_MODE_LAST;
+    options->settings.trace_bytes = (uint64_t)bytes;
+    return NULL;
+}
+
+static char *set_slowest(struct options *options, const char *value)
+{
+    char *end = NULL;
+    const long count = strtol(value, &end, 10);
+    if (end == value || end[strspn(end, " \t\r\n")] || count < 0 || count > SLOWEST_LIMIT)
+        return xasprintf("'%s' is not a number from 0 to %d", value, SLOWEST_LIMIT);
+    options->settings.slowest = (uint32_t)count;
+    return NULL;
+}
+
+static char *set_args(struct options *options, const char *value)
+{
+    options->args = value;
+    return NULL;
+}
+
 const struct option_entry option_table[] = {
     {"PROBE_FUNCS", "funcs", "SELECTORS", "functions to probe, or none (default: *)", set_funcs},
     {"PROBE_FUNCS_FILE", "funcs-file", "FILE", "more selectors, one a line", set_funcs_file},
@@ -132,6 +180,9 @@ const struct option_entry option_table[] = {
     {"PROBE_RUN", "run", "NAME", "the run to start or join", set_run},
     {"PROBE_REPORT", "report", "FORMATS", "written at exit (default: text)", set_reports},
     {"PROBE_QUIET", "quiet", NULL, "no table at exit", set_quiet},
+    {"PROBE_TRACE", "trace", "MODE", "off (default), all, or last:SIZE a thread", set_trace},
+    {"PROBE_SLOWEST", "slowest", "N", "calls kept of a named function (default: 5)", set_slowest},
+    {"PROBE_ARGS", "args", "ENTRIES", "values to keep: f(arg1, arg2:str); ...", set_args},
     {"PROBE_CLOCK", "clock", "CLOCK", "auto (default), tsc or kernel", set_clock},
     {0},
 };
@@ -155,7 +206,7 @@ static char *read_setting(struct options *options, const char *name, const char 
 
 void options_read_environment(struct options *options, string_array *problems)
 {
-    *options = (struct options){.reports = 1};
+    *options = (struct options){.reports = 1, .settings.slowest = DEFAULT_SLOWEST};
     for (char *const *setting = environ; *setting; setting++) {
         const char *equals = strchr(*setting, '=');
         if (!equals || strncmp(*setting, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) != 0)
@@ -166,4 +217,7 @@ void options_read_environment(struct options *options, string_array *problems)
             ARRAY_PUSH(*problems, problem);
         free(name);
     }
+    /* A trace is to hold every call. */
+    if (options->settings.trace_mode != TRACE_MODE_OFF && options->timing == TIMING_AUTO)
+        options->timing = TIMING_ALL;
 }

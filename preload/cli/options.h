@@ -22,6 +22,8 @@ struct options {
     uint32_t reports; /* a bit for each of report_formats */
     bool is_quiet;
     enum clock_choice clock;
+    struct recording_settings settings;
+    const char *args;
 };
 
 struct option_entry {

@@ -64,12 +64,19 @@ static byte_array cache_key(const struct plan_request *request)
     bytes_append(&key, numbers, sizeof numbers, 1);
     ARRAY_EACH (selector, *request->selectors)
         bytes_append(&key, selector->text, strlen(selector->text) + 1, 1);
+    ARRAY_EACH (entry, *request->arguments) {
+        bytes_append(&key, &entry->selector, sizeof entry->selector, 1);
+        bytes_append(&key, entry->values.names, strlen(entry->values.names) + 1, 1);
+    }
     plan_cache_add_file(&key, "/proc/self/exe");
     for (size_t i = 0; i < request->module_count; i++) {
         const char *dynamic = request->module_arguments[2 * i];
         char *path = path_for_helper(request->module_arguments[2 * i + 1], request->pid);
         bytes_append(&key, dynamic, strlen(dynamic) + 1, 1);
         plan_cache_add_file(&key, path);
+        char *real_path = lrealpath(path);
+        bytes_append(&key, real_path, strlen(real_path) + 1, 1);
+        free(real_path);
         free(path);
     }
     return key;
@@ -117,6 +124,7 @@ static void send_new_plans(const struct plan_request *request, const byte_array 
     static struct plan plan;
     static byte_array reply;
     plan = (struct plan){.selectors = request->selectors,
+                         .arguments = request->arguments,
                          .timing = request->timing,
                          .hooks = hook_targets,
                          .hook_count = COUNT_OF(hook_targets),

@@ -12,6 +12,7 @@ struct plan_request {
     uint32_t first_id;
     enum timing timing;
     selector_array *selectors;
+    const argument_array *arguments;
     char **module_arguments; /* as in protocol.h */
     uint32_t module_count;
 };

@@ -154,6 +154,10 @@ static void start_run(struct run_folder *run, struct options *options, const cha
     string_array problems = {0};
     struct selector_source source;
     selector_source_read(&source, options, NULL, &problems);
+    argument_array arguments = {0};
+    if (options->args)
+        arguments_parse(&arguments, &source.selectors, options->args, &problems);
+    arguments_free(&arguments);
     message_fail_if(problems.count ? problems.items[0] : NULL);
     add_preload();
     message_fail_if(

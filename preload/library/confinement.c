@@ -2,6 +2,7 @@
 
 #include "runtime/recording/clock.h"
 #include "runtime/recording/lane.h"
+#include "runtime/recording/peek.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -52,16 +53,33 @@ static void make_every_call(void)
     SYSTEM_CALL(SYS_getrlimit, RLIMIT_NOFILE, &(struct rlimit){0});
     SYSTEM_CALL(SYS_fcntl, -1, F_DUPFD_CLOEXEC, 0);
     system_word_equals(&word, 0);
+    SYSTEM_CALL(SYS_getrusage, RUSAGE_THREAD, &(struct rusage){0});
     clock_kernel_ns();
     system_errand(do_nothing, NULL);
 }
 
-static void live_under(void *filter)
+/* One that cannot be installed is only the program finding out what the kernel has. */
+static bool install(void *filter)
 {
     SYSTEM_CALL(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
-    /* One that cannot be installed is only the program finding out what the kernel has. */
-    if (SYSTEM_CALL(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0)
+    return SYSTEM_CALL(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0;
+}
+
+static void live_under(void *filter)
+{
+    if (install(filter))
         make_every_call();
+}
+
+static void peek_under(void *filter)
+{
+    if (install(filter))
+        peek_word((uintptr_t)filter);
+}
+
+static int64_t try_peeking(void *filter)
+{
+    return system_survives(peek_under, filter) ? 0 : -1;
 }
 
 static int64_t try_filter(void *filter)
@@ -77,6 +95,8 @@ static void before_seccomp(bool is_strict, uint64_t filter)
     if (is_strict || system_errand(try_filter, (void *)filter) != 0) {
         lane_stock_up();
         store_enter_sandbox();
+    } else if (system_errand(try_peeking, (void *)filter) != 0) {
+        peek_forbid();
     }
 }
 

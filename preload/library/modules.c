@@ -68,6 +68,7 @@ static void patch(struct loaded_module *module)
     const struct image *image = module->image;
     const uintptr_t base = module->bias + image->origin;
     hooks_add_module(image, base);
+    process_add_mapping(module->catalog_offset, base, image->span);
     const bool had_arena = module->arena != NULL;
     if (commit_image(image, base, (uintptr_t)slow_path_trampoline, module->catalog, &module->arena))
         return;
@@ -105,6 +106,7 @@ static struct loaded_module *record_for(const struct link_map *link, const char 
                                      .file = file,
                                      .image = earlier ? earlier->image : NULL,
                                      .catalog = earlier ? earlier->catalog : NULL,
+                                     .catalog_offset = earlier ? earlier->catalog_offset : 0,
                                      .is_new = !earlier};
     __atomic_store_n(&modules, module, __ATOMIC_RELEASE);
     return module;
@@ -209,12 +211,12 @@ void modules_apply(const struct message *reply)
     const bool is_start = reply->type == MESSAGE_SESSION;
     for (; !message_is_last(reply); reply = message_next(reply)) {
         if (reply->type == MESSAGE_NOTES)
-            process_add_catalog((const void *)(reply + 1));
+            process_add_catalog((const void *)(reply + 1), &(uint64_t){0});
         if (reply->type != MESSAGE_MODULE || reply->tag >= asked.count)
             continue;
         struct loaded_module *module = asked.modules[reply->tag];
         const struct image *image = (const void *)(reply + 1);
-        module->catalog = process_add_catalog(IMAGE_ITEMS(image, catalog));
+        module->catalog = process_add_catalog(IMAGE_ITEMS(image, catalog), &module->catalog_offset);
         if (!module->catalog)
             continue;
         module->image = image;

@@ -26,6 +26,7 @@ struct loaded_module {
     struct file_identity file;
     const struct image *image; /* NULL if it could not be planned */
     struct catalog *catalog;
+    uint64_t catalog_offset;
     uint8_t *arena;
     struct code_module code; /* its size is 0 while the module is not patched */
     bool is_listed;

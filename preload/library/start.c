@@ -9,6 +9,7 @@
 #include "preload/library/unwinders.h"
 #include "runtime/recording/calibration.h"
 #include "runtime/recording/clock.h"
+#include "runtime/recording/peek.h"
 #include "runtime/recording/process.h"
 #include "runtime/recording/slow_path.h"
 #include "runtime/recording/store.h"
@@ -71,7 +72,7 @@ static bool has_other_threads(void)
     return tasks.st_nlink > 3;
 }
 
-static void calibrate(const struct image *image)
+static void calibrate(const struct image *image, bool is_for_named)
 {
     uint8_t *arena = NULL;
     if (arena_load(image, 0, (uintptr_t)slow_path_trampoline, &arena) != COMMIT_DONE)
@@ -80,7 +81,7 @@ static void calibrate(const struct image *image)
     const struct image_export *exports = IMAGE_ITEMS(image, exports);
     for (uint32_t i = 0; i < image->exports.count; i++)
         functions[exports[i].id] = (empty_function)((uintptr_t)arena + exports[i].address);
-    calibration_run(functions);
+    calibration_run(functions, is_for_named);
     system_unmap(arena, image->arena.count);
 }
 
@@ -91,6 +92,7 @@ static void begin_recording(const struct message *reply, const char *command, co
         text_warn(session->profile_path, " cannot be mapped as shared memory" UNPROBED);
         return;
     }
+    store_header()->settings = session->settings;
     helper_join(session->join_setting);
     exec_begin(session->join_setting, text_base_name(library));
     finish_begin(session->is_first);
@@ -98,7 +100,7 @@ static void begin_recording(const struct message *reply, const char *command, co
         unwinders_keep_arena_files(session->profile_path);
     const bool has_room = process_begin(command);
     if (has_room) {
-        calibrate((const void *)(message_next(reply) + 1));
+        calibrate((const void *)(message_next(reply) + 1), !session->times_all);
         modules_apply(reply);
         process_get()->block->latest = clock_sample(store_header()->clock_source);
     }
@@ -126,6 +128,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         text_warn("threads were running before libprobe.so was loaded", UNPROBED);
         return;
     }
+    peek_begin((uintptr_t)argv);
     const struct message *reply = modules_plan_first(program);
     if (!reply)
         text_warn(command_path,

@@ -27,6 +27,7 @@ struct catalog_entry {
     uint32_t address; /* from the catalog's origin */
     uint32_t name;    /* as in the symbol table */
     uint32_t reason;  /* why it is skipped, or why it is counted and not timed */
+    uint32_t values;  /* the names of its PROBE_ARGS, with commas between */
     uint8_t style;
     uint8_t commit_fault;
     uint8_t named;

@@ -9,7 +9,7 @@
 
 #include "runtime/profile/catalog.h"
 #include "runtime/profile/machine.h"
-#include "runtime/profile/statistics.h"
+#include "runtime/profile/trace_format.h"
 #include "runtime/recording/stub_abi.h"
 
 #define PROFILE_MAGIC "libprobe"
@@ -41,6 +41,12 @@ struct probe_costs {
     uint32_t counted_call; /* all that an untimed call adds */
 };
 
+struct recording_settings {
+    uint32_t slowest; /* calls kept for each named function */
+    uint32_t trace_mode;
+    uint64_t trace_bytes; /* of each thread's flight recorder */
+};
+
 /* What cut the recording short. */
 enum recording_fault {
     FAULT_DISK_FULL = 1,
@@ -56,6 +62,7 @@ struct profile_header {
     struct probe_costs costs;
     struct clock_sample started;
     struct machine machine;
+    struct recording_settings settings;
     uint64_t processes; /* struct process_block */
     uint64_t used;      /* end of the last block */
     uint64_t size;      /* a length that the file is known to have */
@@ -66,6 +73,8 @@ struct profile_header {
     uint64_t sealed_size;
     uint32_t sealed_crc;
     uint32_t is_confined; /* writers cannot lengthen the file any more, so it is not trimmed */
+    uint32_t is_trace_cut;
+    uint32_t reserved;
 };
 
 enum process_state {
@@ -87,6 +96,14 @@ struct process_block {
     char command[64];
 };
 
+/* A module's place in memory. These lie many to a page. */
+struct mapping {
+    uint64_t next; /* the one loaded before it */
+    uint64_t catalog;
+    uint64_t base;
+    uint64_t size;
+};
+
 /* One thread's recording. A recorder whose thread has ended may be handed to a new one. */
 struct recorder_block {
     uint64_t next;
@@ -95,6 +112,7 @@ struct recorder_block {
     uint32_t threads; /* that have used it; 0 if it serves signal handlers that interrupt a fold */
     char name[16];
     uint64_t seen_at; /* ticks, if its thread was still there when the process ended */
+    uint64_t trace;   /* struct trace_chunk */
     uint64_t extents[HEAP_EXTENTS]; /* end to end, they are the heap of `fold` */
     uint64_t banks[COUNTER_BANKS];  /* struct counter_slot[COUNTER_BANK_SLOTS] each */
     struct fold_state fold;

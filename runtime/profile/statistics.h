@@ -71,6 +71,9 @@ struct function_stats {
     int64_t opened_at; /* start of the outermost open call */
     uint32_t open;
     uint32_t function;
+    int64_t slow_threshold; /* a call that takes longer is among the slowest */
+    heap_ref named;         /* struct named_function */
+    uint32_t reserved;
     int128 recursive_sum;     /* the part of `sum` that lies inside other calls of this function */
     uint64_t extra_weight;    /* the sum of the weights, less the number of timed calls */
     uint64_t recursive_calls; /* to this function, made inside its paced calls */
@@ -83,7 +86,6 @@ struct function_stats {
     heap_ref octaves[HISTOGRAM_OCTAVES];
     struct early_duration early[EARLY_DURATIONS];
     heap_ref next;
-    uint32_t reserved;
     int64_t open_ended_sum; /* time seen of calls whose end was not */
     uint64_t unwound;
     uint64_t unfinished;
@@ -102,7 +104,7 @@ struct call_node {
     heap_ref next;           /* all nodes, newest first */
     heap_ref next_in_bucket; /* of the table that finds a node by parent and function */
     uint32_t depth;
-    uint32_t reserved;
+    heap_ref tally; /* struct inner_tally */
 };
 
 enum frame_flag {
@@ -113,6 +115,7 @@ enum frame_flag {
     FRAME_ON_SIGNAL_STACK = 16,
     FRAME_PACED = 32,
     FRAME_HAS_OVERHEAD = 64,
+    FRAME_HAS_VALUES = 128,
 };
 
 /* An open call. The fields after `flags` mean something only with the flag that they name. */
@@ -120,8 +123,12 @@ struct call_frame {
     int64_t start;
     uint32_t stack;
     uint32_t function;
+    uint64_t started_at;    /* in ticks */
+    int64_t off_cpu_before; /* the thread's, at its start */
     heap_ref node;
+    heap_ref anchor; /* the statistics of the innermost named function, which may be this one */
     uint32_t flags;
+    heap_ref values;       /* FRAME_HAS_VALUES */
     uint32_t chain_length; /* FRAME_TAIL_CALLED: frames below it at this stack address */
     uint32_t weight;       /* FRAME_PACED */
     int64_t window;        /* FRAME_PACED: the time in which the calls it stands for were made */
@@ -155,7 +162,12 @@ struct fold_state {
     uint32_t parked_count; /* slots */
     uint32_t signal_stack; /* low half of its address */
     uint32_t signal_stack_size;
-    uint32_t reserved;
+    heap_ref free_values;
+    uint32_t values_count;
+    heap_ref stacks; /* struct kept_stack */
+    uint32_t stack_bytes;
+    uint32_t is_off_cpu_unknown;
+    int64_t off_cpu_ns;
     uint64_t cpu_samples;
     uint64_t stub_samples; /* of those */
     int64_t cpu_sample_period;

@@ -51,7 +51,7 @@ static uint32_t added_cost(int64_t probed, int64_t bare)
     return probed > bare ? (uint32_t)(probed - bare) : 0;
 }
 
-bool calibration_run(const empty_function functions[CALIBRATION_PROBES])
+bool calibration_run(const empty_function functions[CALIBRATION_PROBES], bool is_for_named)
 {
     struct lane *lane = lane_attach();
     if (!lane)
@@ -59,10 +59,14 @@ bool calibration_run(const empty_function functions[CALIBRATION_PROBES])
     const int64_t bare = measure(lane, functions[CALIBRATION_BARE], RING_BATCH_CALLS).whole;
     const struct measurement direct =
         measure(lane, functions[CALIBRATION_DIRECT], DIRECT_BATCH_CALLS);
+    const bool has_ring = store_header()->clock_source == CLOCK_SOURCE_TSC;
+    struct counter_slot *slot = lane_counter(lane, FUNCTION_ID_NONE);
+    if (slot)
+        slot->patience = QUIET_TICKS;
     const struct measurement ring =
-        store_header()->clock_source == CLOCK_SOURCE_TSC
-            ? measure(lane, functions[CALIBRATION_RING], RING_BATCH_CALLS)
-            : direct;
+        has_ring ? measure(lane, functions[is_for_named ? CALIBRATION_NAMED : CALIBRATION_RING],
+                           RING_BATCH_CALLS)
+                 : direct;
     const struct measurement counted =
         measure(lane, functions[CALIBRATION_COUNTED], RING_BATCH_CALLS);
     /* What is still in the ring must be folded at the costs that it was recorded with. */
@@ -73,6 +77,7 @@ bool calibration_run(const empty_function functions[CALIBRATION_PROBES])
         .timed_call = added_cost(ring.whole, bare),
         .counted_call = added_cost(counted.whole, bare),
     };
+    lane->front.quiet_until = 0;
     lane->fold.ring_event_cost = store_header()->costs.ring_event;
     return true;
 }

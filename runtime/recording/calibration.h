@@ -9,6 +9,6 @@
 typedef void (*empty_function)(void);
 
 /* Stores the costs in the file's header. Fails if the store has no room for this thread. */
-bool calibration_run(const empty_function functions[CALIBRATION_PROBES]);
+bool calibration_run(const empty_function functions[CALIBRATION_PROBES], bool is_for_named);
 
 #endif

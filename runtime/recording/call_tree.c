@@ -1,5 +1,6 @@
 #include "runtime/recording/call_tree.h"
 
+#include "runtime/recording/named_calls.h"
 #include "runtime/system/syscall.h"
 
 enum {
@@ -107,6 +108,7 @@ heap_ref call_tree_home(struct fold *fold, uint32_t function)
     stats->next = fold->state->stats;
     signal_fence();
     fold->state->stats = ref;
+    named_calls_begin(fold, ref);
     return add_node(fold, 0, function, ref);
 }
 

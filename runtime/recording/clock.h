@@ -11,6 +11,17 @@ static inline uint64_t clock_ticks(enum clock_source source)
     return source == CLOCK_SOURCE_TSC ? __builtin_ia32_rdtsc() : clock_kernel_ns();
 }
 
+static inline struct clock_sample clock_now(enum clock_source source)
+{
+    const uint64_t ns = clock_kernel_ns();
+    return (struct clock_sample){.ticks = clock_ticks(source), .ns = ns};
+}
+
+static inline uint64_t clock_ticks_per_1024_ns(struct clock_sample from, struct clock_sample to)
+{
+    return (to.ticks - from.ticks) / (((to.ns - from.ns) >> 10) + 1);
+}
+
 /* The same instant on both clocks. The rate is the slope between two of these. */
 struct clock_sample clock_sample(enum clock_source source);
 

@@ -4,12 +4,10 @@
 #include "runtime/recording/clock.h"
 #include "runtime/recording/code_map.h"
 #include "runtime/recording/store.h"
+#include "runtime/recording/thread_events.h"
 #include "runtime/system/system.h"
 
 #include <asm/perf_regs.h>
-#include <errno.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <time.h>
 
 enum {
@@ -29,7 +27,7 @@ enum {
     WORD_STACK,
 };
 
-static int64_t open_event(int32_t thread, bool with_kernel)
+void cpu_samples_start(struct cpu_samples *samples)
 {
     struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
                                     .size = PERF_ATTR_SIZE_VER3,
@@ -39,38 +37,10 @@ static int64_t open_event(int32_t thread, bool with_kernel)
                                                    PERF_SAMPLE_STACK_USER,
                                     .sample_regs_user = 1 << PERF_REG_X86_IP,
                                     .sample_stack_user = STACK_WORDS * sizeof(uint64_t),
-                                    .exclude_kernel = !with_kernel,
                                     .use_clockid = 1,
                                     .clockid = CLOCK_MONOTONIC_RAW};
-    return SYSTEM_CALL(SYS_perf_event_open, &event, thread, -1, -1, 0);
-}
-
-static void try_opening(void *thread)
-{
-    open_event(*(const int32_t *)thread, false);
-}
-
-/* The mapping keeps the event alive when the errand's descriptor goes. */
-static int64_t map_event(void *thread)
-{
-    if (SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) > 0 && !system_survives(try_opening, thread))
-        return -EPERM;
-    int64_t event = open_event(*(const int32_t *)thread, true);
-    if (event < 0)
-        event = open_event(*(const int32_t *)thread, false);
-    return event < 0 ? event
-                     : SYSTEM_CALL(SYS_mmap, 0, PAGE_BYTES + DATA_BYTES, PROT_READ | PROT_WRITE,
-                                   MAP_SHARED, event, 0);
-}
-
-void cpu_samples_start(struct cpu_samples *samples)
-{
     samples->is_tried = true;
-    if (store_is_sandboxed())
-        return;
-    int32_t thread = system_thread_id();
-    const int64_t page = system_errand(map_event, &thread);
-    samples->page = page > 0 ? (void *)page : NULL;
+    samples->page = thread_event_map(&event, DATA_BYTES);
 }
 
 void cpu_samples_stop(struct cpu_samples *samples)
@@ -140,11 +110,8 @@ void cpu_samples_fold(struct cpu_samples *samples, struct fold *fold,
         return;
     }
     const uint64_t head = __atomic_load_n(&samples->page->data_head, __ATOMIC_ACQUIRE);
-    const struct clock_sample started = store_header()->started;
-    const struct clock_sample now = {.ns = clock_kernel_ns(),
-                                     .ticks = clock_ticks(store_header()->clock_source)};
-    const uint64_t ticks_per_1024_ns =
-        (now.ticks - started.ticks) / (((now.ns - started.ns) >> 10) + 1);
+    const struct clock_sample now = clock_now(store_header()->clock_source);
+    const uint64_t ticks_per_1024_ns = clock_ticks_per_1024_ns(store_header()->started, now);
     const int64_t period = (int64_t)(PERIOD_NS * ticks_per_1024_ns >> (10 - TIME_UNIT_SHIFT));
     fold->state->cpu_sample_period = period;
     for (uint64_t position = samples->page->data_tail; position < head;) {

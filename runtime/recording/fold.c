@@ -2,7 +2,9 @@
 #include "runtime/recording/fold.h"
 
 #include "runtime/recording/call_tree.h"
+#include "runtime/recording/call_values.h"
 #include "runtime/recording/durations.h"
+#include "runtime/recording/named_calls.h"
 #include "runtime/recording/parking.h"
 #include "runtime/system/syscall.h"
 
@@ -46,6 +48,9 @@ bool fold_begin(struct fold *fold)
 void fold_recover(struct fold *fold)
 {
     struct fold_state *state = fold->state;
+    fold->live = NULL;
+    if (fold->trace)
+        fold->trace->room = 0;
     if (state->top < state->frames_end)
         return;
     heap_ref root = state->top;
@@ -68,10 +73,12 @@ static struct call_frame *push(struct fold *fold, const struct call_frame *frame
     const uint32_t capacity = (state->frames_end - state->frames) / sizeof *frame;
     if (state->top + sizeof *frame >= state->frames_end && !reserve_frames(fold, capacity * 2))
         return NULL;
+    struct function_stats *stats = fold_stats_of(fold, frame->node);
     fold_top(fold)[1] = *frame;
+    fold_top(fold)[1].anchor =
+        stats->named ? FOLD_AT(fold, call_node, frame->node)->stats : fold_top(fold)->anchor;
     signal_fence();
     state->top += sizeof *frame;
-    struct function_stats *stats = fold_stats_of(fold, frame->node);
     if (stats->open++ == 0)
         stats->opened_at = frame->start;
     return fold_top(fold);
@@ -150,11 +157,22 @@ static void close_paced(struct fold *fold, const struct call_frame *frame, int64
     stats->extra_weight += weight - 1;
     stats->outermost_paced += is_recursive ? 0 : duration;
     stats->pace.typical_duration += (duration - stats->pace.typical_duration) / 4;
-    if (fold->count_calls)
+    if (fold->thread)
         stats->recursive_calls +=
-            (fold->count_calls(fold, frame->function) - frame->call_number) * weight;
+            (fold->thread->count_calls(fold, frame->function) - frame->call_number) * weight;
     if (frame->caller != FUNCTION_ID_NONE)
         spread_self_time(fold, frame, duration, weight);
+}
+
+void fold_let_go(struct fold *fold, const struct call_frame *frame, uint32_t trace_flags,
+                 uint64_t ticks, int64_t duration)
+{
+    const bool has_values = frame->flags & FRAME_HAS_VALUES;
+    if (fold->trace)
+        trace_writer_put(fold->trace, frame->function, trace_flags, frame->started_at, ticks,
+                         duration, has_values ? FOLD_AT(fold, call_values, frame->values) : NULL);
+    if (has_values)
+        call_values_release(fold, frame->values);
 }
 
 static void close_top(struct fold *fold, int64_t now, bool is_lower_bound)
@@ -173,10 +191,16 @@ static void close_top(struct fold *fold, int64_t now, bool is_lower_bound)
     durations_add(fold, fold->heap, ref, duration, weight);
     if (frame.flags & FRAME_PACED)
         close_paced(fold, &frame, duration, weight, is_recursive);
+    if (fold_top(fold)->anchor)
+        named_calls_add_inner(fold, fold_top(fold)->anchor, frame.node, 1,
+                              fold_top(fold)->node == frame.node ? 0 : duration);
+    if (frame.anchor == ref)
+        named_calls_close(fold, &frame, duration, is_recursive);
+    fold_let_go(fold, &frame, 0, fold_ticks(fold, now), duration);
 }
 
 /* Removes the top frame though its end was not seen, and credits the time that was. */
-static struct parked_call cut_top(struct fold *fold)
+static struct parked_call cut_top(struct fold *fold, enum trace_flag why)
 {
     struct parked_call call = {0};
     if (!pop(fold, &call.frame)) {
@@ -185,7 +209,9 @@ static struct parked_call cut_top(struct fold *fold)
         stats->open_ended_sum += call.credited;
         stats->overhead_inside += call.frame.overhead;
     }
-    call.frame.flags &= ~(uint32_t)FRAME_HAS_OVERHEAD;
+    const int64_t last = fold->state->last;
+    fold_let_go(fold, &call.frame, why, fold_ticks(fold, last), last - call.frame.start);
+    call.frame.flags &= ~(uint32_t)(FRAME_HAS_OVERHEAD | FRAME_HAS_VALUES);
     return call;
 }
 
@@ -212,11 +238,11 @@ static void park_gone_frames(struct fold *fold, uint32_t stack, enum event_kind 
 {
     if (!is_top_gone(fold, stack, kind))
         return;
-    if (fold->find_signal_stack && fold_top(fold)->stack != stack)
-        fold->find_signal_stack(fold);
+    if (fold->thread && fold_top(fold)->stack != stack)
+        fold->thread->find_signal_stack(fold);
     bool is_gone = is_top_gone(fold, stack, kind);
     while (is_gone) {
-        struct parked_call call = cut_top(fold);
+        struct parked_call call = cut_top(fold, TRACE_UNWOUND);
         fold_stats_of(fold, call.frame.node)->unwound++;
         /* A tail chain goes as a whole. */
         is_gone = (call.frame.flags & FRAME_TAIL_CALLED && !(fold_top(fold)->flags & FRAME_ROOT)) ||
@@ -236,6 +262,8 @@ static void resume(struct fold *fold, uint32_t stack, uint32_t function)
     struct parked_call call;
     while (parking_take(fold, stack, function, &call)) {
         struct function_stats *stats = fold_stats_of(fold, call.frame.node);
+        /* The trace already has the part before the switch. */
+        call.frame.started_at = fold_ticks(fold, fold->state->last);
         /* Where calls pass untimed, this may be the return of a later one. */
         if (stats->pace.granted || !push(fold, &call.frame))
             break;
@@ -261,7 +289,13 @@ struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t sta
 {
     park_gone_frames(fold, stack, EVENT_ENTRY);
     fold_advance(fold, now);
-    struct call_frame frame = {.start = now, .stack = stack, .function = function};
+    if (fold->live && fold->thread->is_named(function))
+        fold->thread->update_off_cpu(fold);
+    struct call_frame frame = {.start = now,
+                               .stack = stack,
+                               .function = function,
+                               .started_at = fold_ticks(fold, now),
+                               .off_cpu_before = fold->state->off_cpu_ns};
     if (fold_top(fold)->stack == stack && fold_top(fold)->flags & FRAME_EXPECTS_ENTRY) {
         if (fold_top(fold)->flags & FRAME_TAIL_CALLED &&
             fold_top(fold)->chain_length >= TAIL_CHAIN_LIMIT)
@@ -341,13 +375,13 @@ void fold_late_record(struct fold *fold, const struct record *record)
 void fold_finish(struct fold *fold)
 {
     while (!(fold_top(fold)->flags & FRAME_ROOT))
-        fold_stats_of(fold, cut_top(fold).frame.node)->unfinished++;
+        fold_stats_of(fold, cut_top(fold, TRACE_UNFINISHED).frame.node)->unfinished++;
 }
 
 bool fold_adopt(struct fold *fold, const struct call_frame *frame)
 {
     struct call_frame adopted = *frame;
-    adopted.flags &= ~(uint32_t)FRAME_ROOT;
+    adopted.flags &= ~(uint32_t)(FRAME_ROOT | FRAME_HAS_VALUES);
     adopted.node = call_tree_child(fold, fold_top(fold)->node, frame->function);
     return adopted.node && push(fold, &adopted);
 }

@@ -6,11 +6,32 @@
 #ifndef RUNTIME_RECORDING_FOLD_H
 #define RUNTIME_RECORDING_FOLD_H
 
-#include "runtime/profile/statistics.h"
-#include "runtime/recording/stub_abi.h"
+#include "runtime/recording/trace_writer.h"
 
 #include <stdbool.h>
 #include <stddef.h>
+
+struct fold;
+
+/* The program's state at the event that is being folded, which has yet to go on. */
+struct live_event {
+    uint64_t ticks;
+    uint64_t rsp;
+    uint64_t rbp;
+};
+
+/* What a fold can ask of the thread that it runs in. */
+struct fold_thread {
+    /* Brings the state's signal stack up to date. */
+    void (*find_signal_stack)(struct fold *fold);
+    /* How often this thread has called a paced function. */
+    uint64_t (*count_calls)(struct fold *fold, uint32_t function);
+    bool (*is_named)(uint32_t function);
+    void (*set_patience)(struct fold *fold, uint32_t function, int64_t slow_threshold);
+    /* Brings the state's off_cpu_ns up to the live event. */
+    void (*update_off_cpu)(struct fold *fold);
+    heap_ref (*copy_stack)(struct fold *fold, heap_ref old);
+};
 
 struct fold {
     char *heap; /* may move whenever something is allocated */
@@ -20,10 +41,13 @@ struct fold {
     uint64_t lost_events; /* for want of memory; the owner collects and clears this */
     /* Makes heap_size at least `size`, with the new part zeroed. */
     bool (*grow)(struct fold *fold, uint32_t size);
-    /* Brings the state's signal stack up to date. May be NULL. */
-    void (*find_signal_stack)(struct fold *fold);
-    /* How often this thread has called a paced function. May be NULL. */
-    uint64_t (*count_calls)(struct fold *fold, uint32_t function);
+    /* Each of these may be NULL. */
+    const struct fold_thread *thread;
+    const struct live_event *live;
+    struct trace_writer *trace;
+    uint32_t slowest;
+    int32_t tid;
+    bool has_met_named_call; /* at the live event */
 };
 
 #define FOLD_AT(fold, type, ref) ((struct type *)(void *)((fold)->heap + (ref)))
@@ -50,6 +74,12 @@ static inline int64_t fold_time(const struct fold *fold, uint64_t ticks)
     return (int64_t)((ticks << TIME_UNIT_SHIFT) - (uint64_t)fold->state->bias);
 }
 
+/* The reverse, for the event that is being folded. */
+static inline uint64_t fold_ticks(const struct fold *fold, int64_t time)
+{
+    return (uint64_t)(time + fold->state->bias) >> TIME_UNIT_SHIFT;
+}
+
 /* Sets up a zeroed state. */
 bool fold_begin(struct fold *fold);
 
@@ -65,6 +95,10 @@ void fold_event(struct fold *fold, uint32_t site, uint32_t stack, int64_t now);
  * context in the tree is the larger part of the work, and is left out if a `node` is given. */
 struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t stack, int64_t now,
                               heap_ref node);
+
+/* For a call that has just been taken off the stack at `ticks`: traces it, and frees its values. */
+void fold_let_go(struct fold *fold, const struct call_frame *frame, uint32_t trace_flags,
+                 uint64_t ticks, int64_t duration);
 
 /* These two correct self times by an estimate. A node of 0 is left alone. */
 void fold_move_self(struct fold *fold, heap_ref from, heap_ref to, int64_t time);

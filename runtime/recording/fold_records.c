@@ -1,8 +1,10 @@
 /* The loop that folds a ring. It decides the cost of a timed call, so it handles plain entries and
  * returns itself, and leaves everything else to fold_event(). */
 #include "runtime/recording/call_tree.h"
+#include "runtime/recording/call_values.h"
 #include "runtime/recording/durations.h"
 #include "runtime/recording/fold.h"
+#include "runtime/recording/named_calls.h"
 #include "runtime/system/syscall.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -27,35 +29,78 @@ static inline bool is_plain_callee(const struct call_frame *top, uint32_t stack)
            ((int32_t)(top->stack - stack) > 0 && !(top->flags & FRAME_ON_SIGNAL_STACK));
 }
 
-/* Folds calls from one place that have no events inside them, and so need no frames. */
-static inline struct record *fold_leaf_calls(struct fold *fold, struct record *record,
-                                             const struct record *end, heap_ref callee)
+static inline int64_t time_between(const struct fold *fold, const struct record *entry,
+                                   const struct record *exit)
+{
+    return (int64_t)((exit->ticks - entry->ticks) << TIME_UNIT_SHIFT) - fold->ring_event_cost;
+}
+
+/* Whether the records are a call from `place` with that many values and nothing else inside it. */
+static inline bool is_leaf_call(const struct record *record, const struct record *end,
+                                uint64_t place, uint32_t value_count)
+{
+    if (record + value_count + 1 >= end || place_of(record) != place)
+        return false;
+    for (uint32_t i = 1; i <= value_count; i++)
+        if (site_kind(record[i].site) != EVENT_VALUE)
+            return false;
+    return is_return_of(record + value_count + 1, place);
+}
+
+/* Folds such calls without frames, up to the first that is among the slowest. */
+static inline __attribute__((always_inline)) struct record *
+fold_leaf_calls(struct fold *fold, struct record *record, const struct record *end, heap_ref callee,
+                uint32_t value_count, struct trace_writer *trace)
 {
     char *const heap = fold->heap;
-    const int64_t cost = fold->ring_event_cost;
     const uint64_t place = place_of(record);
-    const struct record *const first = record;
     struct call_node *const node = AT(call_node, callee);
     const heap_ref stats = node->stats;
+    const int64_t slow_threshold = AT(function_stats, stats)->slow_threshold;
     int64_t inside = 0;
-    bool has_heap_stayed = true;
-    do {
-        const int64_t duration =
-            (int64_t)((record[1].ticks - record[0].ticks) << TIME_UNIT_SHIFT) - cost;
-        record[0].site = record[1].site = 0;
-        record += 2;
+    uint32_t calls = 0;
+    for (bool has_heap_stayed = true;
+         LIKELY(has_heap_stayed) && is_leaf_call(record, end, place, value_count);) {
+        struct record *const exit = record + value_count + 1;
+        const int64_t duration = time_between(fold, record, exit);
+        if (!LIKELY(duration <= slow_threshold))
+            break;
+        const uint64_t start = record->ticks;
+        do
+            record->site = 0;
+        while (record++ != exit);
         node->calls++;
+        calls++;
         inside += duration;
+        if (trace)
+            trace_writer_put(trace, node->function, 0, start, exit->ticks, duration, NULL);
         has_heap_stayed = durations_add(fold, heap, stats, duration, 1);
-    } while (LIKELY(has_heap_stayed) && record + 1 < end && place_of(record) == place &&
-             is_return_of(record + 1, place));
+    }
+    if (!calls)
+        return record;
 
-    fold->state->bias += (record - first) * cost;
-    const int64_t last = fold_time(fold, record[-1].ticks) + cost;
+    fold->state->bias += 2 * (int64_t)calls * fold->ring_event_cost;
+    const int64_t last = fold_time(fold, record[-1].ticks) + fold->ring_event_cost;
     FOLD_AT(fold, call_node, callee)->self += inside;
     FOLD_AT(fold, call_node, fold_top(fold)->node)->self += last - fold->state->last - inside;
     fold->state->last = last;
+    if (fold_top(fold)->anchor)
+        named_calls_add_inner(fold, fold_top(fold)->anchor, callee, calls, inside);
     return record;
+}
+
+static inline struct record *fold_any_leaf_calls(struct fold *fold, struct record *record,
+                                                 const struct record *end, heap_ref callee)
+{
+    if (is_return_of(record + 1, place_of(record)))
+        return fold->trace ? fold_leaf_calls(fold, record, end, callee, 0, fold->trace)
+                           : fold_leaf_calls(fold, record, end, callee, 0, NULL);
+    uint32_t value_count = 0;
+    while (record + value_count + 1 < end && site_kind(record[value_count + 1].site) == EVENT_VALUE)
+        value_count++;
+    return value_count && !fold->trace
+               ? fold_leaf_calls(fold, record, end, callee, value_count, NULL)
+               : record;
 }
 
 /* Consumes the record, and charges the time up to it to `current`. Returns that time. */
@@ -87,8 +132,11 @@ static inline struct record *fold_plain_entry(struct fold *fold, struct record *
             return record;
     }
     struct function_stats *const stats = AT(function_stats, AT(call_node, callee)->stats);
-    if (record + 1 < end && is_return_of(record + 1, place_of(record)) && LIKELY(!stats->open))
-        return fold_leaf_calls(fold, record, end, callee);
+    if (record + 1 < end && LIKELY(!stats->open)) {
+        struct record *const next = fold_any_leaf_calls(fold, record, end, callee);
+        if (next != record)
+            return next;
+    }
     if (!LIKELY(state->top + sizeof *top < state->frames_end))
         return record;
 
@@ -97,7 +145,10 @@ static inline struct record *fold_plain_entry(struct fold *fold, struct record *
     top[1].start = now;
     top[1].stack = record->stack;
     top[1].function = function;
+    top[1].started_at = record->ticks;
+    top[1].off_cpu_before = state->off_cpu_ns;
     top[1].node = callee;
+    top[1].anchor = stats->named ? AT(call_node, callee)->stats : top->anchor;
     top[1].flags = 0;
     signal_fence(); /* the frame is whole before it is on the stack */
     state->top += (heap_ref)sizeof *top;
@@ -111,17 +162,39 @@ static inline struct record *fold_plain_return(struct fold *fold, struct record 
     char *const heap = fold->heap;
     const struct call_frame *const top = AT(call_frame, fold->state->top);
     if (!LIKELY(record->site == site_make(top->function, EVENT_RETURN) &&
-                top->stack == record->stack && !top->flags))
+                top->stack == record->stack && !(top->flags & ~(uint32_t)FRAME_HAS_VALUES)))
         return record;
     struct call_node *const current = AT(call_node, top->node);
     struct function_stats *const stats = AT(function_stats, current->stats);
+    /* A call that was off the CPU does not end in the ring, but one among the slowest might. */
+    if (!LIKELY(fold_time(fold, record->ticks) - top->start <= stats->slow_threshold))
+        return record;
     const int64_t duration = pass(fold, record, current) - top->start;
     stats->open -= stats->open > 0;
     if (stats->open && stats->opened_at <= top->start)
         stats->recursive_sum += duration;
     fold->state->top -= (heap_ref)sizeof *top;
+    const heap_ref node = top->node;
+    const heap_ref anchor = top[-1].anchor;
+    const int64_t own_time = top[-1].node == node ? 0 : duration;
+    if (fold->trace || top->flags)
+        fold_let_go(fold, top, 0, record->ticks, duration);
     durations_add(fold, heap, current->stats, duration, 1);
+    if (anchor)
+        named_calls_add_inner(fold, anchor, node, 1, own_time);
     return record + 1;
+}
+
+static void fold_other(struct fold *fold, struct record *record)
+{
+    const struct record event = *record;
+    record->site = 0;
+    if (site_kind(event.site) == EVENT_VALUE) {
+        call_values_set_number(fold, event.stack, site_function(event.site), event.ticks);
+        return;
+    }
+    fold_event(fold, event.site, event.stack, fold_time(fold, event.ticks));
+    fold->state->bias += fold->ring_event_cost;
 }
 
 struct record *fold_records(struct fold *fold, struct record *record, const struct record *end)
@@ -130,12 +203,8 @@ struct record *fold_records(struct fold *fold, struct record *record, const stru
         struct record *next = site_kind(record->site) == EVENT_ENTRY
                                   ? fold_plain_entry(fold, record, end)
                                   : fold_plain_return(fold, record);
-        if (!LIKELY(next != record)) {
-            const struct record event = *next;
-            next++->site = 0;
-            fold_event(fold, event.site, event.stack, fold_time(fold, event.ticks));
-            fold->state->bias += fold->ring_event_cost;
-        }
+        if (!LIKELY(next != record))
+            fold_other(fold, next++);
         record = next;
     }
     return record;

@@ -1,11 +1,10 @@
 #include "runtime/recording/lane.h"
 
-#include "runtime/recording/clock.h"
+#include "runtime/recording/fold_thread.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -17,17 +16,11 @@ enum {
     LARGEST_HEAP_STEP = 128 * 1024,
     EXTENTS_BEFORE_READING_AHEAD = 3,
     STOCK_BYTES = 1024 * 1024,
-    SIGNAL_STACK_RECHECK_TICKS = 1 << 20,
 };
 
 static struct lane no_lane; /* threads start here, on zeros */
 _Thread_local struct stub_tls stub_tls = {.lane = &no_lane.front};
 static _Thread_local bool is_attaching;
-
-static struct lane *lane_of(struct fold *fold)
-{
-    return (struct lane *)(void *)((char *)fold - offsetof(struct lane, fold));
-}
 
 /* Lays the recorder's extents end to end in new address space. Nothing is copied. */
 static bool remap_heap(struct lane *lane, uint32_t extent_count)
@@ -87,24 +80,6 @@ static bool grow_heap(struct fold *fold, uint32_t size)
     return has_grown;
 }
 
-static void find_signal_stack(struct fold *fold)
-{
-    struct lane *lane = lane_of(fold);
-    const uint64_t now = clock_ticks(store_header()->clock_source);
-    if (now - lane->signal_stack_checked_at < SIGNAL_STACK_RECHECK_TICKS || store_is_sandboxed())
-        return;
-    lane->signal_stack_checked_at = now;
-    stack_t stack = {0};
-    SYSTEM_CALL(SYS_sigaltstack, NULL, &stack);
-    fold->state->signal_stack = (uint32_t)(uintptr_t)stack.ss_sp;
-    fold->state->signal_stack_size = (uint32_t)stack.ss_size;
-}
-
-static uint64_t count_calls(struct fold *fold, uint32_t function)
-{
-    return call_counter_calls(lane_counter(lane_of(fold), function)->counter);
-}
-
 static struct lane *create(struct process *process)
 {
     const size_t recorder_size = round_up(sizeof(struct recorder_block), PAGE_BYTES);
@@ -124,8 +99,10 @@ static struct lane *create(struct process *process)
     lane->fold = (struct fold){.state = &recorder->fold,
                                .ring_event_cost = store_header()->costs.ring_event,
                                .grow = grow_heap,
-                               .find_signal_stack = find_signal_stack,
-                               .count_calls = count_calls};
+                               .thread = &fold_thread,
+                               .trace = trace_chunks_begin(&lane->trace, recorder, &lane->fold.tid),
+                               .slowest = store_header()->settings.slowest,
+                               .tid = lane->owner};
     if (!fold_begin(&lane->fold)) {
         system_unmap(lane, sizeof *lane);
         system_unmap(recorder, recorder_size);
@@ -161,6 +138,10 @@ static void finish_previous_thread(struct lane *lane)
         ring_begin(&level->ring, level->recorder->ring);
         fold_finish(&level->fold);
         level->fold.state->signal_stack_size = 0;
+        off_cpu_stop(&level->off_cpu);
+        level->front.quiet_until = 0;
+        level->fold.tid = lane->owner;
+        level->trace.writer.room = 0; /* a chunk holds one thread's calls */
     }
 }
 

@@ -8,9 +8,11 @@
 #include "runtime/profile/format.h"
 #include "runtime/recording/cpu_samples.h"
 #include "runtime/recording/fold.h"
+#include "runtime/recording/off_cpu.h"
 #include "runtime/recording/pacing.h"
 #include "runtime/recording/process.h"
 #include "runtime/recording/ring.h"
+#include "runtime/recording/trace_chunks.h"
 
 struct lane {
     struct lane_front front;
@@ -26,6 +28,8 @@ struct lane {
     struct ring ring;
     struct pacer pacer;
     struct cpu_samples cpu_samples;
+    struct off_cpu off_cpu;
+    struct trace_chunks trace;
     struct fold fold;
     uint32_t extent_count;
     uint64_t signal_stack_checked_at;
@@ -38,6 +42,11 @@ static inline struct lane *lane_current(void)
 {
     struct lane *lane = (struct lane *)stub_tls.lane;
     return lane->recorder ? lane : NULL;
+}
+
+static inline struct lane *lane_of(struct fold *fold)
+{
+    return (struct lane *)(void *)((char *)fold - offsetof(struct lane, fold));
 }
 
 /* Closes the ring, and folds all that is waiting. The lane must be held. */

@@ -132,7 +132,8 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
         cpu_samples_start(&lane->cpu_samples);
 
     const bool has_cpu_samples = lane->cpu_samples.page != NULL;
-    const heap_ref node = has_cpu_samples ? home_if_sampled(lane, function) : 0;
+    const heap_ref node =
+        has_cpu_samples && !fold_top(fold)->anchor ? home_if_sampled(lane, function) : 0;
     struct call_frame *frame =
         fold_entry(fold, function, (uint32_t)(uintptr_t)stack_pointer, now, node);
     if (!frame)
@@ -141,7 +142,7 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
     const uint32_t skipped = stats->pace.skipping;
     frame->weight = skipped + 1;
     frame->window = now - stats->pace.sampled_at;
-    frame->call_number = fold->count_calls(fold, function);
+    frame->call_number = fold->thread->count_calls(fold, function);
     frame->flags |= FRAME_PACED;
     FOLD_AT(fold, call_node, frame->node)->calls += skipped;
     pacer->untimed_calls += skipped;

@@ -1,6 +1,7 @@
 #include "runtime/recording/process.h"
 
 #include "runtime/recording/clock.h"
+#include "runtime/recording/peek.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -11,6 +12,8 @@ static struct process *current;
 /* These do pass to a forked child. */
 static uint32_t function_count;
 static uint64_t latest_catalog;
+static uint64_t latest_mapping;
+static uint8_t named_functions[FUNCTION_ID_LIMIT / 8];
 static const char *command_name;
 
 bool process_begin(const char *command)
@@ -51,19 +54,47 @@ struct process *process_own(void)
     return current && current->block && current->block->pid == system_process_id() ? current : NULL;
 }
 
-struct catalog *process_add_catalog(const struct catalog *catalog)
+struct catalog *process_add_catalog(const struct catalog *catalog, uint64_t *offset)
 {
     const struct process *process = process_get();
-    uint64_t offset = 0;
     struct catalog *copy =
-        process ? store_block(round_up(catalog->size, PAGE_BYTES), &offset) : NULL;
+        process ? store_block(round_up(catalog->size, PAGE_BYTES), offset) : NULL;
     if (!copy)
         return NULL;
     memcpy(copy, catalog, catalog->size);
-    store_link(&process->block->catalogs, &copy->next, offset);
-    latest_catalog = offset;
+    store_link(&process->block->catalogs, &copy->next, *offset);
+    latest_catalog = *offset;
     function_count += catalog->entry_count;
+    for (uint32_t i = 0; i < catalog->entry_count; i++) {
+        const uint32_t id = catalog->first_id + i;
+        if (catalog->entries[i].named && catalog->entries[i].style == STYLE_RING) {
+            named_functions[id / 8] |= (uint8_t)(1U << id % 8);
+            peek_prepare();
+        }
+    }
     return copy;
+}
+
+bool process_is_named(uint32_t function)
+{
+    return function < FUNCTION_ID_LIMIT && named_functions[function / 8] >> function % 8 & 1;
+}
+
+void process_add_mapping(uint64_t catalog, uintptr_t base, uintptr_t size)
+{
+    struct process *process = process_get();
+    if (process && process->next_mapping_offset % PAGE_BYTES == 0)
+        process->next_mapping = store_block(PAGE_BYTES, &process->next_mapping_offset);
+    if (!process || !process->next_mapping)
+        return;
+    *process->next_mapping++ = (struct mapping){latest_mapping, catalog, base, size};
+    __atomic_store_n(&latest_mapping, process->next_mapping_offset, __ATOMIC_RELEASE);
+    process->next_mapping_offset += sizeof(struct mapping);
+}
+
+uint64_t process_latest_mapping(void)
+{
+    return __atomic_load_n(&latest_mapping, __ATOMIC_ACQUIRE);
 }
 
 uint32_t process_function_count(void)

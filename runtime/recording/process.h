@@ -10,8 +10,10 @@ struct lane;
 
 struct process {
     struct process_block *block;
-    struct lane *lanes;       /* every lane that a thread has had, newest first */
-    struct lane *next_to_try; /* where the search for the lane of an ended thread goes on */
+    struct lane *lanes;           /* every lane that a thread has had, newest first */
+    struct lane *next_to_try;     /* where the search for the lane of an ended thread goes on */
+    struct mapping *next_mapping; /* in a page of the store */
+    uint64_t next_mapping_offset;
     uint32_t lane_count;
     bool is_stopped; /* the process is exiting, and its statistics are being read */
 };
@@ -26,7 +28,12 @@ struct process *process_get(void);
 struct process *process_own(void);
 
 /* Copies a catalog into the store. The copy stays mapped, so that commit faults can be noted. */
-struct catalog *process_add_catalog(const struct catalog *catalog);
+struct catalog *process_add_catalog(const struct catalog *catalog, uint64_t *offset);
+
+void process_add_mapping(uint64_t catalog, uintptr_t base, uintptr_t size);
+uint64_t process_latest_mapping(void);
+
+bool process_is_named(uint32_t function);
 
 /* Every function id in use is below this. */
 uint32_t process_function_count(void);

@@ -73,7 +73,8 @@ struct ring_contents ring_close(struct ring *ring, struct lane_front *front, str
 void ring_fold_until(struct ring_contents *contents, struct fold *fold, uint64_t ticks)
 {
     const struct record *end = contents->next;
-    while (end < contents->end && end->site && end->ticks <= ticks)
+    while (end < contents->end && end->site &&
+           (end->ticks <= ticks || site_kind(end->site) == EVENT_VALUE))
         end++;
     contents->next = fold_records(fold, contents->next, end);
 }

@@ -1,8 +1,10 @@
 #include "runtime/recording/slow_path.h"
 
+#include "runtime/recording/call_values.h"
 #include "runtime/recording/clock.h"
 #include "runtime/recording/code_map.h"
 #include "runtime/recording/lane.h"
+#include "runtime/recording/peek.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -106,8 +108,12 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
         count_lost(lane->fold.lost_events);
         lane->fold.lost_events = 0;
     }
-    const int64_t cost = (int64_t)((read_clock() - visit->ticks) << TIME_UNIT_SHIFT) +
-                         store_header()->costs.direct_event;
+    const uint64_t now = read_clock();
+    const int64_t cost =
+        (int64_t)((now - visit->ticks) << TIME_UNIT_SHIFT) + store_header()->costs.direct_event;
+    if (lane->fold.has_met_named_call)
+        lane->front.quiet_until = now + QUIET_TICKS;
+    lane->fold.has_met_named_call = false;
     lane->fold.state->bias += cost;
     lane->recorder->sequence = (lane->recorder->sequence | 1) + 1;
     signal_fence(); /* once the ring is open, a handler may fold */
@@ -129,6 +135,11 @@ static void grant(call_counter *counter, uint32_t untimed_calls)
         /* Unlocked: only this thread's signal handlers compete. */
         __asm__ volatile("cmpxchg %2, %1" : "+a"(old), "+m"(*counter) : "r"(new) : "cc");
     } while (old != seen);
+}
+
+static const uint64_t *program_stack(const struct stub_call *call)
+{
+    return &call->request + 1 + ((uint32_t)call->request >> SLOW_DEPTH_SHIFT);
 }
 
 /* The counter that the stub decremented, which is a stand-in if the thread had no bank. */
@@ -166,20 +177,38 @@ static uint32_t resolve_tail_jump(uint32_t function, uintptr_t target)
                                                                             : EVENT_TAIL_AWAIT);
 }
 
-static void record_event(struct visit *visit, uint32_t site, const uint64_t *stack_pointer,
+static void record_value(struct visit *visit, uint32_t site, uint32_t stack, uint64_t *operand)
+{
+    if (!begin_visit(visit))
+        return;
+    struct fold *fold = &visit->lane->fold;
+    if (site_kind(site) == EVENT_LOAD)
+        *operand = peek_word(*operand);
+    else if (site_kind(site) == EVENT_TEXT)
+        peek_text(fold, stack, site_function(site), *operand);
+    else
+        call_values_set_number(fold, stack, site_function(site), *operand);
+    end_visit(visit, stack);
+}
+
+static void record_event(struct visit *visit, uint32_t site, const struct stub_call *call,
                          call_counter *counter)
 {
+    const uint64_t *stack_pointer = program_stack(call);
     const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
     uint32_t untimed_calls = 0;
     if (begin_visit(visit)) {
         struct lane *lane = visit->lane;
         const int64_t now = fold_time(&lane->fold, visit->ticks);
+        const struct live_event live = {visit->ticks, (uintptr_t)stack_pointer, call->rbp};
+        lane->fold.live = &live;
         if (site_kind(site) == EVENT_RETURN)
             pacing_leave(lane, stack_pointer, now);
         if (counter && lane == visit->own)
             untimed_calls = pacing_enter(lane, site_function(site), stack_pointer, now);
         else
             fold_event(&lane->fold, site, stack, now);
+        lane->fold.live = NULL;
         const int64_t cost = end_visit(visit, stack);
         lane->pacer.unpaid += visit->is_for_ring ? 0 : cost;
     } else {
@@ -192,8 +221,8 @@ static void record_event(struct visit *visit, uint32_t site, const uint64_t *sta
 bool slow_path_enter(struct stub_call *call)
 {
     const uint32_t request = (uint32_t)call->request;
-    const enum slow_cause cause = request >> SLOW_CAUSE_SHIFT & 3;
-    const uint64_t *stack_pointer = &call->request + 1 + (request >> SLOW_DEPTH_SHIFT);
+    const enum slow_cause cause = request >> SLOW_CAUSE_SHIFT & ((1U << SLOW_CAUSE_BITS) - 1);
+    const uint64_t *stack_pointer = program_stack(call);
     uint32_t site = request & ((1U << SLOW_CAUSE_SHIFT) - 1);
     if (cause == SLOW_HOOK) {
         const uintptr_t replacement = handle_hook(site, call->arguments, *stack_pointer);
@@ -202,10 +231,15 @@ bool slow_path_enter(struct stub_call *call)
         return replacement;
     }
 
-    struct visit visit = {.ticks = cause == SLOW_RING_FULL ? call->rax : read_clock(),
-                          .is_for_ring = cause == SLOW_RING_FULL,
+    struct visit visit = {.ticks = cause == SLOW_STAMPED ? call->rax : read_clock(),
+                          .is_for_ring = cause == SLOW_STAMPED,
                           .own = lane_current()};
     const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
+    if (cause == SLOW_VALUE) {
+        if (visit.own && !visit.own->process->is_stopped)
+            record_value(&visit, site, stack, &call->rax);
+        return false;
+    }
     if (!visit.own && cause == SLOW_DIRECT && site_kind(site) != EVENT_ENTRY) {
         stub_tls.watch = stack + NOTHING_TO_WATCH; /* an exit, in a thread with no open call */
         return false;
@@ -227,7 +261,7 @@ bool slow_path_enter(struct stub_call *call)
     if (site_kind(site) == EVENT_TAIL_INDIRECT)
         site = resolve_tail_jump(function, call->rax);
     if (site)
-        record_event(&visit, site, stack_pointer, counter);
+        record_event(&visit, site, call, counter);
     return false;
 }
 

@@ -14,14 +14,29 @@ enum event_kind {
     EVENT_TAIL_BLIND = 5,    /* tail jump to code whose end cannot be seen */
     EVENT_TAIL_INDIRECT = 6, /* the slow path finds out which of those three it is */
     EVENT_COUNT = 7,         /* entry of a function that is never timed */
+    /* In these the function is a value's number, and the timestamp's place holds their operand. */
+    EVENT_VALUE = 8, /* belongs to the innermost call */
+    EVENT_TEXT = 9,  /* the same, for the string at that address */
+    EVENT_LOAD = 10, /* has the slow path replace rax with the word that it points at */
 };
 
 enum {
-    EVENT_KIND_BITS = 3,
+    VALUE_LIMIT = 8,
+    VALUE_IS_INT = VALUE_LIMIT, /* added to a value's number: its high half means nothing */
+};
+
+/* Not an address, and not one after an offset is added either. */
+#define VALUE_UNREADABLE UINT64_C(0x8badadd28badadd2)
+
+enum {
+    EVENT_KIND_BITS = 4,
     FUNCTION_ID_BITS = 19,
     FUNCTION_ID_LIMIT = 1 << FUNCTION_ID_BITS,
     /* Calibration stubs and exit-only probes. It appears in no report. */
     FUNCTION_ID_NONE = 0,
+    /* Shorter than any context switch, on any clock from 1 to 5 GHz. */
+    QUIET_TICKS = 8192,
+    DEADLINE_BYTES = 1 << 16,
     COUNTER_BANK_SLOTS = 2048,
     COUNTER_BANKS = FUNCTION_ID_LIMIT / COUNTER_BANK_SLOTS,
 };
@@ -61,7 +76,9 @@ struct counter_slot {
     call_counter counter;
     /* The slow path's way to the function's statistics, on a cache line that is already warm. */
     uint32_t home;
-    uint32_t reserved;
+    /* A named function's call that lasts longer than this many ticks ends in the slow path, where
+     * its stack can be copied and its time off the CPU measured. */
+    uint32_t patience;
 };
 
 /* The part of a thread's lane that stubs use. All zeros sends every stub to the slow path, which
@@ -69,9 +86,13 @@ struct counter_slot {
 struct lane_front {
     uint64_t cursor; /* address of the next record; reserved with one unlocked xadd */
     uint64_t limit;
+    uint64_t quiet_until; /* a named function's entry after this takes the slow path */
     /* How far each bank lies from `no_bank`, so that a missing one needs no test in the stub. */
     intptr_t bank_distances[COUNTER_BANKS];
     struct counter_slot no_bank[COUNTER_BANK_SLOTS];
+    /* At the low 16 bits of a call's rsp: its deadline with every bit flipped, so that 0 is none.
+     */
+    uint8_t deadlines[DEADLINE_BYTES + sizeof(uint64_t)];
 };
 
 /* In initial-exec TLS. */
@@ -84,14 +105,16 @@ struct stub_tls {
 /* Why a stub calls the slow path, and what it has put in rax. */
 enum slow_cause {
     SLOW_DIRECT,    /* the event bypasses the ring; rax: the target of an indirect tail jump */
-    SLOW_RING_FULL, /* rax: the timestamp */
+    SLOW_STAMPED,   /* the ring is full, or a deadline has passed; rax: the timestamp */
     SLOW_COUNTDOWN, /* rax: the lane plus the bank's distance */
     SLOW_HOOK,      /* the site is a hook's number */
+    SLOW_VALUE,     /* rax: the operand */
 };
 
 enum {
     SLOW_CAUSE_SHIFT = FUNCTION_ID_BITS + EVENT_KIND_BITS,
-    SLOW_DEPTH_SHIFT = SLOW_CAUSE_SHIFT + 2,
+    SLOW_CAUSE_BITS = 3,
+    SLOW_DEPTH_SHIFT = SLOW_CAUSE_SHIFT + SLOW_CAUSE_BITS,
 };
 
 /* The word that a stub pushes before it calls the slow path, which pops it. `depth` is the number
@@ -106,6 +129,7 @@ static inline uint32_t slow_request(uint32_t site, enum slow_cause cause, uint32
 enum calibration_probe {
     CALIBRATION_BARE,
     CALIBRATION_RING,
+    CALIBRATION_NAMED,
     CALIBRATION_DIRECT,
     CALIBRATION_COUNTED,
     CALIBRATION_PROBES,

@@ -1,0 +1,41 @@
+/* The values that a probe can record: SOURCE[->OFFSET]...[:TYPE]. */
+#ifndef PATCHER_VALUES_H
+#define PATCHER_VALUES_H
+
+#include "runtime/recording/stub_abi.h"
+
+#include <stdbool.h>
+
+enum {
+    VALUE_LOAD_LIMIT = 4
+};
+
+enum value_type {
+    VALUE_WORD,
+    VALUE_INT,
+    VALUE_STRING,
+};
+
+struct value {
+    uint8_t source;   /* a register's number */
+    uint8_t argument; /* from 1, if that is how the register was named */
+    bool is_result;
+    enum value_type type;
+    uint32_t load_count;
+    int32_t offsets[VALUE_LOAD_LIMIT]; /* each is added, and then the word there is loaded */
+};
+
+struct value_list {
+    struct value items[VALUE_LIMIT];
+    uint32_t count;
+    char *names; /* with commas between */
+};
+
+/* Reads a value and moves past it. On failure it stops at the fault, and returns a message to free.
+ */
+char *value_parse(struct value *value, const char **text);
+
+/* Reads a register's name of any width. Returns its number, or -1 without moving. */
+int value_parse_register(const char **text, uint32_t *bytes);
+
+#endif

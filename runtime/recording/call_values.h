@@ -1,0 +1,15 @@
+/* Gathers the values of PROBE_ARGS for the calls that are open. */
+#ifndef RUNTIME_RECORDING_CALL_VALUES_H
+#define RUNTIME_RECORDING_CALL_VALUES_H
+
+#include "runtime/recording/fold.h"
+
+/* The values of the innermost call, or NULL if that is not at `stack` or there is no room. */
+struct call_values *call_values_of_top(struct fold *fold, uint32_t stack);
+
+/* `value` is the function field of an EVENT_VALUE site. */
+void call_values_set_number(struct fold *fold, uint32_t stack, uint32_t value, uint64_t number);
+
+void call_values_release(struct fold *fold, heap_ref values);
+
+#endif

@@ -1,0 +1,69 @@
+#include "runtime/recording/off_cpu.h"
+
+#include "runtime/recording/clock.h"
+#include "runtime/recording/store.h"
+#include "runtime/recording/thread_events.h"
+#include "runtime/system/system.h"
+
+#include <sys/resource.h>
+#include <time.h>
+
+enum {
+    /* Starting the first perf event on a machine takes milliseconds, so short runs do without. */
+    CALLS_BEFORE_PERF_EVENT = 256
+};
+
+static uint64_t count_switches(const struct off_cpu *off_cpu)
+{
+    if (off_cpu->page)
+        return __atomic_load_n(&off_cpu->page->lock, __ATOMIC_RELAXED);
+    struct rusage usage = {0};
+    SYSTEM_CALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw);
+}
+
+static void open_page(struct off_cpu *off_cpu)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = PERF_ATTR_SIZE_VER3,
+                                    .config = PERF_COUNT_SW_TASK_CLOCK,
+                                    .exclude_kernel = 1};
+    off_cpu->page = thread_event_map(&event, 0);
+}
+
+static int64_t read_total(void)
+{
+    struct timespec running = {0};
+    SYSTEM_CALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &running);
+    return (int64_t)clock_kernel_ns() - running.tv_sec * 1000000000 - running.tv_nsec;
+}
+
+int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks)
+{
+    const bool has_switched = count_switches(off_cpu) != off_cpu->switches && off_cpu->has_begun;
+    if (!has_switched && off_cpu->has_begun) {
+        if (off_cpu->page || ++off_cpu->calls_in_vain != CALLS_BEFORE_PERF_EVENT)
+            return 0;
+        open_page(off_cpu);
+    }
+    const int64_t before = off_cpu->total_ns;
+    /* Reading the CPU clock is itself a chance for the scheduler to switch. */
+    off_cpu->switches = count_switches(off_cpu);
+    off_cpu->total_ns = read_total();
+    off_cpu->has_begun = true;
+    const int64_t off_ns = has_switched ? off_cpu->total_ns - before : 0;
+    if (off_ns <= 0)
+        return 0;
+    /* The clocks also part by the time that interrupts and the hypervisor took before the gap. */
+    const struct clock_sample started = store_header()->started;
+    const struct clock_sample now = clock_now(store_header()->clock_source);
+    const uint64_t gap_ns = (gap_ticks << 10) / (clock_ticks_per_1024_ns(started, now) | 1);
+    return (uint64_t)off_ns < gap_ns ? off_ns : (int64_t)gap_ns;
+}
+
+void off_cpu_stop(struct off_cpu *off_cpu)
+{
+    if (off_cpu->page)
+        system_unmap(off_cpu->page, PAGE_BYTES);
+    *off_cpu = (struct off_cpu){0};
+}
