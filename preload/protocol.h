@@ -9,7 +9,7 @@
 
 #include "runtime/profile/format.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdint.h>
 
 #define HELPER_FLAG "--helper"

@@ -41,13 +41,23 @@ runtime_offline_sources = fold_sources + files(
   'profile/reader.c',
   'profile/recorder_reader.c',
   'profile/run_folder.c',
+  'profile/sealing.c',
+  'profile/slow_call_reader.c',
+  'profile/stored_heap.c',
   'profile/thread_totals.c',
+  'profile/trace.c',
+  'profile/trace_sources.c',
+  'profile/value_reader.c',
   'profile/warnings.c',
-    'support/array.c',
+    'stacks/code_file.c',
+  'stacks/stack_names.c',
+  'stacks/unwinder.c',
+  'support/array.c',
   'support/names.c',
   'support/parallel.c',
+  'support/progress.c',
 )
 
 # A folder adds its own sources and libraries to these.
-runtime_offline_dependencies = []
+runtime_offline_dependencies = [dependency('libunwind-generic', static: true)]
 subdir('reports')

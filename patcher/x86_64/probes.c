@@ -114,7 +114,7 @@ static void put_record(struct probe_writer *probes, uint32_t site, enum slow_cau
     put_with_memory(writer, OP_STORE, BITS_64, RAX, FIELD(RDX, record, ticks));
     put_program_stack(writer, RAX);
     put_with_memory(writer, OP_STORE, BITS_32, RAX, FIELD(RDX, record, stack));
-    put_store_immediate(writer, BITS_32, FIELD(RDX, record, site), site);
+    put_store_immediate(writer, FIELD(RDX, record, site), site);
     add_detour(probes, when_full, site, cause);
 }
 
@@ -157,7 +157,7 @@ static uint32_t put_deadline_test(struct writer *writer)
     put_not(writer, RAX);
     put_with_memory(writer, OP_CMP, BITS_64, RAX, deadline);
     put_not(writer, RAX);
-    put_store_immediate(writer, BITS_64, deadline, 0);
+    put_store_zero(writer, deadline);
     return put_jump(writer, IF_BELOW);
 }
 

@@ -183,14 +183,17 @@ void put_not(struct writer *writer, enum reg reg)
     PUT(writer, REX | REX_W, 0xf7, (uint8_t)(MOD_REGISTER | 2 << 3 | reg));
 }
 
-void put_store_immediate(struct writer *writer, enum width width, struct memory memory,
-                         uint32_t value)
+void put_store_immediate(struct writer *writer, struct memory memory, uint32_t value)
 {
-    if (width == BITS_64)
-        PUT(writer, REX | REX_W);
     PUT(writer, 0xc7);
     put_memory(writer, 0, memory);
     put_32(writer, value);
+}
+
+void put_store_zero(struct writer *writer, struct memory memory)
+{
+    PUT(writer, REX | REX_W);
+    put_store_immediate(writer, memory, 0);
 }
 
 void put_cmp_rax_immediate(struct writer *writer, uint32_t value)

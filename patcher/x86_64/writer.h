@@ -102,8 +102,9 @@ void put_with_memory(struct writer *writer, enum operation operation, enum width
                      enum reg reg, struct memory memory);
 void put_with_register(struct writer *writer, enum operation operation, enum reg to, enum reg from);
 void put_mov_immediate(struct writer *writer, enum reg reg, uint32_t value);
-void put_store_immediate(struct writer *writer, enum width width, struct memory memory,
-                         uint32_t value);
+void put_store_immediate(struct writer *writer, struct memory memory, uint32_t value);
+/* 64 bits, and the flags are kept. */
+void put_store_zero(struct writer *writer, struct memory memory);
 void put_not(struct writer *writer, enum reg reg);
 void put_cmp_rax_immediate(struct writer *writer, uint32_t value);
 void put_shl(struct writer *writer, enum reg reg, uint8_t bits);

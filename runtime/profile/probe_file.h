@@ -19,12 +19,23 @@ int probe_file_initialise(int descriptor, enum clock_source source);
 
 /* Reads and checks the header, and the checksum if there is one. */
 bool probe_file_open(struct probe_file *file, int descriptor);
+bool probe_file_read_header(struct probe_file *file, int descriptor);
+
+/* Of the header's fixed fields and of every block. Holes, which may be large, are left out. */
+uint32_t probe_file_checksum(struct probe_file *file, uint64_t size);
+
+/* A process that was forked but had yet to record anything voids the seal when it does. */
+static inline bool probe_file_is_sealed(const struct probe_file *file)
+{
+    return file->header.sealed_size == file->header.used;
+}
+
 bool probe_file_read(struct probe_file *file, uint64_t offset, void *data, size_t size);
 
 /* Notes that the named part makes no sense, and returns false. */
 bool probe_file_damaged(struct probe_file *file, const char *part);
 
-/* If nothing will write to the file again, trims its unused tail and adds a checksum.
+/* If nothing will write to the file again, names its stacks, trims it and adds a checksum.
  * `exiting_pid` is a process that is waiting to exit and will write no more, or 0. */
 void probe_file_seal(int descriptor, int32_t exiting_pid);
 

@@ -1,7 +1,11 @@
 #include "runtime/profile/recorder_reader.h"
 
+#include "runtime/profile/slow_call_reader.h"
+#include "runtime/profile/stored_heap.h"
 #include "runtime/profile/thread_totals.h"
+#include "runtime/profile/trace_sources.h"
 #include "runtime/recording/call_tree.h"
+#include "runtime/recording/call_values.h"
 #include "runtime/recording/parking.h"
 
 enum {
@@ -17,13 +21,7 @@ static bool copy_heap(struct probe_file *file, const struct recorder_block *reco
         return probe_file_damaged(file, "a thread's statistics have an impossible size");
     fold->heap = xrealloc(fold->heap, size + 1);
     fold->heap_size = size;
-    for (uint32_t i = 0; heap_extent_start(i) < size; i++) {
-        const uint32_t rest = size - heap_extent_start(i);
-        if (!probe_file_read(file, recorder->extents[i], fold->heap + heap_extent_start(i),
-                             rest < heap_extent_size(i) ? rest : heap_extent_size(i)))
-            return false;
-    }
-    return true;
+    return stored_heap_read(file, recorder, 0, fold->heap, size);
 }
 
 /* `is_steady` is cleared if no copy could be had that the thread did not change meanwhile. */
@@ -58,6 +56,19 @@ static bool is_call_sound(const struct call_frame *frame)
            (!(frame->flags & FRAME_PACED) || (frame->weight && frame->caller <= FUNCTION_ID_LIMIT));
 }
 
+static void adopt_values(struct fold *rest, const struct fold *stored,
+                         const struct call_frame *frame)
+{
+    if (!(frame->flags & FRAME_HAS_VALUES) ||
+        !fold_holds(stored, frame->values, sizeof(struct call_values)))
+        return;
+    const struct call_values *values = FOLD_AT(stored, call_values, frame->values);
+    struct call_values *copy =
+        values->text_size <= VALUE_TEXT_BYTES ? call_values_of_top(rest, frame->stack) : NULL;
+    if (copy)
+        *copy = *values;
+}
+
 static void adopt_calls(struct fold *rest, const struct fold *stored)
 {
     const struct fold_state *state = stored->state;
@@ -65,15 +76,16 @@ static void adopt_calls(struct fold *rest, const struct fold *stored)
         fold_holds(stored, state->top, sizeof(struct call_frame)))
         for (heap_ref ref = state->frames + sizeof(struct call_frame); ref <= state->top;
              ref += sizeof(struct call_frame))
-            if (is_call_sound(FOLD_AT(stored, call_frame, ref)))
-                fold_adopt(rest, FOLD_AT(stored, call_frame, ref));
+            if (is_call_sound(FOLD_AT(stored, call_frame, ref)) &&
+                fold_adopt(rest, FOLD_AT(stored, call_frame, ref)))
+                adopt_values(rest, stored, FOLD_AT(stored, call_frame, ref));
     if (!fold_holds(stored, state->parked, state->parked_count * sizeof(struct parked_call)))
         return;
     for (uint32_t i = 0; i < state->parked_count; i++) {
         struct parked_call call = FOLD_AT(stored, parked_call, state->parked)[i];
         if (!call.frame.node || !is_call_sound(&call.frame))
             continue;
-        call.frame.flags &= ~(uint32_t)FRAME_ROOT;
+        call.frame.flags &= ~(uint32_t)(FRAME_ROOT | FRAME_HAS_VALUES);
         call.frame.node = call_tree_home(rest, call.frame.function);
         parking_add(rest, &call);
     }
@@ -116,6 +128,21 @@ static bool add_counters(const struct source *source, const struct recorder_bloc
     return true;
 }
 
+static void add_single_calls(const struct source *source, const struct fold *fold,
+                             struct trace_source *trace)
+{
+    heap_ref ref = fold->state->stats;
+    for (heap_ref limit = UINT32_MAX;
+         ref < limit && fold_holds(fold, ref, sizeof(struct function_stats));) {
+        const struct function_stats *stats = FOLD_AT(fold, function_stats, ref);
+        slow_call_reader_add(source, fold, stats);
+        if (trace)
+            trace_source_add_function(trace, source, stats->function);
+        limit = ref;
+        ref = stats->next;
+    }
+}
+
 bool recorder_reader_add(const struct source *source, uint64_t offset)
 {
     static struct recorder_block recorder;
@@ -129,7 +156,11 @@ bool recorder_reader_add(const struct source *source, uint64_t offset)
     if (copy_recorder(source->file, offset, &recorder, &stored, &is_steady)) {
         if (!thread_totals_add_fold(&totals, &stored) && is_steady)
             probe_file_damaged(source->file, "a thread's statistics are broken");
+        struct trace_source *trace = trace_sources_add(source, &recorder);
+        rest.trace = trace ? &trace->writer : NULL;
         fold_rest(&rest, &stored, &recorder);
+        add_single_calls(source, &stored, trace);
+        add_single_calls(source, &rest, trace);
         thread_totals_add_fold(&totals, &rest);
         add_counters(source, &recorder, &totals);
     }

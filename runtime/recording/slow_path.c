@@ -125,6 +125,7 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
     return cost;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it */
 static void grant(call_counter *counter, uint32_t untimed_calls)
 {
     call_counter old = *counter;

@@ -1,0 +1,119 @@
+/* Finishes a .probe file that nothing will write to again. */
+#include "runtime/profile/probe_file.h"
+#include "runtime/profile/resize_lock.h"
+#include "runtime/stacks/stack_names.h"
+#include "runtime/system/syscall.h"
+
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct survey {
+    ARRAY_OF(uint64_t) recorders;
+    bool is_own; /* the exiting process recorded into it */
+    bool has_running_process;
+    bool has_running_thread; /* in a process that is ending */
+};
+
+static struct survey survey_file(struct probe_file *file, int32_t exiting_pid)
+{
+    struct survey survey = {0};
+    struct process_block process = {0};
+    static struct recorder_block recorder;
+    uint64_t steps_left = file->length / PROFILE_HEADER_BYTES;
+    for (uint64_t at = file->header.processes; at && !file->problem; at = process.next) {
+        if (!steps_left-- || !probe_file_read(file, at, &process, sizeof process))
+            probe_file_damaged(file, "a list of blocks is broken");
+        survey.has_running_process |= process.state == PROCESS_RUNNING;
+        survey.is_own |= process.pid == exiting_pid && process.state == PROCESS_EXITED;
+        for (uint64_t next = process.recorders; next && !file->problem; next = recorder.next) {
+            if (!steps_left-- ||
+                !probe_file_read(file, next, &recorder, offsetof(struct recorder_block, extents)))
+                probe_file_damaged(file, "a list of blocks is broken");
+            survey.has_running_thread |= recorder.seen_at != 0;
+            ARRAY_PUSH(survey.recorders, next);
+        }
+    }
+    return survey;
+}
+
+struct sealing {
+    int descriptor;
+    struct profile_header *header; /* mapped */
+};
+
+static uint64_t append(void *context, const byte_array *bytes)
+{
+    const struct sealing *sealing = context;
+    struct profile_header *header = sealing->header;
+    if (!resize_lock(header))
+        return 0;
+    const uint64_t size = round_up(bytes->count, PAGE_BYTES);
+    const uint64_t offset = __atomic_fetch_add(&header->used, size, __ATOMIC_SEQ_CST);
+    if (offset + size > header->size && ftruncate(sealing->descriptor, (off_t)(offset + size)) == 0)
+        __atomic_store_n(&header->size, offset + size, __ATOMIC_SEQ_CST);
+    resize_unlock(header);
+    return offset + size <= header->size && pwrite(sealing->descriptor, bytes->items, bytes->count,
+                                                   (off_t)offset) == bytes->count
+               ? offset
+               : 0;
+}
+
+static void name_stacks(struct probe_file *file, const struct survey *survey,
+                        struct profile_header *header)
+{
+    static struct recorder_block recorder;
+    ARRAY_EACH (offset, survey->recorders)
+        if (probe_file_read(file, *offset, &recorder, offsetof(struct recorder_block, ring)))
+            stack_names_store(file, &recorder, append, &(struct sealing){file->descriptor, header});
+}
+
+/* A writer adds to `used` and then reads `size`; this clears `size` and then reads `used`. So
+ * either its block is kept here, or it sees that it must lengthen the file again. */
+static void trim(int descriptor, struct profile_header *header)
+{
+    if (!resize_lock(header))
+        return;
+    uint64_t size = __atomic_exchange_n(&header->size, 0, __ATOMIC_SEQ_CST);
+    const uint64_t used = __atomic_load_n(&header->used, __ATOMIC_SEQ_CST);
+    if (used < size && ftruncate(descriptor, (off_t)used) == 0)
+        size = used;
+    __atomic_store_n(&header->size, size, __ATOMIC_SEQ_CST);
+    resize_unlock(header);
+}
+
+static void seal(struct probe_file *file, int32_t exiting_pid)
+{
+    const bool is_abandoned = flock(file->descriptor, LOCK_EX | LOCK_NB) == 0;
+    struct profile_header *header =
+        mmap(NULL, PROFILE_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor, 0);
+    if (header == MAP_FAILED)
+        return;
+    const struct survey survey = survey_file(file, exiting_pid);
+    const bool has_stopped = is_abandoned || (survey.is_own && !survey.has_running_process);
+    /* The other threads of an exiting process still fill their rings, but keep no more stacks. */
+    if (!file->problem && has_stopped)
+        name_stacks(file, &survey, header);
+    const uint64_t used = __atomic_load_n(&header->used, __ATOMIC_SEQ_CST);
+    if (!file->problem && has_stopped && (is_abandoned || !survey.has_running_thread)) {
+        if (is_abandoned || !header->is_confined)
+            trim(file->descriptor, header);
+        file->header.used = used;
+        if (header->processes == file->header.processes && used <= header->size) {
+            header->sealed_crc = probe_file_checksum(file, used);
+            __atomic_store_n(&header->sealed_size, used, __ATOMIC_RELEASE);
+        }
+    }
+    munmap(header, PROFILE_HEADER_BYTES);
+    free(survey.recorders.items);
+}
+
+void probe_file_seal(int descriptor, int32_t exiting_pid)
+{
+    struct probe_file file;
+    /* A file without a process is one whose program has yet to map it. */
+    if (probe_file_read_header(&file, descriptor) && !probe_file_is_sealed(&file) &&
+        file.header.processes)
+        seal(&file, exiting_pid);
+    free(file.problem);
+}

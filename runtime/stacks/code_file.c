@@ -1,0 +1,200 @@
+#include "runtime/stacks/code_file.h"
+
+#include "runtime/support/names.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uthash.h>
+
+struct described {
+    uint64_t address;
+    code_place_array places;
+    UT_hash_handle hh;
+};
+
+struct code_file {
+    char *key;
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if it cannot be used */
+    Elf *elf;
+    struct described *described;
+    UT_hash_handle hh;
+};
+
+static struct code_file *files;
+
+static bool has_build_id(Dwfl_Module *module, const char *wanted)
+{
+    const unsigned char *bytes = NULL;
+    const int size = dwfl_module_build_id(module, &bytes, &(GElf_Addr){0});
+    if (!wanted || size <= 0 || strlen(wanted) != 2 * (size_t)size)
+        return !wanted && size <= 0;
+    for (int i = 0; i < size; i++, wanted += 2)
+        if (strtoul((const char[]){wanted[0], wanted[1], '\0'}, NULL, 16) != bytes[i])
+            return false;
+    return true;
+}
+
+static void load(struct code_file *file, const char *path, const char *build_id)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    unsetenv("DEBUGINFOD_URLS"); /* a report never waits for the network */
+    struct stat status;
+    const int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+                               ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                               : -1;
+    file->session = descriptor < 0 ? NULL : dwfl_begin(&callbacks);
+    Dwfl_Module *module =
+        file->session ? dwfl_report_elf(file->session, path, path, descriptor, 0, true) : NULL;
+    if (!module && descriptor >= 0)
+        close(descriptor);
+    if (!module || dwfl_report_end(file->session, NULL, NULL) != 0)
+        return;
+    file->elf = dwfl_module_getelf(module, &(GElf_Addr){0});
+    file->module = file->elf && has_build_id(module, build_id) ? module : NULL;
+}
+
+struct code_file *code_file_open(const char *path, const char *build_id)
+{
+    char *key = concat(build_id ? build_id : "", " ", path, NULL);
+    struct code_file *file = NULL;
+    HASH_FIND_STR(files, key, file);
+    if (file) {
+        free(key);
+    } else {
+        file = xcalloc(1, sizeof *file);
+        file->key = key;
+        HASH_ADD_KEYPTR(hh, files, key, strlen(key), file);
+        load(file, path, build_id);
+    }
+    return file->module ? file : NULL;
+}
+
+bool code_file_read(const struct code_file *file, uint64_t address, void *data, size_t size)
+{
+    size_t length = 0;
+    const char *bytes = elf_rawfile(file->elf, &length);
+    GElf_Phdr header;
+    for (int i = 0; bytes && gelf_getphdr(file->elf, i, &header); i++) {
+        const uint64_t offset = header.p_offset + (address - header.p_vaddr);
+        if (header.p_type != PT_LOAD || address - header.p_vaddr >= header.p_filesz ||
+            offset > length || size > length - offset)
+            continue;
+        memcpy(data, bytes + offset, size);
+        return true;
+    }
+    return false;
+}
+
+uint64_t code_file_unwind_index(const struct code_file *file)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
+        if (header.p_type == PT_GNU_EH_FRAME)
+            return header.p_vaddr;
+    return 0;
+}
+
+uint64_t code_file_entry(const struct code_file *file)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(file->elf, &header) ? header.e_entry : 0;
+}
+
+static char *readable_name(const char *symbol)
+{
+    if (!symbol)
+        return NULL;
+    char *bare = xstrndup(symbol, strcspn(symbol, "@"));
+    char *demangled = name_demangle(bare, true);
+    if (demangled)
+        free(bare);
+    return demangled ? demangled : bare;
+}
+
+static char *source_text(const char *path, Dwarf_Word line)
+{
+    return path && line ? xasprintf("%s:%lu", path, line) : NULL;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *scope, unsigned int name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr(scope, name, &attribute), &number);
+    return number;
+}
+
+static const char *text_of(Dwarf_Die *scope, unsigned int name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(scope, name, &attribute));
+}
+
+static bool find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Die *unit)
+{
+    Dwarf *dwarf = dwfl_module_getdwarf(module, &(Dwarf_Addr){0});
+    if (!dwarf || dwarf_addrdie(dwarf, address, unit))
+        return dwarf != NULL;
+    /* clang writes no index of addresses. */
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL) == 0;)
+        if (dwarf_haspc(unit, address) > 0)
+            return true;
+    return false;
+}
+
+/* Adds the functions that are inlined at the address, and returns the line of the one around them.
+ */
+static char *add_inlined(Dwfl_Module *module, uint64_t address, code_place_array *places)
+{
+    Dwarf_Die unit;
+    Dwarf_Line *line = find_unit(module, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
+    int number = 0;
+    Dwarf_Files *sources = NULL;
+    if (!line || dwarf_lineno(line, &number) != 0 || dwarf_getsrcfiles(&unit, &sources, NULL) != 0)
+        return NULL;
+    char *source = source_text(dwarf_linesrc(line, NULL, NULL), (Dwarf_Word)number);
+    Dwarf_Die *innermost = NULL;
+    Dwarf_Die *scopes = NULL;
+    const int count = dwarf_getscopes(&unit, address, &innermost) > 0
+                          ? dwarf_getscopes_die(innermost, &scopes)
+                          : 0;
+    for (int i = 0; i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
+        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+            continue;
+        const char *symbol = text_of(&scopes[i], DW_AT_linkage_name);
+        symbol = symbol ? symbol : text_of(&scopes[i], DW_AT_name);
+        ARRAY_PUSH(*places, (struct code_place){readable_name(symbol), source});
+        source =
+            source_text(dwarf_filesrc(sources, number_of(&scopes[i], DW_AT_call_file), NULL, NULL),
+                        number_of(&scopes[i], DW_AT_call_line));
+    }
+    free(innermost);
+    free(scopes);
+    return source;
+}
+
+const code_place_array *code_file_describe(struct code_file *file, uint64_t address,
+                                           bool with_sources)
+{
+    struct described *known = NULL;
+    HASH_FIND(hh, file->described, &address, sizeof address, known);
+    if (known)
+        return &known->places;
+    known = xcalloc(1, sizeof *known);
+    known->address = address;
+    HASH_ADD(hh, file->described, address, sizeof address, known);
+    char *source = with_sources ? add_inlined(file->module, address, &known->places) : NULL;
+    GElf_Sym symbol = {0};
+    GElf_Off offset = 0;
+    const char *name =
+        dwfl_module_addrinfo(file->module, address, &offset, &symbol, NULL, NULL, NULL);
+    /* In a stripped file, the nearest label may be far away. */
+    ARRAY_PUSH(known->places,
+               (struct code_place){readable_name(offset < symbol.st_size ? name : NULL), source});
+    return &known->places;
+}
