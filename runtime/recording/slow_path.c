@@ -203,6 +203,8 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
         const int64_t now = fold_time(&lane->fold, visit->ticks);
         const struct live_event live = {visit->ticks, (uintptr_t)stack_pointer, call->rbp};
         lane->fold.live = &live;
+        /* Calibration has the stubs of a named function, and nothing else of one. */
+        lane->fold.has_met_named_call = site == site_make(FUNCTION_ID_NONE, EVENT_ENTRY);
         if (site_kind(site) == EVENT_RETURN)
             pacing_leave(lane, stack_pointer, now);
         if (counter && lane == visit->own)
