@@ -25,10 +25,10 @@ def test_each_context_has_a_line_and_the_lines_add_up_to_self_times(build, sandb
 
 
 def test_a_sampled_function_keeps_its_caller(build, sandbox):
-    report = sandbox.check(build("signals/single_step.c"), "under_sampler")
-    assert report.row("scramble")["estimated"]
-    stacks = {stack: ns for stack, ns in folded_stacks(sandbox) if stack[-1] == "scramble"}
-    assert max(stacks, key=stacks.get)[-2:] == ("scramble_times", "scramble")
+    report = sandbox.check(build("durations/sampled.c"))
+    assert report.row("brief")["estimated"]
+    stacks = {stack: ns for stack, ns in folded_stacks(sandbox) if stack[-1] == "brief"}
+    assert max(stacks, key=stacks.get) == ("main", "caller", "brief")
 
 
 def test_a_run_without_times_has_no_stacks(sandbox, program):
