@@ -1,10 +1,18 @@
 /* Reads a .probe file, and writes it in every report format. */
 #include "runtime/profile/format.h"
 #include "runtime/profile/reader.h"
+#include "runtime/profile/trace.h"
 #include "runtime/reports/report.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>
+
+static void print_calls(void *out, const struct traced_thread *thread,
+                        const struct traced_call *calls, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        fprintf(out, "%s %s %s\n", thread->command, thread->name, calls[i].function->name);
+}
 
 static void write_reports(const struct profile *profile)
 {
@@ -14,6 +22,8 @@ static void write_reports(const struct profile *profile)
     for (const struct report_format *format = report_formats; format->name; format++)
         free(format->write(out, profile));
     report_write_summary(out, profile);
+    if (trace_extent_of(profile) != TRACE_NONE)
+        free(trace_visit(profile, &(struct trace_visitor){.take = print_calls, .context = out}));
     fclose(out);
 }
 

@@ -1,5 +1,5 @@
-/* Parses text as a list and as a file of selectors, and matches them against names. */
-#include "patcher/selector.h"
+/* Parses text as a list of selectors, a file of them and PROBE_ARGS, and matches names. */
+#include "patcher/arguments.h"
 #include "tests/fuzz/fuzz.h"
 
 static void match(const struct selector *selector)
@@ -32,6 +32,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     string_array problems = {0};
     selectors_parse(&selectors, text, &problems);
     selectors_parse_lines(&selectors, text, &problems);
+    argument_array arguments = {0};
+    arguments_parse(&arguments, &selectors, text, &problems);
+    arguments_free(&arguments);
     ARRAY_EACH (selector, selectors)
         match(selector);
     ARRAY_EACH (problem, problems)
