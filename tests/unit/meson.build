@@ -7,8 +7,10 @@ unit_sources = files(
   'recording.c',
   'selectors.c',
   'units.c',
-  'window_shapes.S',
   'windows.c',
   'writer.c',
 )
-test('unit', executable('unit', unit_sources, dependencies: [offline, check]))
+window_shapes = shared_module('window_shapes', 'window_shapes.S')
+test('unit', executable('unit', unit_sources, dependencies: [offline, check],
+  c_args: '-DWINDOW_SHAPES="' + window_shapes.full_path() + '"',
+  link_args: '-no-pie', link_depends: window_shapes))

@@ -1,4 +1,4 @@
-/* Plans the functions of window_shapes.S, in this program's own file. */
+/* Plans the functions of window_shapes.S, which is built as a library of its own. */
 #include "patcher/arena_file.h"
 #include "patcher/plan.h"
 #include "tests/unit/unit.h"
@@ -33,7 +33,7 @@ static void make_plan(const char *list, enum timing timing)
 {
     selectors_parse(&selectors, list, &(string_array){0});
     plan = (struct plan){.selectors = &selectors, .timing = timing, .next_id = 1};
-    plan_add_module(&plan, "/proc/self/exe", true);
+    plan_add_module(&plan, WINDOW_SHAPES, true);
     plan_make(&plan);
 }
 
