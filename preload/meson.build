@@ -20,6 +20,7 @@ preload_cli_sources = files(
   'cli/options.c',
   'cli/plan_cache.c',
   'cli/program_file.c',
+  'cli/reading.c',
   'cli/reply.c',
   'cli/report.c',
   'cli/run.c',

@@ -41,8 +41,24 @@ static void write_reports(const struct run_folder *run, const struct options *op
     }
 }
 
+static void write_path(const struct run_folder *run, const char *remark)
+{
+    char *path = name_printable(run->path);
+    fprintf(stderr, "Run: %s%s\n", path, remark);
+    free(path);
+}
+
 void conclude_run(const struct run_folder *run, const struct options *options, int32_t exiting_pid)
 {
+    /* The last of an MPI job's ranks speaks for them all, and is the only one to read every file.
+     */
+    if (run_folder_leave(run, exiting_pid ? exiting_pid : getpid())) {
+        if (!options->is_quiet)
+            write_path(run, " (the last of its processes to exit reports on it)");
+        fflush(stderr);
+        run_folder_seal(run, exiting_pid);
+        return;
+    }
     struct profile profile;
     profile_begin(&profile);
     for (const struct report_format *format = report_formats; format->name; format++)
@@ -54,10 +70,8 @@ void conclude_run(const struct run_folder *run, const struct options *options, i
         profile_settle(&profile);
         write_reports(run, options, &profile);
         if (!options->is_quiet) {
-            char *path = name_printable(run->path);
             report_write_summary(stderr, &profile);
-            fprintf(stderr, "Run: %s\n", path);
-            free(path);
+            write_path(run, "");
         }
         for (uint32_t i = exiting_pid ? profile.start_warning_count : 0; i < profile.warnings.count;
              i++)

@@ -28,10 +28,13 @@ int command_next_flag(int argc, char **argv, const char *short_flags, const stru
         message_fail("%s needs a value", word);
     char *name = xstrndup(word, strcspn(word, "="));
     struct nearest nearest = {.wanted = name + strspn(name, "-")};
-    for (; flags->name; flags++)
+    char *list = xstrdup("");
+    for (; flags->name; flags++) {
         nearest_offer(&nearest, flags->name);
-    message_fail("%s has no flag %s; the nearest is --%s, and --help lists them all", argv[0], name,
-                 nearest.best);
+        list = reconcat(list, list, *list ? ", --" : "--", flags->name, NULL);
+    }
+    message_fail("%s has no flag %s; the nearest is --%s. It has %s", argv[0], name, nearest.best,
+                 list);
 }
 
 int command_close_output(FILE *file, const char *name)

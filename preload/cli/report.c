@@ -1,74 +1,164 @@
 #include "preload/cli/commands.h"
 #include "preload/cli/messages.h"
 #include "preload/cli/options.h"
+#include "preload/cli/reading.h"
+#include "runtime/reports/view.h"
 
-#include <errno.h>
 #include <unistd.h>
+
+struct request {
+    const struct report_format *format;
+    enum view_index view;
+    struct listing listing;
+    const char *filter;
+    const char *output;
+};
 
 static int print_help(void)
 {
-    fputs("Usage: probe report [RUN...] [--format FORMAT] [-o FILE]\n\n"
+    fputs("Usage: probe report [RUN...] [FLAGS]\n\n"
           "Shows runs, with all their processes merged. RUN is a run's folder, or a folder of\n"
           "runs, which stands for its latest. The default is $PROBE_OUT, or probe.out.\n\n"
-          "  --format FORMAT    ",
+          "  --format FORMAT     ",
           stdout);
     for (const struct report_format *format = report_formats; format->name; format++)
         printf("%s%s", format->name,
                format == report_formats ? " (default), "
                : format[1].name         ? ", "
                                         : "\n");
-    puts("  -o, --output FILE  write to FILE and not to standard output");
+    puts("  -o, --output FILE   write to FILE and not to standard output\n"
+         "  --pid PID           only this process\n"
+         "  --tid TID           only this thread\n\n"
+         "For text, json and csv:\n"
+         "  --view VIEW");
+    for (int view = 0; view < VIEW_COUNT; view++)
+        printf("      %-16s%s\n", report_views[view].name, report_views[view].summary);
+    fputs("  --filter SELECTORS  only these functions, such as 'ngx_*,!*_log*' or '*@libssl'\n"
+          "  --callers FUNCTION  short for --view callers --filter FUNCTION\n"
+          "  --callees FUNCTION  short for --view callees --filter FUNCTION\n"
+          "  --top N|all         how many functions, or rows of the tree\n"
+          "  --depth N           how many levels of the tree\n"
+          "  --sort KEY          ",
+          stdout);
+    for (int key = SORT_SELF; key < SORT_KEYS; key++)
+        printf("%s%s", sort_table[key].name,
+               key == SORT_KEYS - 1 ? "\n"
+               : key == SORT_P50    ? ",\n                      "
+                                    : ", ");
     return command_close_output(stdout, "the output");
 }
 
-/* The same run given twice would double its counts. */
-static void add_run(struct profile *profile, const char *path, string_array *added)
+static enum view_index choose_view(const char *value)
 {
-    struct run_folder run;
-    message_fail_if(run_folder_find(&run, path));
-    bool is_new = true;
-    ARRAY_EACH (earlier, *added)
-        is_new &= strcmp(*earlier, run.path) != 0;
-    if (is_new)
-        message_fail_if(run_folder_read(&run, profile));
-    ARRAY_PUSH(*added, xstrdup(run.path));
-    run_folder_close(&run);
+    const char *names[VIEW_COUNT];
+    for (int view = 0; view < VIEW_COUNT; view++)
+        names[view] = report_views[view].name;
+    return reading_word("--view", value, names, VIEW_COUNT);
+}
+
+static enum sort_key choose_sort(const char *value, enum view_index view)
+{
+    const char *names[SORT_KEYS];
+    for (int key = 0; key < SORT_KEYS; key++)
+        names[key] = sort_table[key].name;
+    const uint32_t end = view == VIEW_TREE ? SORT_NAME + 1 : SORT_KEYS;
+    return SORT_SELF + reading_word("--sort", value, names + SORT_SELF, end - SORT_SELF);
+}
+
+static void check(const struct request *request)
+{
+    const struct listing *listing = &request->listing;
+    if (!view_fits_format(request->format) &&
+        (request->view || request->filter || listing->sort || listing->top))
+        message_fail("--view, --filter, --sort and --top are for text, json and csv; %s shows the "
+                     "whole profile",
+                     request->format->name);
+    if (listing->depth != LISTING_ALL && request->view != VIEW_TREE)
+        message_fail("--depth is for --view tree");
+}
+
+/* Returns false if help is wanted. */
+static bool read_flags(int argc, char **argv, struct request *request, struct profile *profile)
+{
+    static const struct option flags[] = {{"format", required_argument, NULL, 'f'},
+                                          {"output", required_argument, NULL, 'o'},
+                                          {"pid", required_argument, NULL, 'p'},
+                                          {"tid", required_argument, NULL, 't'},
+                                          {"view", required_argument, NULL, 'v'},
+                                          {"filter", required_argument, NULL, 'F'},
+                                          {"callers", required_argument, NULL, 'c'},
+                                          {"callees", required_argument, NULL, 'C'},
+                                          {"top", required_argument, NULL, 'n'},
+                                          {"depth", required_argument, NULL, 'd'},
+                                          {"sort", required_argument, NULL, 's'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    const char *sort = NULL;
+    for (int flag = 0; (flag = command_next_flag(argc, argv, ":o:h", flags)) != -1;) {
+        const char *problem = NULL;
+        switch (flag) {
+        case 'f':
+            if ((problem = options_choose_format(optarg, &request->format)) != NULL)
+                message_fail("--format: %s", problem);
+            break;
+        case 'o':
+            request->output = optarg;
+            break;
+        case 'p':
+            profile->only_pid = (int32_t)reading_number("--pid", optarg, 1, INT32_MAX);
+            break;
+        case 't':
+            profile->only_tid = (int32_t)reading_number("--tid", optarg, 1, INT32_MAX);
+            break;
+        case 'v':
+            request->view = choose_view(optarg);
+            break;
+        case 'c':
+        case 'C':
+            request->view = flag == 'c' ? VIEW_CALLERS : VIEW_CALLEES;
+            request->filter = optarg;
+            break;
+        case 'F':
+            request->filter = optarg;
+            break;
+        case 'n':
+            request->listing.top = reading_limit("--top", optarg);
+            break;
+        case 'd':
+            request->listing.depth = reading_limit("--depth", optarg);
+            break;
+        case 's':
+            sort = optarg;
+            break;
+        default:
+            return false;
+        }
+    }
+    request->listing.sort = sort ? choose_sort(sort, request->view) : SORT_DEFAULT;
+    check(request);
+    return true;
 }
 
 int command_report(int argc, char **argv)
 {
-    static const struct option flags[] = {{"format", required_argument, NULL, 'f'},
-                                          {"output", required_argument, NULL, 'o'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-    const struct report_format *format = report_formats;
-    const char *output = NULL;
-    for (int flag = 0; (flag = command_next_flag(argc, argv, ":o:h", flags)) != -1;) {
-        if (flag == 'h')
-            return print_help();
-        const char *problem = flag == 'f' ? options_choose_format(optarg, &format) : NULL;
-        if (problem)
-            message_fail("--format: %s", problem);
-        output = flag == 'o' ? optarg : output;
-    }
+    struct request request = {.format = report_formats, .listing = {.depth = LISTING_ALL}};
     struct profile profile;
     profile_begin(&profile);
-    profile.wants_tree = format->needs_tree;
-    string_array added = {0};
-    const char *out = getenv("PROBE_OUT");
-    if (optind == argc)
-        add_run(&profile, out && *out ? out : DEFAULT_OUT_FOLDER, &added);
-    for (int i = optind; i < argc; i++)
-        add_run(&profile, argv[i], &added);
-    profile_settle(&profile);
+    if (!read_flags(argc, argv, &request, &profile))
+        return print_help();
+    const struct report_view *view = &report_views[request.view];
+    profile.wants_tree = request.format->needs_tree || view->needs_tree;
+    profile.wants_uncalled = request.filter != NULL;
+    profile.split = view->split;
+    reading_load(&profile, argv + optind, argc - optind);
+    if (request.filter)
+        reading_filter(&profile, 1, request.filter);
 
-    FILE *file = output && strcmp(output, "-") != 0 ? fopen(output, "we") : stdout;
-    if (!file)
-        message_fail("cannot write %s: %s", output, strerror(errno));
-    if (format->is_binary && isatty(fileno(file)))
-        message_fail("%s is a binary format: give -o FILE, or redirect the output", format->name);
-    message_fail_if(format->write(file, &profile));
-    strings_free(&added);
+    FILE *file = reading_open_output(request.output);
+    if (request.format->is_binary && isatty(fileno(file)))
+        message_fail("%s is a binary format: give -o FILE, or redirect the output",
+                     request.format->name);
+    message_fail_if(view_write(file, &profile, view, request.format, request.listing));
     profile_free(&profile);
-    return command_close_output(file, output ? output : "the output");
+    return reading_close_output(file, request.output);
 }

@@ -28,7 +28,7 @@ void distribution_settle(struct distribution *distribution)
     distribution->bins.count = kept;
 }
 
-void distribution_add_bin(struct distribution *distribution, double ns, uint64_t count)
+void distribution_add_bin(struct distribution *distribution, struct bin bin)
 {
     if (distribution->bins.count == distribution->bins.capacity &&
         distribution->bins.count >= BINS_BEFORE_MERGING) {
@@ -37,14 +37,16 @@ void distribution_add_bin(struct distribution *distribution, double ns, uint64_t
             array_reserve(distribution->bins.items, &distribution->bins.capacity,
                           2 * (size_t)distribution->bins.count, sizeof(struct bin));
     }
-    ARRAY_PUSH(distribution->bins, (struct bin){ns, count});
-    distribution->count += count;
+    ARRAY_PUSH(distribution->bins, bin);
+    distribution->count += bin.count;
 }
 
 void distribution_scale(struct distribution *distribution, double factor)
 {
-    ARRAY_EACH (bin, distribution->bins)
+    ARRAY_EACH (bin, distribution->bins) {
         bin->ns *= factor;
+        bin->width *= factor;
+    }
     distribution->sum *= factor;
     distribution->sum_of_squares *= factor * factor;
     distribution->min *= factor;

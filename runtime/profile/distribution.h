@@ -5,8 +5,9 @@
 #include "runtime/support/array.h"
 
 struct bin {
-    double ns;
+    double ns; /* its middle */
     uint64_t count;
+    double width;
 };
 
 struct distribution {
@@ -18,7 +19,7 @@ struct distribution {
     double max;
 };
 
-void distribution_add_bin(struct distribution *distribution, double ns, uint64_t count);
+void distribution_add_bin(struct distribution *distribution, struct bin bin);
 void distribution_settle(struct distribution *distribution);
 void distribution_scale(struct distribution *distribution, double factor);
 

@@ -37,6 +37,7 @@ static void module_free(struct profile_module *module)
     while (function) {
         struct profile_function *next = function->hh.next;
         free(function->name);
+        free(function->symbol);
         free(function->reason);
         free(function->durations.bins.items);
         free(function);
@@ -76,6 +77,18 @@ static char *function_name(const struct profile_module *module, const struct cat
     return name;
 }
 
+static struct profile_function *new_function(const struct profile_module *module, uint64_t address,
+                                             char *name)
+{
+    struct profile_function *function = xcalloc(1, sizeof *function);
+    function->module = module;
+    function->address = address;
+    function->name = name;
+    function->total_ns = function->self_ns = function->off_cpu_ns = NAN;
+    function->durations.min = function->durations.max = NAN;
+    return function;
+}
+
 struct profile_function *profile_function_of(struct profile_module *module,
                                              const struct catalog *catalog, uint32_t index)
 {
@@ -84,15 +97,10 @@ struct profile_function *profile_function_of(struct profile_module *module,
     struct profile_function *function = NULL;
     HASH_FIND(hh, module->functions, &address, sizeof address, function);
     if (!function) {
-        function = xmalloc(sizeof *function);
-        *function = (struct profile_function){.module = module,
-                                              .address = address,
-                                              .name = function_name(module, catalog, entry),
-                                              .reason = printable_or_null(catalog, entry->reason),
-                                              .total_ns = NAN,
-                                              .self_ns = NAN,
-                                              .off_cpu_ns = NAN,
-                                              .durations = {.min = NAN, .max = NAN}};
+        function = new_function(module, address, function_name(module, catalog, entry));
+        function->reason = printable_or_null(catalog, entry->reason);
+        if (entry->name && name_is_mangled(catalog_string(catalog, entry->name)))
+            function->symbol = xstrdup(catalog_string(catalog, entry->name));
         HASH_ADD(hh, module->functions, address, sizeof address, function);
     }
     function->is_named |= entry->named;
@@ -111,6 +119,8 @@ struct profile_module *profile_add_catalog(struct profile *profile, const struct
     }
     for (uint32_t i = 0; i < catalog->entry_count; i++) {
         const struct catalog_entry *entry = &catalog->entries[i];
+        if (profile->wants_uncalled && entry->style != STYLE_EXITS)
+            profile_function_of(module, catalog, i);
         if (entry->style != STYLE_NONE && !entry->commit_fault)
             continue;
         struct profile_function *function = profile_function_of(module, catalog, i);
@@ -135,6 +145,87 @@ struct profile_context *profile_context_of(struct profile *profile, struct conte
         HASH_ADD(hh, profile->contexts, key, sizeof key, context);
     }
     return context;
+}
+
+struct profile_part *profile_add_part(struct profile *profile, struct process_id process,
+                                      const char *name)
+{
+    struct profile_part *part = xmalloc(sizeof *part);
+    *part = (struct profile_part){.process = process, .name = name_printable(name)};
+    ARRAY_PUSH(profile->parts, part);
+    return part;
+}
+
+struct profile_function *profile_share_of(struct profile_part *part,
+                                          const struct profile_function *whole)
+{
+    struct profile_function *share = NULL;
+    HASH_FIND_PTR(part->shares, &whole, share);
+    if (!share) {
+        share = new_function(whole->module, whole->address, whole->name);
+        share->whole = whole;
+        HASH_ADD_PTR(part->shares, whole, share);
+    }
+    return share;
+}
+
+static void part_free(struct profile_part *part)
+{
+    struct profile_function *share = part->shares;
+    HASH_CLEAR(hh, part->shares);
+    while (share) {
+        struct profile_function *next = share->hh.next;
+        free(share->durations.bins.items);
+        free(share);
+        share = next;
+    }
+    free(part->called.items);
+    free(part->name);
+    free(part);
+}
+
+void profile_add_to_spread(struct profile *profile, struct profile_function *function,
+                           const double amounts[SPREAD_MEASURES])
+{
+    for (int measure = 0; measure < SPREAD_MEASURES; measure++) {
+        double *pending = &function->spreads[measure].pending;
+        if (!function->has_pending_spread || isnan(*pending))
+            *pending = amounts[measure];
+        else if (!isnan(amounts[measure]))
+            *pending += amounts[measure];
+    }
+    if (!function->has_pending_spread)
+        ARRAY_PUSH(profile->pending_spreads, function);
+    function->has_pending_spread = true;
+}
+
+static void close_spread(struct spread *spread, struct process_id process)
+{
+    if (isnan(spread->pending))
+        return;
+    const double amount = fmax(spread->pending, 0);
+    if (!spread->processes || amount < spread->min) {
+        spread->min = amount;
+        spread->min_in = process;
+    }
+    if (!spread->processes || amount > spread->max) {
+        spread->max = amount;
+        spread->max_in = process;
+    }
+    spread->sum += amount;
+    spread->processes++;
+}
+
+void profile_close_process(struct profile *profile, struct process_id process)
+{
+    ARRAY_EACH (pending, profile->pending_spreads) {
+        struct profile_function *function = *pending;
+        function->has_pending_spread = false;
+        if (function->spreads[SPREAD_CALLS].pending > 0)
+            for (int measure = 0; measure < SPREAD_MEASURES; measure++)
+                close_spread(&function->spreads[measure], process);
+    }
+    profile->pending_spreads.count = 0;
 }
 
 static void settle_function(struct profile_function *function)
@@ -179,19 +270,56 @@ static int compare_starts(const void *left, const void *right)
                    ((const struct profile_process *)right)->started_ns);
 }
 
+/* NAN if none was timed. */
+static double sum_self_times(const function_array *functions)
+{
+    double sum = NAN;
+    ARRAY_EACH (function, *functions)
+        if (!isnan((*function)->self_ns))
+            sum = (isnan(sum) ? 0 : sum) + (*function)->self_ns;
+    return sum;
+}
+
+static void settle_part(struct profile_part *part)
+{
+    for (struct profile_function *share = part->shares; share; share = share->hh.next) {
+        settle_function(share);
+        if (share->calls)
+            ARRAY_PUSH(part->called, share);
+    }
+    ARRAY_SORT(part->called, compare_self_times);
+    part->self_ns = sum_self_times(&part->called);
+    ARRAY_EACH (function, part->called) {
+        part->calls += (*function)->calls;
+        part->is_self_estimated |= (*function)->is_self_estimated;
+    }
+}
+
 void profile_settle(struct profile *profile)
 {
     ARRAY_EACH (module, profile->modules) {
+        struct profile_part *part =
+            profile->split == SPLIT_MODULES
+                ? profile_add_part(profile, (struct process_id){0, NO_RANK}, (*module)->name)
+                : NULL;
         for (struct profile_function *function = (*module)->functions; function;
              function = function->hh.next) {
             settle_function(function);
             if (function->calls)
                 ARRAY_PUSH(profile->called, function);
+            if (function->calls && part)
+                ARRAY_PUSH(part->called, function);
             if (function->is_skipped)
                 ARRAY_PUSH(profile->skipped, function);
         }
     }
     ARRAY_SORT(profile->called, compare_self_times);
+    profile->called_count = profile->called.count;
+    profile->self_ns = sum_self_times(&profile->called);
+    ARRAY_EACH (function, profile->called)
+        profile->has_many_modules |= (*function)->module != profile->called.items[0]->module;
+    ARRAY_EACH (part, profile->parts)
+        settle_part(*part);
     ARRAY_SORT(profile->processes, compare_starts);
     warnings_settle(profile);
 }
@@ -207,8 +335,14 @@ void profile_free(struct profile *profile)
     }
     ARRAY_EACH (module, profile->modules)
         module_free(*module);
-    ARRAY_EACH (process, profile->processes)
+    ARRAY_EACH (process, profile->processes) {
         free(process->command);
+        free(process->host);
+    }
+    ARRAY_EACH (part, profile->parts)
+        part_free(*part);
+    free(profile->parts.items);
+    free(profile->pending_spreads.items);
     free(profile->modules.items);
     free(profile->processes.items);
     free(profile->called.items);

@@ -13,13 +13,43 @@
 
 struct profile_module;
 
+struct process_id {
+    int32_t pid;
+    int32_t rank; /* in an MPI job, or NO_RANK */
+};
+
+enum {
+    NO_RANK = -1
+};
+
+enum spread_measure {
+    SPREAD_CALLS,
+    SPREAD_TOTAL,
+    SPREAD_SELF,
+    SPREAD_MEASURES,
+};
+
+/* How one measure of a function differs between the processes that called it. */
+struct spread {
+    uint32_t processes; /* in which it was measured */
+    double sum;
+    double min;
+    double max;
+    struct process_id min_in;
+    struct process_id max_in;
+    double pending; /* of the process that is being read */
+};
+
 struct profile_function {
     const struct profile_module *module;
     uint64_t address; /* as in the ELF file */
     char *name;
+    char *symbol; /* NULL unless it is mangled */
     char *reason; /* why it is skipped, or counted and not timed */
     bool is_named;
     bool is_skipped;
+    bool is_hidden; /* by a report's filter */
+    bool is_recursive;
     bool is_estimated; /* its durations are a sample of its calls */
     bool is_total_estimated;
     bool is_self_estimated;
@@ -36,6 +66,9 @@ struct profile_function {
     double off_cpu_ns;  /* the part of its total for which its thread was not running */
     struct distribution durations;
     slow_call_array slowest; /* the slowest first */
+    struct spread spreads[SPREAD_MEASURES];
+    bool has_pending_spread;
+    const struct profile_function *whole; /* if this is only a thread's or a process's share */
     UT_hash_handle hh;
 };
 
@@ -51,8 +84,12 @@ struct profile_module {
 
 struct profile_process {
     int32_t pid;
+    int32_t rank;
     char *command;
+    char *host;
     bool is_finished;
+    bool has_tsc;
+    double clock_hz;
     uint64_t started_ns;
 };
 
@@ -73,9 +110,31 @@ struct selector_outcome;
 struct trace_sources;
 typedef ARRAY_OF(struct profile_function *) function_array;
 
+enum profile_split {
+    SPLIT_NONE,
+    SPLIT_THREADS,
+    SPLIT_PROCESSES,
+    SPLIT_MODULES,
+};
+
+/* One thread, process or module. */
+struct profile_part {
+    struct process_id process;
+    int32_t tid;
+    uint32_t threads; /* that were recorded as one, of which `tid` was the first */
+    char *name;
+    uint64_t calls;
+    double self_ns;
+    bool is_self_estimated;
+    function_array called;           /* by self time */
+    struct profile_function *shares; /* by `whole`, whose strings they use */
+};
+
 struct profile {
     /* Set before reading. */
     bool wants_tree;
+    bool wants_uncalled; /* every probed function is in its module's table */
+    enum profile_split split;
     int32_t only_pid; /* or 0 for all */
     int32_t only_tid;
 
@@ -87,13 +146,18 @@ struct profile {
     uint64_t lost_events;
     ARRAY_OF(struct profile_process) processes;
     ARRAY_OF(struct profile_module *) modules;
-    function_array called;            /* by self time */
+    function_array called; /* by self time */
+    uint32_t called_count; /* these three stay when a report shortens that list */
+    double self_ns;
+    bool has_many_modules;
+    ARRAY_OF(struct profile_part *) parts;
     function_array skipped;           /* by module and address */
     struct profile_context *contexts; /* parents come before their children */
     struct trace_sources *traces;
     string_array warnings;
     uint32_t start_warning_count; /* the first ones, which were known when their process started */
     ARRAY_OF(struct selector_outcome) selectors;
+    function_array pending_spreads;
     uint32_t recording_faults;
     uint32_t commit_faults; /* a bit for each enum commit_fault */
     uint32_t unplanned_modules;
@@ -107,6 +171,15 @@ struct profile_module *profile_add_catalog(struct profile *profile, const struct
 struct profile_function *profile_function_of(struct profile_module *module,
                                              const struct catalog *catalog, uint32_t index);
 struct profile_context *profile_context_of(struct profile *profile, struct context_key key);
+
+/* A process's threads are read one after another, and then it is closed. */
+struct profile_part *profile_add_part(struct profile *profile, struct process_id process,
+                                      const char *name);
+struct profile_function *profile_share_of(struct profile_part *part,
+                                          const struct profile_function *whole);
+void profile_add_to_spread(struct profile *profile, struct profile_function *function,
+                           const double amounts[SPREAD_MEASURES]);
+void profile_close_process(struct profile *profile, struct process_id process);
 
 /* Once everything is added: sorts, and works out the remaining warnings. */
 void profile_settle(struct profile *profile);

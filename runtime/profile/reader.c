@@ -3,13 +3,15 @@
 #include "runtime/profile/recorder_reader.h"
 #include "runtime/support/names.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 struct reader {
     struct source source;
     struct probe_file file;
     struct known_catalog *catalogs; /* by offset */
-    uint64_t blocks_left;           /* so that a list with a loop comes to an end */
+    int32_t rank;
+    uint64_t blocks_left; /* so that a list with a loop comes to an end */
 };
 
 struct process_list {
@@ -88,33 +90,94 @@ static bool read_catalogs(struct reader *reader, uint64_t offset)
     return !reader->file.problem;
 }
 
+/* The recorders of a thread's signal handlers have its id too. Parts from `first` on are its
+ * process's. */
+static struct profile_part *part_of_thread(struct profile *profile, uint32_t first,
+                                           struct process_id process,
+                                           const struct recorder_block *head)
+{
+    struct profile_part *part = NULL;
+    for (uint32_t i = first; i < profile->parts.count && !part; i++)
+        part = profile->parts.items[i]->tid == head->tid ? profile->parts.items[i] : NULL;
+    part = part ? part : profile_add_part(profile, process, "");
+    part->tid = head->tid;
+    part->threads += head->threads;
+    if (head->threads) {
+        char name[sizeof head->name + 1] = "";
+        free(part->name);
+        part->name = name_printable(memcpy(name, head->name, sizeof head->name));
+    }
+    return part;
+}
+
+/* Returns how many of them were wanted. */
+static uint32_t read_recorders(struct reader *reader, struct process_id process)
+{
+    static struct recorder_block head;
+    struct source *source = &reader->source;
+    struct profile *profile = source->profile;
+    const uint32_t first_part = profile->parts.count;
+    uint32_t count = 0;
+    for (uint64_t offset = source->process->recorders; offset; offset = head.next) {
+        if (!read_block(reader, offset, &head, offsetof(struct recorder_block, extents)))
+            break;
+        if (profile->only_tid && head.tid != profile->only_tid)
+            continue;
+        if (profile->only_tid && head.threads > 1)
+            ARRAY_PUSH(profile->warnings,
+                       xasprintf("thread %" PRId32 " was recorded together with %" PRIu32
+                                 " later threads, whose calls are included",
+                                 head.tid, head.threads - 1));
+        if (profile->split == SPLIT_THREADS)
+            source->part = part_of_thread(profile, first_part, process, &head);
+        if (profile->split == SPLIT_PROCESSES && !count)
+            source->part = profile_add_part(profile, process, source->command);
+        count++;
+        if (!recorder_reader_add(source, offset))
+            break;
+    }
+    profile_close_process(profile, process);
+    return count;
+}
+
 static bool read_process(struct reader *reader, const struct process_block *process)
 {
-    struct profile *profile = reader->source.profile;
+    struct source *source = &reader->source;
+    struct profile *profile = source->profile;
     if (profile->only_pid && process->pid != profile->only_pid)
         return true;
     char *command = xstrndup(process->command, sizeof process->command - 1);
-    ARRAY_PUSH(profile->processes,
-               (struct profile_process){.pid = process->pid,
-                                        .command = name_printable(command),
-                                        .is_finished = process->state != PROCESS_RUNNING,
-                                        .started_ns = process->started_ns});
+    struct machine machine = reader->file.header.machine;
+    machine_make_printable(&machine);
+    const struct profile_process added = {.pid = process->pid,
+                                          .rank = reader->rank,
+                                          .command = name_printable(command),
+                                          .host = xstrdup(machine.host),
+                                          .is_finished = process->state != PROCESS_RUNNING,
+                                          .has_tsc =
+                                              reader->file.header.clock_source == CLOCK_SOURCE_TSC,
+                                          .clock_hz = 1e9 / source->ns_per_tick,
+                                          .started_ns = process->started_ns};
     free(command);
-    reader->source.process = process;
-    reader->source.command = profile->processes.items[profile->processes.count - 1].command;
-    profile->unplanned_modules += process->unplanned_modules;
-    if (!read_catalogs(reader, process->catalogs))
-        return false;
-    for (uint64_t offset = process->recorders; offset;) {
-        static struct recorder_block head;
-        if (!read_block(reader, offset, &head, offsetof(struct recorder_block, extents)))
-            return false;
-        if ((!profile->only_tid || head.tid == profile->only_tid) &&
-            !recorder_reader_add(&reader->source, offset))
-            return false;
-        offset = head.next;
+    source->process = process;
+    source->command = added.command;
+    const uint32_t recorders =
+        read_catalogs(reader, process->catalogs)
+            ? read_recorders(reader, (struct process_id){added.pid, added.rank})
+            : 0;
+    if (profile->only_tid && !recorders) {
+        free(added.command);
+        free(added.host);
+        return !reader->file.problem;
     }
-    return true;
+    if (!profile->processes.count) {
+        profile->has_tsc = added.has_tsc;
+        profile->clock_hz = added.clock_hz;
+        profile->machine = machine;
+    }
+    ARRAY_PUSH(profile->processes, added);
+    profile->unplanned_modules += process->unplanned_modules;
+    return !reader->file.problem;
 }
 
 /* The rate comes from the longest stretch that any of the file's processes measured. */
@@ -133,12 +196,6 @@ static bool read_clock(struct reader *reader, const struct process_list *process
                                         (double)(latest.ticks - header->started.ticks)
                                   : 1;
     struct profile *profile = source->profile;
-    if (isnan(profile->clock_hz)) {
-        profile->has_tsc = has_tsc;
-        profile->machine = header->machine;
-        machine_make_printable(&profile->machine);
-        profile->clock_hz = 1e9 / source->ns_per_tick;
-    }
     if (isnan(profile->timed_call_ns) && header->costs.timed_call) {
         profile->timed_call_ns = source_ns(source, header->costs.timed_call);
         profile->counted_call_ns = source_ns(source, header->costs.counted_call);
@@ -165,9 +222,9 @@ static void read_file(struct reader *reader)
     reader->source.profile->recording_faults |= reader->file.header.faults;
 }
 
-char *reader_add_file(struct profile *profile, int descriptor)
+char *reader_add_file(struct profile *profile, int descriptor, int32_t rank)
 {
-    struct reader reader = {.source = {.profile = profile, .file = &reader.file}};
+    struct reader reader = {.source = {.profile = profile, .file = &reader.file}, .rank = rank};
     if (probe_file_open(&reader.file, descriptor))
         read_file(&reader);
     struct known_catalog *known = reader.catalogs;

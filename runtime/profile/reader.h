@@ -5,6 +5,6 @@
 #include "runtime/profile/profile.h"
 
 /* Returns NULL, or what is wrong with the file, for the caller to free. */
-char *reader_add_file(struct profile *profile, int descriptor);
+char *reader_add_file(struct profile *profile, int descriptor, int32_t rank);
 
 #endif

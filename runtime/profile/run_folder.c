@@ -8,14 +8,19 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libiberty/safe-ctype.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+#define RANK_TAG "-rank"
+#define MEMBER_PREFIX ".member-"
 
 enum {
     OPEN_FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
     OPEN_FILE = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
     LONGEST_PROGRAM_NAME = 64,
+    START_TIME_FIELD = 22, /* of /proc/PID/stat */
 };
 
 static bool make_folders(const char *path)
@@ -72,6 +77,35 @@ static const char *enter_own_folder(struct run_folder *run, int out, const char 
     return NULL;
 }
 
+/* The name of the empty file that stands for a process while it has yet to conclude a shared run.
+ * Its start time tells it from a later process with the same id. NULL if it has ended. */
+static char *member_name(int32_t pid)
+{
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%" PRId32 "/stat", pid);
+    FILE *file = fopen(text, "re");
+    if (!file)
+        return NULL;
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    const char *field = strrchr(text, ')');
+    if (!field || strncmp(field, ") Z", 3) == 0)
+        return NULL;
+    for (int number = 2; field && number < START_TIME_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    return field ? xasprintf(MEMBER_PREFIX "%" PRId32 "-%lu", pid, strtoul(field, NULL, 10)) : NULL;
+}
+
+static void add_member(const struct run_folder *run, int32_t pid)
+{
+    char *name = member_name(pid);
+    const int file =
+        name ? openat(run->descriptor, name, OPEN_FILE | O_WRONLY | O_CREAT, 0600) : -1;
+    if (file >= 0)
+        close(file);
+    free(name);
+}
+
 char *run_folder_create(struct run_folder *run, const char *out, const char *name,
                         const char *program, int32_t pid)
 {
@@ -93,6 +127,8 @@ char *run_folder_create(struct run_folder *run, const char *out, const char *nam
     run->path = concat(out_path, "/", chosen, NULL);
     if (cause)
         problem = xasprintf("cannot create the run folder %s: %s", run->path, cause);
+    else if (name)
+        add_member(run, pid);
     free(out_path);
     free(chosen);
     close(out_folder);
@@ -137,6 +173,29 @@ static string_array list_folder(int parent, const char *folder,
     }
     free(entries);
     return names;
+}
+
+static int is_member(const struct dirent *entry)
+{
+    return strncmp(entry->d_name, MEMBER_PREFIX, strlen(MEMBER_PREFIX)) == 0;
+}
+
+uint32_t run_folder_leave(const struct run_folder *run, int32_t pid)
+{
+    flock(run->descriptor, LOCK_EX);
+    string_array names = list_folder(run->descriptor, ".", is_member);
+    uint32_t others = 0;
+    ARRAY_EACH (name, names) {
+        const int32_t member = (int32_t)strtol(*name + strlen(MEMBER_PREFIX), NULL, 10);
+        char *alive = member_name(member);
+        const bool is_alive = alive && strcmp(alive, *name) == 0;
+        if (is_alive && member == pid)
+            unlinkat(run->descriptor, *name, 0);
+        others += is_alive && member != pid;
+        free(alive);
+    }
+    strings_free(&names);
+    return others;
 }
 
 bool run_folder_has_profiles(const struct run_folder *run)
@@ -197,12 +256,33 @@ static char *publish_draft(const struct run_folder *run, char *draft, const char
     return error ? xasprintf("cannot write %s/%s: %s", run->path, name, strerror(error)) : NULL;
 }
 
+/* As the launchers of Open MPI, MPICH and Slurm give it. */
+static const char *own_rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && *value && strlen(value) < 10 && !value[strspn(value, "0123456789")])
+            return value;
+    }
+    return NULL;
+}
+
+static int32_t rank_of(const char *file_name)
+{
+    const char *tag = strstr(file_name, RANK_TAG);
+    return tag ? (int32_t)strtol(tag + strlen(RANK_TAG), NULL, 10) : NO_RANK;
+}
+
 char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
                              char **path, uint64_t *inode)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    char *name = xasprintf("%011ld.%09ld-%" PRId32 PROFILE_SUFFIX, now.tv_sec, now.tv_nsec, pid);
+    const char *rank = own_rank();
+    char *name = xasprintf("%011ld.%09ld-%" PRId32 "%s%s" PROFILE_SUFFIX, now.tv_sec, now.tv_nsec,
+                           pid, rank ? RANK_TAG : "", rank ? rank : "");
     char *draft = NULL;
     const int file = create_draft(run, &draft);
     struct stat status = {0};
@@ -240,7 +320,8 @@ char *run_folder_read(const struct run_folder *run, struct profile *profile)
     char *problem = NULL;
     for (uint32_t i = 0; i < names.count && !problem; i++) {
         const int file = openat(run->descriptor, names.items[i], OPEN_FILE | O_RDONLY);
-        char *cause = file < 0 ? xstrdup(strerror(errno)) : reader_add_file(profile, file);
+        char *cause = file < 0 ? xstrdup(strerror(errno))
+                               : reader_add_file(profile, file, rank_of(names.items[i]));
         if (cause)
             problem = xasprintf("cannot read %s/%s: %s", run->path, names.items[i], cause);
         if (file >= 0)

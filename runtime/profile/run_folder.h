@@ -24,6 +24,10 @@ char *run_folder_open(struct run_folder *run, const char *path);
 char *run_folder_find(struct run_folder *run, const char *path);
 void run_folder_close(struct run_folder *run);
 
+/* Returns how many other processes on this machine joined the run by name, and have yet to leave.
+ * Processes leave one at a time: the next waits until this one has closed the folder. */
+uint32_t run_folder_leave(const struct run_folder *run, int32_t pid);
+
 /* Makes an empty profile. The caller frees `path`. */
 char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
                              char **path, uint64_t *inode);

@@ -18,7 +18,8 @@ struct source {
     struct probe_file *file;
     const struct known_catalog *catalogs;
     const struct process_block *process;
-    const char *command; /* the process's, printable; it lives as long as the profile */
+    const char *command;       /* the process's, printable; it lives as long as the profile */
+    struct profile_part *part; /* that also gets what this thread did, or NULL */
     double ns_per_tick;
 };
 

@@ -60,9 +60,9 @@ static void add_bucket(const struct source *source, struct distribution *duratio
 {
     if (!count || bucket >= HISTOGRAM_OCTAVES * OCTAVE_BUCKETS)
         return;
-    const double middle =
-        ((double)histogram_bucket_start(bucket) + (double)histogram_bucket_start(bucket + 1)) / 2;
-    distribution_add_bin(durations, middle * source->ns_per_tick, count);
+    const double start = (double)histogram_bucket_start(bucket) * source->ns_per_tick;
+    const double end = (double)histogram_bucket_start(bucket + 1) * source->ns_per_tick;
+    distribution_add_bin(durations, (struct bin){(start + end) / 2, count, end - start});
 }
 
 static bool add_histogram(const struct source *source, const struct fold *fold,
@@ -86,14 +86,10 @@ static bool add_histogram(const struct source *source, const struct fold *fold,
     return true;
 }
 
-static bool add_stats(struct thread_totals *totals, const struct fold *fold,
-                      const struct function_stats *stats)
+static bool add_durations(const struct source *source, const struct fold *fold,
+                          const struct function_stats *stats, enum probe_style style,
+                          struct profile_function *function)
 {
-    const struct source *source = totals->source;
-    struct function_totals *sums = totals_of(totals, stats->function);
-    struct profile_function *function = sums->function;
-    if (!function)
-        return true;
     struct distribution *durations = &function->durations;
     const uint64_t before = durations->count;
     const bool is_whole = add_histogram(source, fold, stats, durations);
@@ -108,12 +104,28 @@ static bool add_stats(struct thread_totals *totals, const struct fold *fold,
     }
     function->unwound += stats->unwound;
     function->unfinished += stats->unfinished;
-    function->stray_returns += sums->style == STYLE_RING ? stats->stray_returns : 0;
+    function->stray_returns += style == STYLE_RING ? stats->stray_returns : 0;
     function->has_cut_durations |= (stats->flags & FUNCTION_CUT_SHORT) != 0;
     function->is_self_estimated |= (stats->flags & FUNCTION_SELF_ESTIMATED) != 0;
+    function->is_recursive |= stats->recursive_sum || stats->recursive_calls;
+    return is_whole;
+}
+
+static bool add_stats(struct thread_totals *totals, const struct fold *fold,
+                      const struct function_stats *stats)
+{
+    const struct source *source = totals->source;
+    struct function_totals *sums = totals_of(totals, stats->function);
+    struct profile_function *function = sums->function;
+    if (!function)
+        return true;
+    const uint64_t before = function->durations.count;
+    const bool is_whole = add_durations(source, fold, stats, sums->style, function);
+    if (source->part)
+        add_durations(source, fold, stats, sums->style, profile_share_of(source->part, function));
     sums->is_timed = true;
     sums->is_sampled |= stats->pace.granted > 0;
-    sums->weight += weight;
+    sums->weight += function->durations.count - before;
     sums->open_ended_calls += stats->unwound + stats->unfinished;
     sums->outermost += (double)(stats->sum - stats->recursive_sum);
     sums->sum += (double)stats->sum;
@@ -203,7 +215,8 @@ bool thread_totals_add_fold(struct thread_totals *totals, const struct fold *fol
 
 static void add_time(double *sum, double ns)
 {
-    *sum = isnan(*sum) ? ns : *sum + ns;
+    if (!isnan(ns))
+        *sum = isnan(*sum) ? ns : *sum + ns;
 }
 
 /* A timed call's duration covers the recursive calls inside it, timed or not. So the time per call
@@ -218,12 +231,9 @@ static double sampled_total(const struct thread_totals *totals, const struct fun
     return fmax(without_stubs, measured - fmin(sums->overhead_inside, measured / 2));
 }
 
-static void commit_function(const struct thread_totals *totals, const struct function_totals *sums)
+static void estimate_times(const struct thread_totals *totals, const struct function_totals *sums,
+                           struct profile_function *function)
 {
-    struct profile_function *function = sums->function;
-    function->calls += sums->calls;
-    if (!sums->is_timed)
-        return;
     const double measured = sums->outermost + sums->open_ended;
     const bool is_sampled =
         sums->is_sampled && sums->weight && sums->calls > sums->open_ended_calls;
@@ -240,6 +250,31 @@ static void commit_function(const struct thread_totals *totals, const struct fun
              source_ns(totals->source, is_self_coarse || !totals->cpu_sample_period
                                            ? fmin(sums->self, total)
                                            : sums->self));
+}
+
+static void add_thread(struct profile_function *function, const struct profile_function *thread)
+{
+    function->calls += thread->calls;
+    function->is_estimated |= thread->is_estimated;
+    function->is_total_estimated |= thread->is_total_estimated;
+    function->overhead_ns += thread->overhead_ns;
+    add_time(&function->total_ns, thread->total_ns);
+    add_time(&function->self_ns, thread->self_ns);
+}
+
+static void commit_function(const struct thread_totals *totals, const struct function_totals *sums)
+{
+    const struct source *source = totals->source;
+    struct profile_function thread = {.calls = sums->calls, .total_ns = NAN, .self_ns = NAN};
+    if (sums->is_timed)
+        estimate_times(totals, sums, &thread);
+    add_thread(sums->function, &thread);
+    if (source->part)
+        add_thread(profile_share_of(source->part, sums->function), &thread);
+    profile_add_to_spread(source->profile, sums->function,
+                          (double[]){[SPREAD_CALLS] = (double)thread.calls,
+                                     [SPREAD_TOTAL] = thread.total_ns,
+                                     [SPREAD_SELF] = thread.self_ns});
 }
 
 void thread_totals_commit(struct thread_totals *totals)

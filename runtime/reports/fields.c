@@ -31,6 +31,11 @@ struct function_fields fields_of(const struct profile_function *function)
     }};
 }
 
+struct field field_if_known(const char *name, int64_t count)
+{
+    return (struct field){name, count < 0 ? FIELD_UNKNOWN : FIELD_COUNT, .count = (uint64_t)count};
+}
+
 struct short_text field_text(const struct field *field)
 {
     struct short_text out = {""};
@@ -38,7 +43,7 @@ struct short_text field_text(const struct field *field)
         out = field->count ? (struct short_text){"true"} : (struct short_text){"false"};
     else if (field->type == FIELD_COUNT)
         snprintf(out.text, sizeof out.text, "%" PRIu64, field->count);
-    else if (fabs(field->ns) < 1e17)
-        out = units_tenths(fabs(field->ns));
+    else if (field->type == FIELD_NS && fabs(field->ns) < 1e17)
+        out = units_tenths(field->ns);
     return out;
 }

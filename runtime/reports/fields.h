@@ -1,4 +1,4 @@
-/* A function's numbers, as the formats for programs list them. */
+/* Named values, as the formats for programs list them. */
 #ifndef RUNTIME_REPORTS_FIELDS_H
 #define RUNTIME_REPORTS_FIELDS_H
 
@@ -7,8 +7,10 @@
 
 enum field_type {
     FIELD_COUNT,
-    FIELD_NS,
+    FIELD_NS, /* or any other number with one decimal */
     FIELD_FLAG,
+    FIELD_TEXT,
+    FIELD_UNKNOWN,
 };
 
 struct field {
@@ -16,6 +18,7 @@ struct field {
     enum field_type type;
     uint64_t count; /* or the flag */
     double ns;
+    const char *text; /* may be NULL */
 };
 
 enum {
@@ -28,7 +31,10 @@ struct function_fields {
 
 struct function_fields fields_of(const struct profile_function *function);
 
-/* As a JSON value. Empty if it was not measured. */
+/* A count that is unknown if it is negative. */
+struct field field_if_known(const char *name, int64_t count);
+
+/* A number or a flag as a JSON value. Empty if it was not measured. */
 struct short_text field_text(const struct field *field);
 
 #endif

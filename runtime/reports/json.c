@@ -29,14 +29,9 @@ static void write_end(FILE *out, const struct profile *profile)
 char *report_write_json(FILE *out, const struct profile *profile)
 {
     write_start(out, profile);
-    json_write_member(out, "clock", json_of_clock(profile));
-    json_write_member(out, "machine", json_of_machine(&profile->machine));
-    struct json_list list = json_begin_list(out, "processes");
-    ARRAY_EACH (process, profile->processes)
-        json_write_row(&list, json_of_process(process));
-    json_end_list(&list);
+    json_write_origin(out, profile);
     write_functions(out, "functions", &profile->called, json_of_function);
-    list = json_begin_list(out, "counters");
+    struct json_list list = json_begin_list(out, "counters");
     json_end_list(&list);
     list = json_begin_list(out, "transactions");
     json_end_list(&list);

@@ -16,7 +16,9 @@ static json_object *value_of(const struct field *field)
         return json_object_new_boolean(field->count != 0);
     if (field->type == FIELD_COUNT)
         return json_object_new_uint64(field->count);
-    return json_tenths(field->ns);
+    if (field->type == FIELD_TEXT)
+        return json_text(field->text);
+    return field->type == FIELD_NS ? json_tenths(field->ns) : NULL;
 }
 
 void json_put_fields(json_object *object, const struct field *fields, size_t count)

@@ -1,15 +1,22 @@
 #include "runtime/reports/json_rows.h"
 
+#include "runtime/reports/spread.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <time.h>
+
+static json_object *json_of_rate(double hz)
+{
+    return hz < 1e18 ? json_object_new_int64(llround(hz)) : NULL;
+}
 
 json_object *json_of_clock(const struct profile *profile)
 {
     json_object *clock = json_object_new_object();
     const bool is_known = profile->clock_hz < 1e18;
     json_put(clock, "source", json_text(!is_known ? NULL : profile->has_tsc ? "tsc" : "kernel"));
-    json_put(clock, "hz", is_known ? json_object_new_int64(llround(profile->clock_hz)) : NULL);
+    json_put(clock, "hz", json_of_rate(profile->clock_hz));
     json_put(clock, "probe_cost_ns", json_tenths(profile->timed_call_ns));
     json_put(clock, "count_cost_ns", json_tenths(profile->counted_call_ns));
     return clock;
@@ -36,8 +43,12 @@ json_object *json_of_process(const struct profile_process *process)
 {
     json_object *row = json_object_new_object();
     json_put(row, "pid", json_object_new_int(process->pid));
+    json_put(row, "rank", process->rank < 0 ? NULL : json_object_new_int(process->rank));
+    json_put(row, "host", json_text(process->host));
     json_put(row, "command", json_text(process->command));
     json_put(row, "finished", json_object_new_boolean(process->is_finished));
+    json_put(row, "clock", json_text(process->has_tsc ? "tsc" : "kernel"));
+    json_put(row, "hz", json_of_rate(process->clock_hz));
     return row;
 }
 
@@ -66,10 +77,25 @@ json_object *json_of_identity(const struct profile_function *function)
     return row;
 }
 
+static json_object *spreads_of(const struct profile_function *function)
+{
+    if (function->spreads[SPREAD_CALLS].processes < 2)
+        return NULL;
+    json_object *spreads = json_object_new_object();
+    for (int measure = 0; measure < SPREAD_MEASURES; measure++) {
+        json_object *row = function->spreads[measure].processes ? json_object_new_object() : NULL;
+        if (row)
+            json_put_fields(row, spread_fields_of(&function->spreads[measure]).all, SPREAD_FIELDS);
+        json_put(spreads, spread_measure_names[measure], row);
+    }
+    return spreads;
+}
+
 json_object *json_of_function(const struct profile_function *function)
 {
     json_object *row = json_of_identity(function);
     json_put_fields(row, fields_of(function).all, FUNCTION_FIELDS);
+    json_put(row, "spread", spreads_of(function));
     json_put(row, "counters", json_object_new_object());
     json_put(row, "slowest", json_of_slowest(&function->slowest));
     return row;
@@ -137,4 +163,14 @@ json_object *json_of_slowest(const slow_call_array *slowest)
         json_object_array_add(rows, row);
     }
     return rows;
+}
+
+void json_write_origin(FILE *out, const struct profile *profile)
+{
+    json_write_member(out, "clock", json_of_clock(profile));
+    json_write_member(out, "machine", json_of_machine(&profile->machine));
+    struct json_list list = json_begin_list(out, "processes");
+    ARRAY_EACH (process, profile->processes)
+        json_write_row(&list, json_of_process(process));
+    json_end_list(&list);
 }

@@ -13,4 +13,7 @@ json_object *json_of_identity(const struct profile_function *function);
 json_object *json_of_function(const struct profile_function *function);
 json_object *json_of_slowest(const slow_call_array *slowest);
 
+/* The members clock, machine and processes. */
+void json_write_origin(FILE *out, const struct profile *profile);
+
 #endif

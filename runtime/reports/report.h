@@ -23,6 +23,10 @@ char *report_write_json(FILE *out, const struct profile *profile);
 char *report_write_csv(FILE *out, const struct profile *profile);
 char *report_write_folded(FILE *out, const struct profile *profile);
 
+/* `kept_title` is the column that it is sorted by, which a narrow terminal must not lose. */
+void report_write_sorted_text(FILE *out, const struct profile *profile, const char *kept_title);
+void report_write_warnings(FILE *out, const string_array *warnings);
+
 /* The short table that is shown when the program exits. */
 void report_write_summary(FILE *out, const struct profile *profile);
 

@@ -1,5 +1,6 @@
 #include "runtime/reports/report.h"
 #include "runtime/reports/slowest_text.h"
+#include "runtime/reports/spread.h"
 #include "runtime/reports/table.h"
 #include "runtime/reports/units.h"
 
@@ -12,6 +13,8 @@ enum {
     LISTED_SKIPS = 50,
 };
 
+static const double same_rate_tolerance = 0.01;
+
 static void write_coverage(FILE *out, const struct profile *profile)
 {
     uint64_t selected = 0;
@@ -22,13 +25,21 @@ static void write_coverage(FILE *out, const struct profile *profile)
     }
     table_write_note(out, "%s function%s probed, %s skipped, %s called.",
                      units_count(selected - skipped).text, selected - skipped == 1 ? "" : "s",
-                     units_count(skipped).text, units_count(profile->called.count).text);
+                     units_count(skipped).text, units_count(profile->called_count).text);
 }
 
 static void write_clock(FILE *out, const struct profile *profile)
 {
     if (isnan(profile->timed_call_ns))
         return;
+    ARRAY_EACH (process, profile->processes) {
+        if (fabs(process->clock_hz / profile->clock_hz - 1) > same_rate_tolerance) {
+            table_write_note(out,
+                             "Clocks: the processes have different ones, and each is converted at "
+                             "its own rate. Probe costs are taken out of the times.");
+            return;
+        }
+    }
     char rate[32];
     snprintf(rate, sizeof rate, "TSC at %.3f GHz", profile->clock_hz / 1e9);
     table_write_note(out, "Clock: %s. Probe cost: %s a timed call, taken out of the times.",
@@ -49,8 +60,10 @@ static void write_processes(FILE *out, const struct profile *profile)
     ARRAY_EACH (process, profile->processes) {
         unfinished += !process->is_finished;
         if (process - profile->processes.items < LISTED_PROCESSES)
-            table_write_note(out, "Process %" PRId32 ": %s%s", process->pid, process->command,
-                             process->is_finished ? "" : " (killed, or still running)");
+            table_write_note(
+                out, "Process %s: %s%s",
+                spread_process_name((struct process_id){process->pid, process->rank}).text,
+                process->command, process->is_finished ? "" : " (killed, or still running)");
     }
     if (profile->processes.count > LISTED_PROCESSES)
         table_write_note(out, "%s processes in all, %s of them killed or still running.",
@@ -74,33 +87,55 @@ static void write_reasons(FILE *out, const char *title, const function_array *fu
                          units_count(count - LISTED_SKIPS).text);
 }
 
-char *report_write_text(FILE *out, const struct profile *profile)
+void report_write_warnings(FILE *out, const string_array *warnings)
+{
+    if (warnings->count)
+        fputs("\nWarnings:\n", out);
+    ARRAY_EACH (warning, *warnings)
+        table_write_note(out, "  %s", *warning);
+}
+
+static void write_table(FILE *out, const struct profile *profile, const function_array *functions,
+                        struct table_style style)
+{
+    style.all_self_ns = profile->self_ns;
+    style.shows_modules = profile->has_many_modules;
+    table_write(out, functions, &style);
+    table_write_legend(out, functions);
+}
+
+void report_write_sorted_text(FILE *out, const struct profile *profile, const char *kept_title)
 {
     if (profile->called.count) {
-        table_write(out, profile, profile->called.count, false);
+        write_table(out, profile, &profile->called, (struct table_style){.kept_title = kept_title});
         fputc('\n', out);
     }
     write_coverage(out, profile);
     write_clock(out, profile);
     write_machine(out, &profile->machine);
     write_processes(out, profile);
+    spread_write_section(out, profile);
     ARRAY_EACH (function, profile->called)
         slowest_write(out, (*function)->name, &(*function)->slowest);
     write_reasons(out, "Skipped", &profile->skipped, true);
     write_reasons(out, "Counted but not timed", &profile->called, false);
-    if (profile->warnings.count)
-        fputs("\nWarnings:\n", out);
-    ARRAY_EACH (warning, profile->warnings)
-        table_write_note(out, "  %s", *warning);
+    report_write_warnings(out, &profile->warnings);
+}
+
+char *report_write_text(FILE *out, const struct profile *profile)
+{
+    report_write_sorted_text(out, profile, NULL);
     return NULL;
 }
 
 void report_write_summary(FILE *out, const struct profile *profile)
 {
-    const uint32_t count = profile->called.count;
+    function_array first = profile->called;
+    first.count = first.count < SUMMARY_ROWS ? first.count : SUMMARY_ROWS;
     fputc('\n', out);
-    if (count)
-        table_write(out, profile, count < SUMMARY_ROWS ? count : SUMMARY_ROWS, true);
+    if (first.count)
+        write_table(out, profile, &first, (struct table_style){.is_brief = true});
+    spread_write_hint(out, profile);
     slowest_write_hint(out, profile);
     write_coverage(out, profile);
     write_clock(out, profile);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* By hand, since printf() was most of the time of a report with 10,000 rows. */
@@ -39,16 +40,28 @@ struct short_text units_duration(const char *mark, double ns)
     return out;
 }
 
-struct short_text units_count(uint64_t count)
+struct short_text units_marked_count(const char *mark, uint64_t count)
 {
     struct short_text out = {""};
-    put_number(out.text, count, 0, true);
+    put_number(stpcpy(out.text, mark), count, 0, true);
     return out;
+}
+
+struct short_text units_count(uint64_t count)
+{
+    return units_marked_count("", count);
+}
+
+struct short_text units_share(double part, double whole)
+{
+    const double percent = 100 * part / whole;
+    return fabs(percent) < 1e17 ? units_tenths(percent) : (struct short_text){"-"};
 }
 
 struct short_text units_tenths(double value)
 {
     struct short_text out = {""};
-    put_number(out.text, (uint64_t)llround(value * 10), 1, false);
+    const long long tenths = llround(value * 10);
+    put_number(stpcpy(out.text, tenths < 0 ? "-" : ""), (uint64_t)llabs(tenths), 1, false);
     return out;
 }

@@ -12,7 +12,10 @@ struct short_text {
 struct short_text units_duration(const char *mark, double ns);
 /* With a comma between thousands. */
 struct short_text units_count(uint64_t count);
-/* With one decimal. It must be from 0 to 1e17. */
+struct short_text units_marked_count(const char *mark, uint64_t count);
+/* A percentage without its sign, or a dash. */
+struct short_text units_share(double part, double whole);
+/* With one decimal. It must be within 1e17 of 0. */
 struct short_text units_tenths(double value);
 
 #endif
