@@ -13,7 +13,9 @@ preload_library_sources = files(
 preload_cli_sources = files(
   'cli/clock_choice.c',
   'cli/conclusion.c',
+  'cli/diff.c',
   'cli/helper.c',
+  'cli/latency.c',
   'cli/list.c',
   'cli/main.c',
   'cli/messages.c',

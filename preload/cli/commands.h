@@ -7,6 +7,8 @@
 
 int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_latency(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_list(int argc, char **argv);
 
 /* What libprobe.so runs. It gets the whole command line. */

@@ -13,6 +13,8 @@ static const struct {
 } commands[] = {
     {"run", command_run, "profile a program"},
     {"report", command_report, "show a recorded run"},
+    {"latency", command_latency, "show a histogram of one function's calls"},
+    {"diff", command_diff, "compare two runs, and fail on a regression"},
     {"list", command_list, "show which functions of a binary can be probed"},
 };
 
@@ -51,7 +53,7 @@ static void print_usage(FILE *out)
           "A latency profiler for programs as they are, with nothing recompiled.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
     fputs("\nprobe COMMAND --help describes a command, and probe --version gives the version.\n",
           out);
 }

@@ -1,6 +1,7 @@
 #include "runtime/profile/distribution.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 enum {
     BINS_BEFORE_MERGING = 4096
@@ -39,6 +40,19 @@ void distribution_add_bin(struct distribution *distribution, struct bin bin)
     }
     ARRAY_PUSH(distribution->bins, bin);
     distribution->count += bin.count;
+}
+
+void distribution_merge(struct distribution *into, const struct distribution *from)
+{
+    const bool was_empty = !into->bins.count;
+    ARRAY_EACH (bin, from->bins)
+        distribution_add_bin(into, *bin);
+    into->sum += from->sum;
+    into->sum_of_squares += from->sum_of_squares;
+    into->min = fmin(into->min, from->min);
+    into->max = fmax(into->max, from->max);
+    if (!was_empty)
+        distribution_settle(into);
 }
 
 void distribution_scale(struct distribution *distribution, double factor)

@@ -21,6 +21,8 @@ struct distribution {
 
 void distribution_add_bin(struct distribution *distribution, struct bin bin);
 void distribution_settle(struct distribution *distribution);
+/* Leaves `into` settled. */
+void distribution_merge(struct distribution *into, const struct distribution *from);
 void distribution_scale(struct distribution *distribution, double factor);
 
 /* These need it settled, and give NAN if it is empty. */
