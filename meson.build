@@ -34,7 +34,8 @@ subdir('preload')
 # What enters the profiled program: no libc, no vector registers, no exported symbol.
 shared_library('probe', runtime_live_sources, patcher_live_sources, preload_library_sources,
   c_args: strict_warnings + ['-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector',
-                             '-ftls-model=initial-exec', '-U_FORTIFY_SOURCE', '-fcf-protection=none'],
+                             '-ftls-model=initial-exec', '-U_FORTIFY_SOURCE', '-fcf-protection=none',
+                             '-fasynchronous-unwind-tables'],
   link_args: ['-nostdlib', '-Wl,-z,initfirst,-z,now,-z,nodelete',
               '-Wl,--version-script=' + meson.current_source_dir() / 'preload/library/exports.map'],
   link_depends: 'preload/library/exports.map',

@@ -102,6 +102,8 @@ struct image *image_of_module(struct plan *plan, struct module *module, struct i
     struct stubs stubs = {0};
     const uint32_t code_start = arena_file_begin(&stubs, target.tls_offset);
     stubs_write(&stubs, module, &(struct stub_options){target.has_tsc, tails_describe, plan});
+    arena_file_check_size(&stubs, module);
+    arena_file_check_size(&stubs, module);
 
     struct catalog *catalog = catalog_of_module(module);
     image.catalog =

@@ -57,6 +57,7 @@ static int exec_joined(uint64_t arguments[EXEC_ARGUMENTS], size_t environment_in
     if (process)
         recording_mark_end(process, PROCESS_REPLACED);
     const int result = exec(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
+    arguments[environment_index] = (uint64_t)environment; /* `joined` ends with this call */
     if (process)
         recording_mark_running(process);
     if (is_mapped && joined)
