@@ -135,8 +135,10 @@ struct call_frame {
     uint64_t call_number;  /* FRAME_PACED: of its function, in this thread */
     int64_t overhead;      /* FRAME_HAS_OVERHEAD: estimated cost of the untimed probes inside it */
     uint32_t caller;       /* FRAME_PACED: if self times are estimated from it, who called it */
-    uint32_t reserved;
+    uint32_t reserved[3];
 };
+
+_Static_assert(sizeof(struct call_frame) % HEAP_ALIGNMENT == 0, "a frame has a heap_ref");
 
 /* A call that the stack pointer has left without a return: unwound, or in a suspended fiber. */
 struct parked_call {
