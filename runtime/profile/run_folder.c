@@ -256,17 +256,32 @@ static char *publish_draft(const struct run_folder *run, char *draft, const char
     return error ? xasprintf("cannot write %s/%s: %s", run->path, name, strerror(error)) : NULL;
 }
 
-/* As the launchers of Open MPI, MPICH and Slurm give it. */
-static const char *own_rank(void)
+/* As the launchers of Open MPI, MPICH and Slurm give it, the most specific first. The program's
+ * environment is read, since the probe command is passed only a part of it. */
+static int32_t rank_of_process(int32_t pid)
 {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        if (value && *value && strlen(value) < 10 && !value[strspn(value, "0123456789")])
-            return value;
+    static const char *const prefixes[] = {
+        "OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "SLURM_PROCID="};
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%" PRId32 "/environ", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NO_RANK;
+    int32_t rank = NO_RANK;
+    size_t best = COUNT_OF(prefixes);
+    char *setting = NULL;
+    for (size_t size = 0; getdelim(&setting, &size, '\0', file) > 0;) {
+        for (size_t i = 0; i < best; i++) {
+            const size_t length = strlen(prefixes[i]);
+            if (strncmp(setting, prefixes[i], length) == 0 && ISDIGIT(setting[length])) {
+                rank = (int32_t)strtol(setting + length, NULL, 10);
+                best = i;
+            }
+        }
     }
-    return NULL;
+    free(setting);
+    fclose(file);
+    return rank;
 }
 
 static int32_t rank_of(const char *file_name)
@@ -280,9 +295,12 @@ char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clo
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    const char *rank = own_rank();
-    char *name = xasprintf("%011ld.%09ld-%" PRId32 "%s%s" PROFILE_SUFFIX, now.tv_sec, now.tv_nsec,
-                           pid, rank ? RANK_TAG : "", rank ? rank : "");
+    const int32_t rank = rank_of_process(pid);
+    char tag[24] = "";
+    if (rank >= 0)
+        snprintf(tag, sizeof tag, RANK_TAG "%" PRId32, rank);
+    char *name =
+        xasprintf("%011ld.%09ld-%" PRId32 "%s" PROFILE_SUFFIX, now.tv_sec, now.tv_nsec, pid, tag);
     char *draft = NULL;
     const int file = create_draft(run, &draft);
     struct stat status = {0};

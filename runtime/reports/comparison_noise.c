@@ -15,7 +15,10 @@ static const double largest_drift = 4;
 static const double call_slack_ns = 100;
 /* One call proves little: it may have shared its core, or lost it for a time slice. */
 static const double lone_call_share = 0.6;
-static const double time_slice_ns = 5e6;
+static const double stall_ns = 10e6;
+/* Among the many such calls of a large program, some always have. */
+static const double lone_call_share_of_many = 4;
+static const double stall_of_many_ns = 60e6;
 /* More than a few in a hundred of longer calls are preempted on a busy machine. */
 static const double longest_tail_mean_ns = 50e3;
 static const double least_added_ns = 50e3;
@@ -25,15 +28,19 @@ enum {
     MEDIAN = 50,
     TAIL = 95,
     LEAST_TAIL_CALLS = 400,
+    MANY_ROWS = 50,
     LEAST_WITNESSES = 8,
     LEAST_WITNESS_CALLS = 20,
     LEAST_WITNESS_NS = 30,
+    SHORT_WITNESS_NS = 1000,
 };
 
 /* What the other rows say about the machine, for a change from one side to the other. */
 struct backdrop {
     double drift;
     double least_added_ns;
+    double lone_call_share;
+    double stall_ns;
 };
 
 static double percentile_of(const struct measurement *side, double percent)
@@ -60,12 +67,13 @@ static double noise_ns(const struct measurement *from, const struct measurement 
                        const struct backdrop *backdrop)
 {
     const double calls = (double)(from->timed < to->timed ? from->timed : to->timed);
-    const double factor = machine_factor * backdrop->drift * (1 + lone_call_share / calls) *
+    const double factor = machine_factor * backdrop->drift *
+                          (1 + backdrop->lone_call_share / calls) *
                           fmax(jitter_of(from), jitter_of(to)) *
                           (from->is_estimated || to->is_estimated ? estimate_factor : 1) *
                           (percent == TAIL ? tail_factor : 1);
     const double limit = (bound_of(from, percent, 1) + call_slack_ns) * factor +
-                         time_slice_ns / (calls * calls * calls);
+                         backdrop->stall_ns / (calls * calls * calls);
     const double doubt = percentile_of(to, percent) - bound_of(to, percent, -1);
     const double affected = (double)to->count * (percent == TAIL ? (100 - percent) / 100 : 1);
     return fmax(limit + doubt - percentile_of(from, percent), backdrop->least_added_ns / affected);
@@ -89,10 +97,11 @@ static int compare_ratios(const void *left, const void *right)
     return COMPARE(*(const double *)left, *(const double *)right);
 }
 
-/* Its time is mostly its own, so it does not follow a callee that really changed. */
+/* It is short or its time is mostly its own, so it does not follow a callee that really changed. */
 static bool is_witness(const struct measurement *side)
 {
-    return side->timed >= LEAST_WITNESS_CALLS && side->self >= side->total / 2 &&
+    return side->timed >= LEAST_WITNESS_CALLS &&
+           (side->self >= side->total / 2 || percentile_of(side, MEDIAN) < SHORT_WITNESS_NS) &&
            percentile_of(side, MEDIAN) >= LEAST_WITNESS_NS;
 }
 
@@ -109,16 +118,18 @@ static void find_backdrops(struct comparison *comparison, struct backdrop backdr
     }
     ARRAY_SORT(ratios, compare_ratios);
     comparison->drift = NAN;
-    backdrops[SIDE_BASE] = backdrops[SIDE_NEW] = (struct backdrop){1, least_added_ns};
+    const bool is_large = comparison->rows.count >= MANY_ROWS;
+    backdrops[SIDE_BASE] = backdrops[SIDE_NEW] =
+        (struct backdrop){1, fmax(least_added_ns, is_large ? all_self_ns * least_added_share : 0),
+                          is_large ? lone_call_share_of_many : lone_call_share,
+                          is_large ? stall_of_many_ns : stall_ns};
     if (ratios.count >= LEAST_WITNESSES) {
         const uint32_t quarter = ratios.count / 4;
         const double drifts[] = {[SIDE_BASE] = 1 / ratios.items[quarter],
                                  [SIDE_NEW] = ratios.items[ratios.count - 1 - quarter]};
         comparison->drift = ratios.items[ratios.count / 2];
         for (int side = 0; side < SIDES; side++)
-            backdrops[side] =
-                (struct backdrop){fmin(fmax(drifts[side], 1), largest_drift),
-                                  fmax(least_added_ns, all_self_ns * least_added_share)};
+            backdrops[side].drift = fmin(fmax(drifts[side], 1), largest_drift);
     }
     free(ratios.items);
 }

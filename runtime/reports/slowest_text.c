@@ -142,7 +142,8 @@ void slowest_write_hint(FILE *out, const struct profile *profile)
             text = reconcat(text, text, ", ", described, NULL);
         free(described);
     }
-    table_write_note(out, "Slowest call: %s, %s. `probe report` shows who made it.", worst->name,
-                     text);
+    const bool needs_name = profile->called.count > 1;
+    table_write_note(out, "Slowest call%s%s: %s. `probe report` shows who made it.",
+                     needs_name ? ", of " : "", needs_name ? worst->name : "", text);
     free(text);
 }
