@@ -140,6 +140,8 @@ struct profile {
 
     struct machine machine; /* of its first file, like the clock */
     bool has_tsc;
+    bool has_many_modules; /* among the functions that were called */
+    uint32_t called_count; /* like self_ns, it stays when a report shortens that list */
     double clock_hz;
     double timed_call_ns; /* what the probes add, and what has been taken out of the times */
     double counted_call_ns;
@@ -147,9 +149,7 @@ struct profile {
     ARRAY_OF(struct profile_process) processes;
     ARRAY_OF(struct profile_module *) modules;
     function_array called; /* by self time */
-    uint32_t called_count; /* these three stay when a report shortens that list */
     double self_ns;
-    bool has_many_modules;
     ARRAY_OF(struct profile_part *) parts;
     function_array skipped;           /* by module and address */
     struct profile_context *contexts; /* parents come before their children */

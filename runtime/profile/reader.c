@@ -45,7 +45,7 @@ static bool is_catalog_sound(const struct catalog *catalog)
 
 static struct known_catalog *read_catalog(struct reader *reader, uint64_t offset)
 {
-    struct catalog header;
+    struct catalog header = {0};
     if (!read_block(reader, offset, &header, sizeof header))
         return NULL;
     const bool has_size = header.size > sizeof header && header.size <= reader->file.length;

@@ -247,7 +247,7 @@ static void estimate_times(const struct thread_totals *totals, const struct func
     function->overhead_ns += source_ns(totals->source, is_sampled ? 0 : overhead);
     add_time(&function->total_ns, source_ns(totals->source, total));
     add_time(&function->self_ns,
-             source_ns(totals->source, is_self_coarse || !totals->cpu_sample_period
+             source_ns(totals->source, is_self_coarse || totals->cpu_sample_period == 0
                                            ? fmin(sums->self, total)
                                            : sums->self));
 }

@@ -29,7 +29,7 @@ struct graph {
 
 static bool is_below(const struct tree_node *node, const struct tree_node *above)
 {
-    while (above && node->depth > above->depth)
+    while (above && node && node->depth > above->depth)
         node = node->parent;
     return node == above;
 }
@@ -72,14 +72,15 @@ static struct graph graph_of(const struct profile *profile, enum end subject)
     ARRAY_EACH (node, tree) {
         if (!node->function)
             continue;
-        const struct profile_function *ends[] = {node->parent ? node->parent->function : &outside,
-                                                 node->function};
+        struct edge *fresh = &graph.storage[count];
+        fresh->ends[END_CALLER] = node->parent ? node->parent->function : &outside;
+        fresh->ends[END_CALLEE] = node->function;
         struct edge *edge = NULL;
-        HASH_FIND(hh, by_ends, ends, sizeof ends, edge);
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a pointer's bytes */
+        HASH_FIND(hh, by_ends, fresh->ends, sizeof fresh->ends, edge);
         if (!edge) {
             edge = &graph.storage[count++];
-            memcpy(edge->ends, ends, sizeof ends);
-            HASH_ADD(hh, by_ends, ends, sizeof ends, edge);
+            HASH_ADD(hh, by_ends, ends, sizeof edge->ends, edge);
         }
         add_node(edge, node);
     }

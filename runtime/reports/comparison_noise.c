@@ -16,9 +16,8 @@ static const double call_slack_ns = 100;
 /* One call proves little: it may have shared its core, or lost it for a time slice. */
 static const double lone_call_share = 0.6;
 static const double stall_ns = 10e6;
-/* Among the many such calls of a large program, some always have. */
-static const double lone_call_share_of_many = 4;
-static const double stall_of_many_ns = 60e6;
+/* A call that is longer loses time slices whenever its core is shared. */
+static const double long_call_ns = 500e3;
 /* More than a few in a hundred of longer calls are preempted on a busy machine. */
 static const double longest_tail_mean_ns = 50e3;
 static const double least_added_ns = 50e3;
@@ -29,6 +28,8 @@ enum {
     TAIL = 95,
     LEAST_TAIL_CALLS = 400,
     MANY_ROWS = 50,
+    LEAST_CALLS_AMONG_MANY = 10, /* of their rare calls, some always meet a stall */
+    STALL_MEDIANS = 10,
     LEAST_WITNESSES = 8,
     LEAST_WITNESS_CALLS = 20,
     LEAST_WITNESS_NS = 30,
@@ -39,8 +40,8 @@ enum {
 struct backdrop {
     double drift;
     double least_added_ns;
-    double lone_call_share;
-    double stall_ns;
+    double crowding; /* how much longer the long calls may be */
+    uint64_t least_calls;
 };
 
 static double percentile_of(const struct measurement *side, double percent)
@@ -67,13 +68,15 @@ static double noise_ns(const struct measurement *from, const struct measurement 
                        const struct backdrop *backdrop)
 {
     const double calls = (double)(from->timed < to->timed ? from->timed : to->timed);
-    const double factor = machine_factor * backdrop->drift *
-                          (1 + backdrop->lone_call_share / calls) *
-                          fmax(jitter_of(from), jitter_of(to)) *
+    if (calls < (double)backdrop->least_calls)
+        return INFINITY;
+    const bool is_long = percentile_of(to, percent) > long_call_ns;
+    const double factor = (is_long ? backdrop->crowding : 1) * machine_factor * backdrop->drift *
+                          (1 + lone_call_share / calls) * fmax(jitter_of(from), jitter_of(to)) *
                           (from->is_estimated || to->is_estimated ? estimate_factor : 1) *
                           (percent == TAIL ? tail_factor : 1);
-    const double limit = (bound_of(from, percent, 1) + call_slack_ns) * factor +
-                         backdrop->stall_ns / (calls * calls * calls);
+    const double limit =
+        (bound_of(from, percent, 1) + call_slack_ns) * factor + stall_ns / (calls * calls * calls);
     const double doubt = percentile_of(to, percent) - bound_of(to, percent, -1);
     const double affected = (double)to->count * (percent == TAIL ? (100 - percent) / 100 : 1);
     return fmax(limit + doubt - percentile_of(from, percent), backdrop->least_added_ns / affected);
@@ -105,6 +108,25 @@ static bool is_witness(const struct measurement *side)
            percentile_of(side, MEDIAN) >= LEAST_WITNESS_NS;
 }
 
+/* A shared core shows as stalls in a few of the short calls. Their share of the time is doubled,
+ * since they see only a part of the run. */
+static double crowding_of(const struct comparison *comparison, enum side side)
+{
+    double stalled_ns = 0;
+    double running_ns = stall_ns;
+    ARRAY_EACH (row, comparison->rows) {
+        const struct measurement *measured = &row->sides[side];
+        const double median = percentile_of(measured, MEDIAN);
+        if (!is_witness(measured) || median > long_call_ns)
+            continue;
+        ARRAY_EACH (bin, measured->durations.bins) {
+            const bool is_stall = bin->ns > fmax(2 * long_call_ns, STALL_MEDIANS * median);
+            *(is_stall ? &stalled_ns : &running_ns) += bin->ns * (double)bin->count;
+        }
+    }
+    return fmin(1 + 2 * stalled_ns / running_ns, largest_drift);
+}
+
 /* When many unrelated functions move together, it is the machine that has changed. */
 static void find_backdrops(struct comparison *comparison, struct backdrop backdrops[SIDES])
 {
@@ -119,10 +141,12 @@ static void find_backdrops(struct comparison *comparison, struct backdrop backdr
     ARRAY_SORT(ratios, compare_ratios);
     comparison->drift = NAN;
     const bool is_large = comparison->rows.count >= MANY_ROWS;
-    backdrops[SIDE_BASE] = backdrops[SIDE_NEW] =
-        (struct backdrop){1, fmax(least_added_ns, is_large ? all_self_ns * least_added_share : 0),
-                          is_large ? lone_call_share_of_many : lone_call_share,
-                          is_large ? stall_of_many_ns : stall_ns};
+    for (enum side side = SIDE_BASE; side < SIDES; side++)
+        backdrops[side] = (struct backdrop){
+            .drift = 1,
+            .least_added_ns = fmax(least_added_ns, is_large ? all_self_ns * least_added_share : 0),
+            .crowding = crowding_of(comparison, side),
+            .least_calls = is_large ? LEAST_CALLS_AMONG_MANY : 1};
     if (ratios.count >= LEAST_WITNESSES) {
         const uint32_t quarter = ratios.count / 4;
         const double drifts[] = {[SIDE_BASE] = 1 / ratios.items[quarter],

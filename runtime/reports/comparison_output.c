@@ -46,7 +46,8 @@ static struct cells cells_of(const struct comparison_row *row)
                            time_text(before, row->values[SIDE_BASE]),
                            time_text(after, row->values[SIDE_NEW]),
                            units_share(row->change_percent, 100),
-                           units_share(row->noise_percent, 100),
+                           row->noise_percent >= 10000 ? (struct short_text){">9999"}
+                                                       : units_share(row->noise_percent, 100),
                            time_text(before, before->total),
                            time_text(after, after->total),
                            count_text(before),

@@ -167,7 +167,7 @@ void view_spread_rows(struct rows *rows, struct profile *profile, const struct l
     uint32_t rest = 0;
     function_array shared = list_shared(profile, *listing, SPREAD_CALLS, &rest);
     ARRAY_EACH (function, shared) {
-        for (int measure = 0; measure < SPREAD_MEASURES; measure++) {
+        for (enum spread_measure measure = 0; measure < SPREAD_MEASURES; measure++) {
             if (!(*function)->spreads[measure].processes)
                 continue;
             add_fields(rows, *function, measure);

@@ -22,12 +22,12 @@ enum column {
 };
 
 static const struct grid_column columns[COLUMN_COUNT] = {
-    [COLUMN_SHARE] = {"SELF%", 5}, [COLUMN_SELF] = {"SELF", 0},
-    [COLUMN_TOTAL] = {"TOTAL", 2}, [COLUMN_OFF_CPU] = {"OFF-CPU", 7, .is_optional = true},
-    [COLUMN_CALLS] = {"CALLS", 1}, [COLUMN_MEAN] = {"MEAN", 8},
-    [COLUMN_MIN] = {"MIN", 11},    [COLUMN_P50] = {"P50", 4},
-    [COLUMN_P90] = {"P90", 10},    [COLUMN_P99] = {"P99", 3},
-    [COLUMN_P999] = {"P99.9", 9},  [COLUMN_MAX] = {"MAX", 6},
+    [COLUMN_SHARE] = {"SELF%", 5, false}, [COLUMN_SELF] = {"SELF", 0, false},
+    [COLUMN_TOTAL] = {"TOTAL", 2, false}, [COLUMN_OFF_CPU] = {"OFF-CPU", 7, .is_optional = true},
+    [COLUMN_CALLS] = {"CALLS", 1, false}, [COLUMN_MEAN] = {"MEAN", 8, false},
+    [COLUMN_MIN] = {"MIN", 11, false},    [COLUMN_P50] = {"P50", 4, false},
+    [COLUMN_P90] = {"P90", 10, false},    [COLUMN_P99] = {"P99", 3, false},
+    [COLUMN_P999] = {"P99.9", 9, false},  [COLUMN_MAX] = {"MAX", 6, false},
 };
 
 enum {
