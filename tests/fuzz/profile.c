@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct profile profile;
     profile_begin(&profile);
     profile.wants_tree = true;
-    char *problem = reader_add_file(&profile, file);
+    char *problem = reader_add_file(&profile, file, 0);
     if (!problem) {
         profile_settle(&profile);
         write_reports(&profile);
