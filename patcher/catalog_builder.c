@@ -56,29 +56,78 @@ struct catalog *catalog_of_module(const struct module *module)
     return finish(&bytes, header);
 }
 
-struct catalog *catalog_of_notes(const struct plan *plan, const string_array *warnings)
+enum {
+    /* Searching the debug information takes time, and a long list has many names that are absent.
+     */
+    INLINE_SEARCHES = 8
+};
+
+/* Strings count from their own start until the number of notes is known. */
+struct note_list {
+    ARRAY_OF(struct catalog_note) notes;
+    byte_array strings;
+};
+
+static void add_note(struct note_list *list, enum note_kind kind, const char *text,
+                     const char *nearest, uint32_t distance)
 {
-    const selector_array selectors = plan ? *plan->selectors : (selector_array){0};
-    const struct catalog header = {.note_count = warnings->count + selectors.count};
-    byte_array bytes = {0};
-    bytes_append(&bytes, NULL, sizeof header + header.note_count * sizeof(struct catalog_note), 1);
-    ARRAY_OF(struct catalog_note) notes = {0};
-    ARRAY_EACH (warning, *warnings)
-        ARRAY_PUSH(notes, (struct catalog_note){NOTE_WARNING, add_string(&bytes, *warning), 0, 0});
-    ARRAY_EACH (selector, selectors) {
-        struct nearest nearest = {0};
-        if (!selector->has_matched)
-            nearest = selection_nearest(selector, plan->modules.items, plan->modules.count);
-        const struct catalog_note note = {.kind = selector->has_matched ? NOTE_SELECTOR_MATCHED
-                                                                        : NOTE_SELECTOR_MISSED,
-                                          .text = add_string(&bytes, selector->text),
-                                          .nearest = add_string(&bytes, nearest.best),
-                                          .distance = nearest.distance};
-        ARRAY_PUSH(notes, note);
+    const uint32_t text_offset = add_string(&list->strings, text);
+    const uint32_t nearest_offset = add_string(&list->strings, nearest);
+    ARRAY_PUSH(list->notes, (struct catalog_note){kind, text_offset, nearest_offset, distance});
+}
+
+static void add_selector_notes(struct note_list *list, const struct plan *plan)
+{
+    uint32_t missed = 0;
+    ARRAY_EACH (selector, *plan->selectors) {
+        struct module *modules = plan->modules.items;
+        char *inlined = selector->has_matched || missed++ >= INLINE_SEARCHES
+                            ? NULL
+                            : selection_describe_inlined(selector, modules, plan->modules.count);
+        struct nearest nearest = {.best = inlined};
+        if (!selector->has_matched && !inlined)
+            nearest = selection_nearest(selector, modules, plan->modules.count);
+        add_note(list,
+                 selector->has_matched ? NOTE_SELECTOR_MATCHED
+                 : inlined             ? NOTE_SELECTOR_INLINED
+                                       : NOTE_SELECTOR_MISSED,
+                 selector->text, nearest.best, nearest.distance);
         free(nearest.best);
     }
-    if (notes.count)
-        memcpy(bytes.items + sizeof header, notes.items, notes.count * sizeof *notes.items);
-    free(notes.items);
-    return finish(&bytes, header);
+}
+
+static void add_point_notes(struct note_list *list, const struct plan *plan)
+{
+    ARRAY_EACH (point, plan->points) {
+        if (point->transaction)
+            add_note(list, NOTE_TRANSACTION, point->transaction, NULL, 0);
+        const bool is_refused = point->problem_rank == MISS_REFUSED;
+        add_note(list, point->site_count ? NOTE_POINT_PLACED : NOTE_POINT_MISSED, point->label,
+                 is_refused || !point->site_count ? point->problem : NULL, point->problem_rank);
+    }
+}
+
+struct catalog *catalog_of_notes(const struct plan *plan, const string_array *warnings)
+{
+    struct note_list list = {0};
+    bytes_append(&list.strings, NULL, 1, 1);
+    ARRAY_EACH (warning, *warnings)
+        add_note(&list, NOTE_WARNING, *warning, NULL, 0);
+    if (plan) {
+        add_selector_notes(&list, plan);
+        add_point_notes(&list, plan);
+    }
+    const uint32_t strings =
+        (uint32_t)(sizeof(struct catalog) + list.notes.count * sizeof(struct catalog_note));
+    byte_array bytes = {0};
+    bytes_append(&bytes, NULL, sizeof(struct catalog), 1);
+    ARRAY_EACH (note, list.notes) {
+        note->text += strings;
+        note->nearest += note->nearest ? strings : 0;
+        bytes_append(&bytes, note, sizeof *note, 1);
+    }
+    bytes_append(&bytes, list.strings.items, list.strings.count, 1);
+    free(list.notes.items);
+    free(list.strings.items);
+    return finish(&bytes, (struct catalog){.note_count = list.notes.count});
 }

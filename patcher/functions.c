@@ -188,14 +188,14 @@ void functions_gather(struct plan *plan)
     struct gathering gathering = {.plan = plan};
     ARRAY_EACH (module, plan->modules)
         ARRAY_EACH (region, module->regions)
-            if (region->style != STYLE_NONE || region->hook != NO_HOOK)
+            if (region->style != STYLE_NONE || region->hook != NO_HOOK || region->has_points)
                 enqueue(&gathering, module, region);
     work_off(&gathering);
 
     ARRAY_EACH (module, plan->modules) {
         gathering.module = module;
         ARRAY_EACH (region, module->regions)
-            if (region->is_traced && region->owner->is_selected)
+            if (region->is_traced && (region->owner->is_selected || region->owner->has_points))
                 inbound_decode_neighbours(module, region, add_lender, &gathering);
         work_off(&gathering);
         ARRAY_EACH (region, module->regions)

@@ -30,6 +30,7 @@ enum patch_kind {
     PATCH_SHORT_JUMP, /* jmp rel8 within the module */
     PATCH_RETARGET,   /* the displacement of a jump, to the arena */
     PATCH_CALL,       /* call rel32 to the arena, lengthened with prefixes */
+    PATCH_SEMAPHORE,  /* adds one to the 16 bits that turn a marker on */
 };
 
 struct patch {

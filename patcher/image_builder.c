@@ -101,7 +101,9 @@ struct image *image_of_module(struct plan *plan, struct module *module, struct i
     bytes_append(&bytes, NULL, sizeof image, 1);
     struct stubs stubs = {0};
     const uint32_t code_start = arena_file_begin(&stubs, target.tls_offset);
-    stubs_write(&stubs, module, &(struct stub_options){target.has_tsc, tails_describe, plan});
+    stubs_write(
+        &stubs, module,
+        &(struct stub_options){target.uses_rings ? FORM_RING : FORM_DIRECT, tails_describe, plan});
     arena_file_check_size(&stubs, module);
     arena_file_check_size(&stubs, module);
 
@@ -130,6 +132,7 @@ struct image *image_for_calibration(struct image_target target)
         [CALIBRATION_RING] = {FORM_RING, EVENT_ENTRY, FORM_RING},
         [CALIBRATION_NAMED] = {FORM_RING, EVENT_ENTRY, FORM_RING},
         [CALIBRATION_DIRECT] = {FORM_DIRECT, EVENT_ENTRY, FORM_DIRECT},
+        [CALIBRATION_POINTS] = {FORM_RING, EVENT_POINT, FORM_RING},
         [CALIBRATION_COUNTED] = {FORM_COUNTER, EVENT_COUNT, FORM_WATCH},
     };
     struct image image = {0};
@@ -142,9 +145,11 @@ struct image *image_for_calibration(struct image_target target)
         const struct probe entry = {.form = probes[id].entry_form,
                                     .site = site_make(FUNCTION_ID_NONE, probes[id].entry_kind),
                                     .is_named = id == CALIBRATION_NAMED};
-        const struct probe exit = {.form = probes[id].exit_form,
-                                   .site = site_make(FUNCTION_ID_NONE, EVENT_RETURN),
-                                   .keeps_red_zone = true};
+        const struct probe exit = {
+            .form = probes[id].exit_form,
+            .site =
+                site_make(FUNCTION_ID_NONE, id == CALIBRATION_POINTS ? EVENT_POINT : EVENT_RETURN),
+            .keeps_red_zone = true};
         const uint32_t start =
             stubs_write_empty_function(&stubs, id == CALIBRATION_BARE ? NULL : &entry, &exit);
         ARRAY_PUSH(exports, (struct image_export){id, start});

@@ -8,7 +8,7 @@
 /* Facts about the live process that stubs depend on. */
 struct image_target {
     int32_t tls_offset;
-    bool has_tsc;
+    bool uses_rings; /* false if the clock is not the TSC, or if counters are read */
 };
 
 /* The caller frees these. */

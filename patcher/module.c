@@ -74,6 +74,7 @@ void module_close(struct module *module)
     free(module->first_region_of_block);
     HASH_CLEAR(hh, module->exports);
     free(module->export_storage);
+    free(module->point_sites.items);
     free(module->slots.items);
     free(module->slot_bytes);
     free(module->name);

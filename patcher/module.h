@@ -44,7 +44,9 @@ struct region {
     bool is_selected;
     bool is_named;
     const struct value_list *values; /* or NULL */
-    uint8_t style;                   /* what is wanted, and after planning what was achieved */
+    bool has_points;
+    bool has_entry_point;
+    uint8_t style; /* what is wanted, and after planning what was achieved */
     uint8_t hook;
     uint8_t hook_kind;
     uint32_t function_id;
@@ -77,6 +79,7 @@ struct slot {
 };
 
 struct export;
+struct point_site;
 
 struct module {
     struct binary binary;
@@ -94,8 +97,9 @@ struct module {
     struct export *export_storage;
     uint32_t export_lookups;
     bool has_relocations;
-    bool has_markers;   /* USDT: other tracers patch its one-byte nops */
-    bool returns_flags; /* some of its code reads the flags after a call */
+    bool has_markers;                        /* USDT: other tracers patch its one-byte nops */
+    bool returns_flags;                      /* some of its code reads the flags after a call */
+    ARRAY_OF(struct point_site) point_sites; /* by address */
     ARRAY_OF(struct slot) slots;
     uint8_t *slot_bytes; /* a bit for each address */
 };

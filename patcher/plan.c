@@ -1,6 +1,7 @@
 #include "patcher/plan.h"
 
 #include "patcher/functions.h"
+#include "patcher/points.h"
 #include "patcher/selection.h"
 #include "patcher/x86_64/flow.h"
 #include "patcher/x86_64/inbound.h"
@@ -19,6 +20,9 @@ static bool is_covered(const struct plan *plan, const struct module *module)
 {
     ARRAY_EACH (selector, *plan->selectors)
         if (!selector->removes && selector_covers(selector, module))
+            return true;
+    ARRAY_EACH (point, plan->points)
+        if (point_covers(point, module))
             return true;
     return false;
 }
@@ -70,7 +74,7 @@ static void choose_styles(struct plan *plan, struct module *module)
 static void plan_windows(struct module *module, struct region *function)
 {
     const bool has_hook = function->hook != NO_HOOK;
-    const bool at_entry = function->is_selected || has_hook;
+    const bool at_entry = function->is_selected || has_hook || function->has_entry_point;
     if (function->style != STYLE_NONE && function->style != STYLE_COUNT) {
         if (!function->exit_refusal)
             function->exit_refusal = (uint8_t)windows_plan(module, function, at_entry, true);
@@ -128,10 +132,14 @@ void plan_make(struct plan *plan)
         place_hooks(plan, module);
         functions_decode_selected(module);
         choose_styles(plan, module);
+        points_find(&plan->points, module);
     }
     functions_gather(plan);
-    ARRAY_EACH (module, plan->modules)
+    ARRAY_EACH (module, plan->modules) {
         plan_module(module);
+        points_plan(module);
+    }
+    points_explain(&plan->points, plan->modules.items, plan->modules.count);
 }
 
 void plan_free(struct plan *plan)

@@ -4,6 +4,7 @@
 #define PATCHER_PLAN_H
 
 #include "patcher/arguments.h"
+#include "patcher/transactions.h"
 
 enum timing {
     TIMING_AUTO,
@@ -22,6 +23,7 @@ struct plan {
     ARRAY_OF(struct module) modules; /* in the order in which the loader looks for symbols */
     selector_array *selectors;
     const argument_array *arguments; /* or NULL */
+    point_array points;              /* which are told where they are placed */
     enum timing timing;
     const struct hook_target *hooks;
     uint32_t hook_count;

@@ -1,5 +1,6 @@
 #include "patcher/selection.h"
 
+#include "patcher/elf/lines.h"
 #include "patcher/x86_64/linkage.h"
 
 #include <fnmatch.h>
@@ -170,4 +171,21 @@ struct nearest selection_nearest(const struct selector *selector, struct module 
     for (uint32_t i = 0; i < module_count; i++)
         offer_from_module(&nearest, selector, &modules[i]);
     return nearest;
+}
+
+char *selection_describe_inlined(const struct selector *selector, const struct module *modules,
+                                 uint32_t module_count)
+{
+    char *text = NULL;
+    for (const struct module *module = modules; module < modules + module_count && !text;
+         module++) {
+        if (selector->kind != PATTERN_NAME || module->problem || module->is_runtime ||
+            !selector_covers(selector, module))
+            continue;
+        struct lines lines;
+        lines_open(&lines, &module->binary);
+        text = lines_describe_inlined(&lines, selector->pattern);
+        lines_close(&lines);
+    }
+    return text;
 }

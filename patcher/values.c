@@ -46,7 +46,7 @@ static bool parse_source(struct value *value, const char **text)
 {
     for (uint8_t i = 0; i < COUNT_OF(argument_registers); i++) {
         if (take_word(text, (const char[]){'a', 'r', 'g', (char)('1' + i), '\0'})) {
-            value->source = argument_registers[i];
+            value->operand.source = argument_registers[i];
             value->argument = i + 1;
             return true;
         }
@@ -60,7 +60,7 @@ static bool parse_source(struct value *value, const char **text)
     if (number < 0 || bytes < sizeof(int32_t))
         return false;
     *text = rest;
-    value->source = (uint8_t)number;
+    value->operand.source = (uint8_t)number;
     value->type = bytes == sizeof(int32_t) ? VALUE_INT : VALUE_WORD;
     return true;
 }

@@ -16,8 +16,21 @@ enum value_type {
     VALUE_STRING,
 };
 
+/* Where a value starts from. Only a marker's arguments are anything but whole registers. */
+struct operand {
+    enum {
+        OPERAND_REGISTER,
+        OPERAND_MEMORY,   /* at the offset from the register */
+        OPERAND_VARIABLE, /* at the offset in the module */
+        OPERAND_CONSTANT, /* the offset */
+    } kind;
+    uint8_t source; /* a register's number */
+    int8_t size;    /* in bytes, negative if it is signed; 0 is a word */
+    int64_t offset;
+};
+
 struct value {
-    uint8_t source;   /* a register's number */
+    struct operand operand;
     uint8_t argument; /* from 1, if that is how the register was named */
     bool is_result;
     enum value_type type;

@@ -9,6 +9,10 @@ fold_sources = files(
   'recording/named_calls.c',
   'recording/parking.c',
   'recording/trace_writer.c',
+  'transactions/groups.c',
+  'transactions/join.c',
+  'transactions/merge.c',
+  'transactions/open_table.c',
 )
 
 runtime_live_sources = fold_sources + files(
@@ -20,6 +24,8 @@ runtime_live_sources = fold_sources + files(
   'recording/off_cpu.c',
   'recording/pacing.c',
   'recording/peek.c',
+  'recording/point_queue.c',
+  'recording/points.c',
   'recording/process.c',
   'recording/recording.c',
   'recording/ring.c',

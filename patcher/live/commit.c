@@ -56,6 +56,10 @@ static void write_patch(const struct patch *patch, uintptr_t base, const uint8_t
 {
     uint8_t *code = (uint8_t *)(base + patch->address);
     uint8_t *end = code + patch->length;
+    if (patch->kind == PATCH_SEMAPHORE) {
+        ++*(uint16_t *)(void *)code;
+        return;
+    }
     if (patch->kind == PATCH_SHORT_JUMP) {
         code[0] = OPCODE_SHORT_JUMP;
         code[1] = (uint8_t)(patch->target - patch->address - patch->length);

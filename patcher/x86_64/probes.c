@@ -2,10 +2,6 @@
 
 #include <stddef.h>
 
-enum {
-    RED_ZONE_BYTES = 128
-};
-
 /* A call of the slow path, out of line. */
 struct detour {
     uint32_t jump_site;
@@ -17,8 +13,6 @@ struct detour {
     uint8_t cause;
     bool keeps_red_zone;
 };
-
-#define FIELD(base, type, field) based(base, (int32_t)offsetof(struct type, field))
 
 static struct memory thread_field(const struct probe_writer *probes, size_t offset)
 {
@@ -32,7 +26,7 @@ void probes_begin(struct probe_writer *probes, int32_t tls_offset)
     writer_fixup(&probes->writer, probes->slow_path_pointer, FIXUP_SLOW_PATH);
 }
 
-static void put_slow_call(struct probe_writer *probes, uint32_t site, enum slow_cause cause)
+void probes_put_slow_call(struct probe_writer *probes, uint32_t site, enum slow_cause cause)
 {
     struct writer *writer = &probes->writer;
     put_push_immediate(writer, slow_request(site, cause, writer->depth));
@@ -40,9 +34,7 @@ static void put_slow_call(struct probe_writer *probes, uint32_t site, enum slow_
                      (struct memory){MEMORY_ARENA, RAX, (int32_t)probes->slow_path_pointer});
 }
 
-/* The slow path comes back to here. A probe that has not touched the stack leaves the red zone to
- * the detour. */
-static void add_detour(struct probe_writer *probes, uint32_t jump_site, uint32_t site,
+void probes_add_detour(struct probe_writer *probes, uint32_t jump_site, uint32_t site,
                        enum slow_cause cause)
 {
     const struct writer *writer = &probes->writer;
@@ -61,7 +53,7 @@ void probes_end(struct probe_writer *probes)
         writer_stand_for(writer, detour->origin, detour->depth);
         if (detour->keeps_red_zone)
             put_deepen_stack(writer, RED_ZONE_BYTES);
-        put_slow_call(probes, detour->site, detour->cause);
+        probes_put_slow_call(probes, detour->site, detour->cause);
         if (detour->keeps_red_zone)
             put_deepen_stack(writer, -RED_ZONE_BYTES);
         writer_bind(writer, put_jump(writer, ALWAYS), detour->resume);
@@ -69,8 +61,7 @@ void probes_end(struct probe_writer *probes)
     free(probes->detours.items);
 }
 
-/* Frees rax, and saves what the site has live. */
-static void put_save(struct writer *writer, struct probe probe)
+void probes_put_save(struct writer *writer, struct probe probe)
 {
     if (probe.keeps_red_zone)
         put_deepen_stack(writer, RED_ZONE_BYTES);
@@ -81,7 +72,7 @@ static void put_save(struct writer *writer, struct probe probe)
     }
 }
 
-static void put_restore(struct writer *writer, struct probe probe)
+void probes_put_restore(struct writer *writer, struct probe probe)
 {
     if (probe.keeps_flags) {
         put_pop(writer, RAX);
@@ -92,19 +83,25 @@ static void put_restore(struct writer *writer, struct probe probe)
         put_deepen_stack(writer, -RED_ZONE_BYTES);
 }
 
-static void put_program_stack(struct writer *writer, enum reg to)
+void probes_put_program_stack(struct writer *writer, enum reg to)
 {
     put_with_memory(writer, OP_LEA, BITS_32, to, based(RSP, (int32_t)writer->depth));
 }
 
-static void put_lane(struct probe_writer *probes, enum reg to)
+void probes_put_lane(struct probe_writer *probes, enum reg to)
 {
     put_with_memory(&probes->writer, OP_MOV, BITS_64, to,
                     thread_field(probes, offsetof(struct stub_tls, lane)));
 }
 
-/* rcx is the lane. rax goes into the record, and it and rdx are lost. */
-static void put_record(struct probe_writer *probes, uint32_t site, enum slow_cause cause)
+void probes_put_timestamp(struct writer *writer)
+{
+    put_rdtsc(writer);
+    put_shl(writer, RDX, 32);
+    put_with_register(writer, OP_OR, RAX, RDX);
+}
+
+void probes_put_record(struct probe_writer *probes, uint32_t site, enum slow_cause cause)
 {
     struct writer *writer = &probes->writer;
     put_mov_immediate(writer, RDX, sizeof(struct record));
@@ -112,16 +109,16 @@ static void put_record(struct probe_writer *probes, uint32_t site, enum slow_cau
     put_with_memory(writer, OP_CMP, BITS_64, RDX, FIELD(RCX, lane_front, limit));
     const uint32_t when_full = put_jump(writer, IF_NOT_BELOW);
     put_with_memory(writer, OP_STORE, BITS_64, RAX, FIELD(RDX, record, ticks));
-    put_program_stack(writer, RAX);
+    probes_put_program_stack(writer, RAX);
     put_with_memory(writer, OP_STORE, BITS_32, RAX, FIELD(RDX, record, stack));
     put_store_immediate(writer, FIELD(RDX, record, site), site);
-    add_detour(probes, when_full, site, cause);
+    probes_add_detour(probes, when_full, site, cause);
 }
 
 /* rcx is the lane, and rdx is lost. */
 static struct memory put_deadline_place(struct writer *writer)
 {
-    put_program_stack(writer, RDX);
+    probes_put_program_stack(writer, RDX);
     put_with_register(writer, OP_MOV_WORD, RDX, RDX);
     return (struct memory){MEMORY_INDEXED, RCX, offsetof(struct lane_front, deadlines)};
 }
@@ -168,84 +165,17 @@ static void put_ring(struct probe_writer *probes, struct probe probe)
     const enum event_kind kind = site_kind(probe.site);
     put_push(writer, RDX);
     put_push(writer, RCX);
-    put_lane(probes, RCX);
-    put_rdtsc(writer);
-    put_shl(writer, RDX, 32);
-    put_with_register(writer, OP_OR, RAX, RDX);
+    probes_put_lane(probes, RCX);
+    probes_put_timestamp(writer);
     uint32_t when_late = 0;
     if (kind == EVENT_ENTRY && probe.is_named)
         when_late = put_named_entry(writer, site_function(probe.site));
     else if (kind == EVENT_RETURN || kind == EVENT_TAIL_BLIND)
         when_late = put_deadline_test(writer); /* any function can end a named one's tail call */
-    put_record(probes, probe.site, SLOW_STAMPED);
+    probes_put_record(probes, probe.site, SLOW_STAMPED);
     probes->detours.items[probes->detours.count - 1].other_jump_site = when_late;
     put_pop(writer, RCX);
     put_pop(writer, RDX);
-}
-
-/* The program's rax, rdx and rcx are at these depths. */
-struct saved_registers {
-    uint32_t depths[RDX + 1];
-};
-
-/* Leaves the value in rax, or a string's address. */
-static void put_value(struct probe_writer *probes, const struct value *value,
-                      const struct saved_registers *saved)
-{
-    struct writer *writer = &probes->writer;
-    if (value->source <= RDX)
-        put_with_memory(writer, OP_MOV, BITS_64, RAX,
-                        based(RSP, (int32_t)(writer->depth - saved->depths[value->source])));
-    else if (value->source == RSP)
-        put_with_memory(writer, OP_LEA, BITS_64, RAX, based(RSP, (int32_t)writer->depth));
-    else
-        put_with_register(writer, OP_MOV, RAX, value->source);
-    for (uint32_t i = 0; i < value->load_count; i++) {
-        put_with_memory(writer, OP_LEA, BITS_64, RAX, based(RAX, value->offsets[i]));
-        put_slow_call(probes, site_make(0, EVENT_LOAD), SLOW_VALUE);
-    }
-}
-
-/* Also frees rdx, and puts the lane in rcx. */
-static struct saved_registers put_save_for_values(struct probe_writer *probes, struct probe probe)
-{
-    struct writer *writer = &probes->writer;
-    struct saved_registers saved = {0};
-    put_save(writer, probe);
-    saved.depths[RAX] = writer->depth - (probe.keeps_flags ? 8 : 0);
-    put_push(writer, RDX);
-    saved.depths[RDX] = writer->depth;
-    put_push(writer, RCX);
-    saved.depths[RCX] = writer->depth;
-    put_lane(probes, RCX);
-    return saved;
-}
-
-void probes_put_values(struct probe_writer *probes, struct probe probe,
-                       const struct value_list *values)
-{
-    const bool is_return = site_kind(probe.site) == EVENT_RETURN;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < values->count; i++)
-        count += values->items[i].is_result == is_return;
-    if (!count)
-        return;
-    const struct saved_registers saved = put_save_for_values(probes, probe);
-    for (uint32_t i = 0; i < values->count; i++) {
-        const struct value *value = &values->items[i];
-        if (value->is_result != is_return)
-            continue;
-        put_value(probes, value, &saved);
-        if (value->type == VALUE_STRING)
-            put_slow_call(probes, site_make(i, EVENT_TEXT), SLOW_VALUE);
-        else
-            put_record(probes,
-                       site_make(i + (value->type == VALUE_INT ? VALUE_IS_INT : 0), EVENT_VALUE),
-                       SLOW_VALUE);
-    }
-    put_pop(&probes->writer, RCX);
-    put_pop(&probes->writer, RDX);
-    put_restore(&probes->writer, probe);
 }
 
 /* rax is free. */
@@ -254,10 +184,10 @@ static void put_counter(struct probe_writer *probes, uint32_t site)
     struct writer *writer = &probes->writer;
     const uint32_t bank = site_function(site) / COUNTER_BANK_SLOTS;
     const uint32_t slot = site_function(site) % COUNTER_BANK_SLOTS;
-    put_lane(probes, RAX);
+    probes_put_lane(probes, RAX);
     put_with_memory(writer, OP_ADD, BITS_64, RAX, FIELD(RAX, lane_front, bank_distances[bank]));
     put_dec_word(writer, FIELD(RAX, lane_front, no_bank[slot].counter));
-    add_detour(probes, put_jump(writer, IF_NEGATIVE), site, SLOW_COUNTDOWN);
+    probes_add_detour(probes, put_jump(writer, IF_NEGATIVE), site, SLOW_COUNTDOWN);
 }
 
 /* Leaves the sign flag set if no timed call ends here. Unless the depth is 0, rax is free. */
@@ -265,7 +195,7 @@ static void put_watch_test(struct probe_writer *probes)
 {
     struct writer *writer = &probes->writer;
     if (writer->depth)
-        put_program_stack(writer, RAX);
+        probes_put_program_stack(writer, RAX);
     put_with_memory(writer, OP_CMP, BITS_32, writer->depth ? RAX : RSP,
                     thread_field(probes, offsetof(struct stub_tls, watch)));
 }
@@ -275,24 +205,24 @@ void probes_put(struct probe_writer *probes, struct probe probe)
     struct writer *writer = &probes->writer;
     const bool needs_rax = probe.form != FORM_WATCH || probe.keeps_flags;
     if (needs_rax)
-        put_save(writer, probe);
+        probes_put_save(writer, probe);
     switch (probe.form) {
     case FORM_RING:
         put_ring(probes, probe);
         break;
     case FORM_DIRECT:
-        put_slow_call(probes, probe.site, SLOW_DIRECT);
+        probes_put_slow_call(probes, probe.site, SLOW_DIRECT);
         break;
     case FORM_COUNTER:
         put_counter(probes, probe.site);
         break;
     case FORM_WATCH:
         put_watch_test(probes);
-        add_detour(probes, put_jump(writer, IF_NOT_NEGATIVE), probe.site, SLOW_DIRECT);
+        probes_add_detour(probes, put_jump(writer, IF_NOT_NEGATIVE), probe.site, SLOW_DIRECT);
         break;
     }
     if (needs_rax)
-        put_restore(writer, probe);
+        probes_put_restore(writer, probe);
 }
 
 /* Leaves the carry flag set if rax is in the body. */
@@ -319,7 +249,7 @@ void probes_put_indirect(struct probe_writer *probes, struct probe probe,
         put_watch_test(probes);
         early_skip = put_jump(writer, IF_NEGATIVE);
     }
-    put_save(writer, probe);
+    probes_put_save(writer, probe);
     if (probe.form == FORM_WATCH && probe.keeps_flags) {
         put_watch_test(probes);
         skips[skip_count++] = put_jump(writer, IF_NEGATIVE);
@@ -335,10 +265,10 @@ void probes_put_indirect(struct probe_writer *probes, struct probe probe,
         put_body_test(writer, target);
         skips[skip_count++] = put_jump(writer, IF_BELOW);
     }
-    put_slow_call(probes, probe.site, SLOW_DIRECT);
+    probes_put_slow_call(probes, probe.site, SLOW_DIRECT);
     while (skip_count)
         writer_bind(writer, skips[--skip_count], writer_here(writer));
-    put_restore(writer, probe);
+    probes_put_restore(writer, probe);
     if (early_skip)
         writer_bind(writer, early_skip, writer_here(writer));
 }
@@ -346,7 +276,7 @@ void probes_put_indirect(struct probe_writer *probes, struct probe probe,
 void probes_put_hook(struct probe_writer *probes, uint32_t hook)
 {
     struct writer *writer = &probes->writer;
-    put_slow_call(probes, hook, SLOW_HOOK);
+    probes_put_slow_call(probes, hook, SLOW_HOOK);
     const uint32_t when_kept = put_jump(writer, IF_ZERO);
     put_jmp_register(writer, R11);
     writer_bind(writer, when_kept, writer_here(writer));

@@ -9,7 +9,10 @@
  * That keeps the processor's return predictor in step. */
 #include "patcher/x86_64/stubs.h"
 
+#include "patcher/points.h"
 #include "patcher/x86_64/doors.h"
+#include "patcher/x86_64/point_stubs.h"
+#include "patcher/x86_64/value_probes.h"
 
 enum {
     STUB_ALIGNMENT = 16
@@ -51,7 +54,7 @@ static struct probe probe_for(const struct emission *emission, const struct regi
 {
     /* At an exit, unwinders still look for the popped registers in the red zone. */
     const bool is_entry = kind == EVENT_ENTRY || kind == EVENT_COUNT;
-    enum probe_form form = emission->options->has_tsc ? FORM_RING : FORM_DIRECT;
+    enum probe_form form = emission->options->timed_form;
     if (function->style != STYLE_RING)
         form = is_entry ? FORM_COUNTER : FORM_WATCH;
     return (struct probe){.form = form,
@@ -59,6 +62,12 @@ static struct probe probe_for(const struct emission *emission, const struct regi
                           .is_named = function->is_named,
                           .keeps_flags = function->keeps_flags || emission->module->returns_flags,
                           .keeps_red_zone = function->keeps_red_zone || !is_entry};
+}
+
+static struct probe for_point(const struct emission *emission, struct probe probe)
+{
+    probe.form = emission->options->timed_form;
+    return probe;
 }
 
 static void put_entry(struct emission *emission, const struct region *function)
@@ -70,7 +79,11 @@ static void put_entry(struct emission *emission, const struct region *function)
         probes_put(probes, probe_for(emission, function,
                                      function->style == STYLE_COUNT ? EVENT_COUNT : EVENT_ENTRY));
     if (function->values && function->style == STYLE_RING)
-        probes_put_values(probes, probe_for(emission, function, EVENT_ENTRY), function->values);
+        value_probes_put_arguments(probes, probe_for(emission, function, EVENT_ENTRY),
+                                   function->values);
+    if (function->has_entry_point)
+        point_stubs_put_entry(probes, emission->module, function,
+                              for_point(emission, probe_for(emission, function, EVENT_ENTRY)));
     if (function->hook != NO_HOOK && function->hook_kind == HOOK_WATCHES)
         probes_put_hook(probes, function->hook);
 }
@@ -82,7 +95,10 @@ static void put_exit_probe(struct emission *emission, const struct region *regio
     if (exit->kind == KIND_RETURN) {
         const struct probe probe = probe_for(emission, region->owner, EVENT_RETURN);
         if (region->owner->values && region->owner->style == STYLE_RING)
-            probes_put_values(probes, probe, region->owner->values);
+            value_probes_put_arguments(probes, probe, region->owner->values);
+        if (region->owner->has_points)
+            point_stubs_put_exit(probes, emission->module, region->owner, exit,
+                                 for_point(emission, probe));
         probes_put(probes, probe);
         return;
     }
@@ -91,6 +107,8 @@ static void put_exit_probe(struct emission *emission, const struct region *regio
     struct probe probe = probe_for(emission, region->owner, tail.kind);
     const bool may_stay = exit->marks & MARK_MAY_STAY;
     probe.keeps_flags |= tail.is_mid_function || may_stay;
+    if (region->owner->has_points)
+        point_stubs_put_exit(probes, emission->module, region->owner, exit, probe);
     /* Only the slow path can set the watch that the other kinds of exit look at. */
     if (probe.form == FORM_RING && tail.kind != EVENT_TAIL_BLIND && !tail.ends_in_ring)
         probe.form = FORM_DIRECT;
@@ -236,6 +254,9 @@ static void put_moved(struct emission *emission, struct region *region,
         put_entry(emission, region);
     }
     instruction->stub = writer_here(writer);
+    if (region->owner->has_points)
+        point_stubs_put_inner(&emission->stubs->probes, emission->module, instruction,
+                              emission->options->timed_form);
     put_instruction(emission, region, instruction);
 
     const bool is_last = instruction + 1 == region->code + region->code_count;
@@ -334,6 +355,10 @@ void stubs_write(struct stubs *stubs, struct module *module, const struct stub_o
             retarget_inner_jumps(&emission, region);
     ARRAY_EACH (slot, module->slots)
         use_slot(&emission, slot);
+    ARRAY_EACH (site, module->point_sites)
+        if (site->semaphore != NO_ADDRESS)
+            add_patch(&emission, site->function,
+                      (struct patch){.address = site->semaphore, .kind = PATCH_SEMAPHORE});
 }
 
 /* Jumps to the next instruction, standing in for the jumps between a function and its stubs. */
@@ -341,6 +366,14 @@ static void put_hop(struct writer *writer)
 {
     const uint32_t site = put_jump(writer, ALWAYS);
     writer_bind(writer, site, bytes_append(&writer->bytes, NULL, 0, 4 * STUB_ALIGNMENT));
+}
+
+static void put_sample_probe(struct stubs *stubs, struct probe probe)
+{
+    if (site_kind(probe.site) == EVENT_POINT)
+        value_probes_put_point(&stubs->probes, probe, NULL, NULL);
+    else
+        probes_put(&stubs->probes, probe);
 }
 
 uint32_t stubs_write_empty_function(struct stubs *stubs, const struct probe *entry,
@@ -351,10 +384,10 @@ uint32_t stubs_write_empty_function(struct stubs *stubs, const struct probe *ent
     writer_stand_for(writer, 0, 0);
     if (entry) {
         put_hop(writer);
-        probes_put(&stubs->probes, *entry);
+        put_sample_probe(stubs, *entry);
         put_hop(writer);
         put_hop(writer);
-        probes_put(&stubs->probes, *exit);
+        put_sample_probe(stubs, *exit);
     }
     put_ret(writer);
     return start;

@@ -14,7 +14,7 @@ struct tail {
 };
 
 struct stub_options {
-    bool has_tsc;
+    enum probe_form timed_form; /* FORM_RING, or FORM_DIRECT if only the slow path can measure */
     struct tail (*find_tail)(void *context, struct module *, const struct instruction *jump);
     void *context;
 };

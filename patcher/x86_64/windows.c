@@ -253,6 +253,14 @@ static enum refusal move_sites(struct search *search, bool at_entry, bool at_exi
     return refusal;
 }
 
+bool windows_plan_site(struct module *module, struct region *region, struct instruction *site)
+{
+    struct search search = {.module = module, .function = region->owner};
+    const bool is_moved = move_site(&search, region, site, COUNT_OF(tactics));
+    free(search.changes.items);
+    return is_moved;
+}
+
 void windows_join(struct region *function)
 {
     const struct instruction *last_exit = NULL;

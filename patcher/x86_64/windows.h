@@ -9,6 +9,9 @@
 enum refusal windows_plan(struct module *module, struct region *function, bool at_entry,
                           bool at_exits);
 
+/* Moves one instruction of a function that is already planned. */
+bool windows_plan_site(struct module *module, struct region *region, struct instruction *site);
+
 /* Moves what lies between the entry and an exit close by, so that short paths through the function
  * stay in the stub: one jump in place of three. */
 void windows_join(struct region *function);

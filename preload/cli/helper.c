@@ -108,6 +108,13 @@ static void plan_modules(struct helper *helper, int argc, bool is_start, const c
     static argument_array arguments;
     if (options->args)
         arguments_parse(&arguments, &source.selectors, options->args, &helper->warnings);
+    static point_array points;
+    if (options->txn)
+        transactions_parse(&points, options->txn, &helper->warnings);
+    ARRAY_EACH (point, points) {
+        helper->options.settings.has_points = true;
+        helper->options.settings.has_keys |= (point->id & POINT_HAS_KEY) != 0;
+    }
     /* What is wrong with the options has been said by the process that started the run. */
     const uint32_t already_said = helper->has_joined ? helper->warnings.count : 0;
 
@@ -121,6 +128,8 @@ static void plan_modules(struct helper *helper, int argc, bool is_start, const c
         .timing = options->timing,
         .selectors = &source.selectors,
         .arguments = &arguments,
+        .points = points,
+        .points_text = options->txn ? options->txn : "",
         .module_arguments = helper->argv + ARGUMENT_MODULES,
         .module_count = (uint32_t)(argc - ARGUMENT_MODULES) / 2};
     if (is_start) {

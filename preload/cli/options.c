@@ -172,6 +172,12 @@ static char *set_args(struct options *options, const char *value)
     return NULL;
 }
 
+static char *set_txn(struct options *options, const char *value)
+{
+    options->txn = value;
+    return NULL;
+}
+
 const struct option_entry option_table[] = {
     {"PROBE_FUNCS", "funcs", "SELECTORS", "functions to probe, or none (default: *)", set_funcs},
     {"PROBE_FUNCS_FILE", "funcs-file", "FILE", "more selectors, one a line", set_funcs_file},
@@ -183,6 +189,7 @@ const struct option_entry option_table[] = {
     {"PROBE_TRACE", "trace", "MODE", "off (default), all, or last:SIZE a thread", set_trace},
     {"PROBE_SLOWEST", "slowest", "N", "calls kept of a named function (default: 5)", set_slowest},
     {"PROBE_ARGS", "args", "ENTRIES", "values to keep: f(arg1, arg2:str); ...", set_args},
+    {"PROBE_TXN", "txn", "DEFINITIONS", "transactions: name=point>point; ...", set_txn},
     {"PROBE_CLOCK", "clock", "CLOCK", "auto (default), tsc or kernel", set_clock},
     {0},
 };
@@ -217,6 +224,8 @@ void options_read_environment(struct options *options, string_array *problems)
             ARRAY_PUSH(*problems, problem);
         free(name);
     }
+    if (options->txn && !options->funcs && !options->funcs_file)
+        options->funcs = "none";
     /* A trace is to hold every call. */
     if (options->settings.trace_mode != TRACE_MODE_OFF && options->timing == TIMING_AUTO)
         options->timing = TIMING_ALL;

@@ -24,6 +24,7 @@ struct options {
     enum clock_choice clock;
     struct recording_settings settings;
     const char *args;
+    const char *txn;
 };
 
 struct option_entry {

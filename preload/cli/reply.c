@@ -49,7 +49,7 @@ static void add_modules(struct plan *plan, const struct plan_request *request,
         if (!module->problem &&
             module->binary.dynamic != strtoull(request->module_arguments[2 * i], NULL, 16))
             module->problem = "the file has changed since it was loaded";
-        if (module->problem && request->selectors->count)
+        if (module->problem && (request->selectors->count || request->points.count))
             ARRAY_PUSH(*warnings, xasprintf("%s is not probed: %s", path, module->problem));
     }
 }
@@ -57,9 +57,12 @@ static void add_modules(struct plan *plan, const struct plan_request *request,
 /* All that the reply depends on and that is known without opening a module. */
 static byte_array cache_key(const struct plan_request *request)
 {
-    const uint32_t numbers[] = {request->is_start,       (uint32_t)request->target.tls_offset,
-                                request->target.has_tsc, request->first_id,
-                                request->timing,         request->selectors->count};
+    const uint32_t numbers[] = {request->is_start,
+                                (uint32_t)request->target.tls_offset,
+                                request->target.uses_rings,
+                                request->first_id,
+                                request->timing,
+                                request->selectors->count};
     byte_array key = {0};
     bytes_append(&key, numbers, sizeof numbers, 1);
     ARRAY_EACH (selector, *request->selectors)
@@ -68,6 +71,7 @@ static byte_array cache_key(const struct plan_request *request)
         bytes_append(&key, &entry->selector, sizeof entry->selector, 1);
         bytes_append(&key, entry->values.names, strlen(entry->values.names) + 1, 1);
     }
+    bytes_append(&key, request->points_text, strlen(request->points_text) + 1, 1);
     plan_cache_add_file(&key, "/proc/self/exe");
     for (size_t i = 0; i < request->module_count; i++) {
         const char *dynamic = request->module_arguments[2 * i];
@@ -125,6 +129,7 @@ static void send_new_plans(const struct plan_request *request, const byte_array 
     static byte_array reply;
     plan = (struct plan){.selectors = request->selectors,
                          .arguments = request->arguments,
+                         .points = request->points,
                          .timing = request->timing,
                          .hooks = hook_targets,
                          .hook_count = COUNT_OF(hook_targets),

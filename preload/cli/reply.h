@@ -13,6 +13,8 @@ struct plan_request {
     enum timing timing;
     selector_array *selectors;
     const argument_array *arguments;
+    point_array points;
+    const char *points_text;
     char **module_arguments; /* as in protocol.h */
     uint32_t module_count;
 };

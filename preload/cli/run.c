@@ -158,6 +158,10 @@ static void start_run(struct run_folder *run, struct options *options, const cha
     if (options->args)
         arguments_parse(&arguments, &source.selectors, options->args, &problems);
     arguments_free(&arguments);
+    point_array points = {0};
+    if (options->txn)
+        transactions_parse(&points, options->txn, &problems);
+    transactions_free(&points);
     message_fail_if(problems.count ? problems.items[0] : NULL);
     add_preload();
     message_fail_if(

@@ -38,11 +38,15 @@ enum note_kind {
     NOTE_WARNING,
     NOTE_SELECTOR_MATCHED,
     NOTE_SELECTOR_MISSED,
+    NOTE_SELECTOR_INLINED, /* `nearest` says where */
+    NOTE_TRANSACTION,      /* its points come next */
+    NOTE_POINT_PLACED,
+    NOTE_POINT_MISSED, /* `nearest` says why, and the least `distance` says it best */
 };
 
 struct catalog_note {
     uint32_t kind;
-    uint32_t text;     /* the warning, or the selector */
+    uint32_t text;     /* the warning, the selector, or the name */
     uint32_t nearest;  /* the closest spelling that would have matched */
     uint32_t distance; /* in edits */
 };

@@ -10,6 +10,7 @@
 #include "runtime/profile/catalog.h"
 #include "runtime/profile/machine.h"
 #include "runtime/profile/trace_format.h"
+#include "runtime/profile/transaction_format.h"
 #include "runtime/recording/stub_abi.h"
 
 #define PROFILE_MAGIC "libprobe"
@@ -39,12 +40,18 @@ struct probe_costs {
     uint32_t direct_event; /* between leaving the slow path and entering it again */
     uint32_t timed_call;   /* all that a call timed through the ring adds, folding included */
     uint32_t counted_call; /* all that an untimed call adds */
+    uint32_t point;        /* between the timestamps of two points */
+    uint32_t reserved;
 };
 
 struct recording_settings {
     uint32_t slowest; /* calls kept for each named function */
     uint32_t trace_mode;
     uint64_t trace_bytes; /* of each thread's flight recorder */
+    uint32_t has_points;
+    uint32_t has_keys;
+    uint32_t counter_count;
+    uint32_t reserved;
 };
 
 /* What cut the recording short. */
@@ -87,6 +94,7 @@ struct process_block {
     uint64_t next;
     uint64_t catalogs;  /* struct catalog; a forked child shares its parent's tail of the list */
     uint64_t recorders; /* struct recorder_block */
+    uint64_t category_texts; /* struct category_text[CATEGORY_TEXT_SLOTS] */
     struct clock_sample latest;
     uint64_t started_ns;
     int32_t pid;
@@ -111,8 +119,9 @@ struct recorder_block {
     int32_t tid;
     uint32_t threads; /* that have used it; 0 if it serves signal handlers that interrupt a fold */
     char name[16];
-    uint64_t seen_at; /* ticks, if its thread was still there when the process ended */
-    uint64_t trace;   /* struct trace_chunk */
+    uint64_t seen_at;      /* ticks, if its thread was still there when the process ended */
+    uint64_t trace;        /* struct trace_chunk */
+    uint64_t point_chunks; /* struct point_chunk, if it is a joiner */
     uint64_t extents[HEAP_EXTENTS]; /* end to end, they are the heap of `fold` */
     uint64_t banks[COUNTER_BANKS];  /* struct counter_slot[COUNTER_BANK_SLOTS] each */
     struct fold_state fold;

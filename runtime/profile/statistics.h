@@ -169,6 +169,8 @@ struct fold_state {
     heap_ref stacks; /* struct kept_stack */
     uint32_t stack_bytes;
     uint32_t is_off_cpu_unknown;
+    heap_ref join; /* struct join_state, if it is a joiner's */
+    uint32_t reserved;
     int64_t off_cpu_ns;
     uint64_t cpu_samples;
     uint64_t stub_samples; /* of those */

@@ -51,6 +51,18 @@ static uint32_t added_cost(int64_t probed, int64_t bare)
     return probed > bare ? (uint32_t)(probed - bare) : 0;
 }
 
+/* Without the TSC, points take the slow path, which notes how long it took. */
+static int64_t measure_points(struct lane *lane, empty_function function)
+{
+    static struct point_record records[2 * BATCHES * DIRECT_BATCH_CALLS];
+    if (!store_header()->settings.has_points || store_header()->clock_source != CLOCK_SOURCE_TSC)
+        return 0;
+    point_queue_lend(lane, records, sizeof records / sizeof *records);
+    const int64_t cost = measure(lane, function, DIRECT_BATCH_CALLS).whole;
+    point_queue_lend(lane, NULL, 0);
+    return cost;
+}
+
 bool calibration_run(const empty_function functions[CALIBRATION_PROBES], bool is_for_named)
 {
     struct lane *lane = lane_attach();
@@ -69,6 +81,7 @@ bool calibration_run(const empty_function functions[CALIBRATION_PROBES], bool is
                  : direct;
     const struct measurement counted =
         measure(lane, functions[CALIBRATION_COUNTED], RING_BATCH_CALLS);
+    const int64_t points = measure_points(lane, functions[CALIBRATION_POINTS]);
     /* What is still in the ring must be folded at the costs that it was recorded with. */
     functions[CALIBRATION_DIRECT]();
     store_header()->costs = (struct probe_costs){
@@ -76,6 +89,7 @@ bool calibration_run(const empty_function functions[CALIBRATION_PROBES], bool is
         .direct_event = added_cost(direct.unaccounted, bare) / 2,
         .timed_call = added_cost(ring.whole, bare),
         .counted_call = added_cost(counted.whole, bare),
+        .point = added_cost(points, bare) / 2,
     };
     lane->front.quiet_until = 0;
     lane->fold.ring_event_cost = store_header()->costs.ring_event;

@@ -80,7 +80,7 @@ static bool grow_heap(struct fold *fold, uint32_t size)
     return has_grown;
 }
 
-static struct lane *create(struct process *process)
+struct lane *lane_create(struct process *process)
 {
     const size_t recorder_size = round_up(sizeof(struct recorder_block), PAGE_BYTES);
     uint64_t offset = 0;
@@ -129,6 +129,8 @@ void lane_drain(struct lane *lane)
 
 static void finish_previous_thread(struct lane *lane)
 {
+    point_queue_close(lane);
+    lane->awaited.count = 0;
     for (struct lane *level = lane; level; level = level->nested) {
         fold_recover(&level->fold);
         level->busy = NULL;
@@ -174,7 +176,7 @@ static struct lane *obtain(struct process *process)
     struct lane *lane = take_over(process);
     if (lane)
         return lane;
-    lane = create(process);
+    lane = lane_create(process);
     if (!lane)
         return NULL;
     lane->owner_tls = &stub_tls;
@@ -210,7 +212,7 @@ struct lane *lane_add_nested(struct lane *outer)
         return NULL;
     const uint64_t mask = system_block_signals();
     if (!outer->nested)
-        outer->nested = create(outer->process);
+        outer->nested = lane_create(outer->process);
     system_restore_signals(mask);
     return outer->nested;
 }
@@ -247,6 +249,8 @@ void lane_stock_up(void)
         return;
     for (uint32_t id = 0; id < process_function_count(); id += COUNTER_BANK_SLOTS)
         lane_counter(lane, id);
+    if (store_header()->settings.has_points)
+        point_queue_stock_up(lane);
     const uint64_t mask = system_block_signals();
     grow_heap(&lane->fold, lane->fold.heap_size + STOCK_BYTES);
     system_restore_signals(mask);

@@ -10,6 +10,8 @@
 #include "runtime/recording/fold.h"
 #include "runtime/recording/off_cpu.h"
 #include "runtime/recording/pacing.h"
+#include "runtime/recording/point_queue.h"
+#include "runtime/recording/points.h"
 #include "runtime/recording/process.h"
 #include "runtime/recording/ring.h"
 #include "runtime/recording/trace_chunks.h"
@@ -30,6 +32,8 @@ struct lane {
     struct cpu_samples cpu_samples;
     struct off_cpu off_cpu;
     struct trace_chunks trace;
+    struct point_queue points;
+    struct awaited_points awaited;
     struct fold fold;
     uint32_t extent_count;
     uint64_t signal_stack_checked_at;
@@ -55,6 +59,7 @@ bool lane_has_thread(const struct lane *lane);
 
 /* These return NULL if the store has no room. */
 struct lane *lane_attach(void);
+struct lane *lane_create(struct process *process); /* for no thread */
 struct lane *lane_add_nested(struct lane *outer);
 struct counter_slot *lane_counter(struct lane *lane, uint32_t function);
 

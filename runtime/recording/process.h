@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+struct joiner;
 struct lane;
 
 struct process {
@@ -14,6 +15,8 @@ struct process {
     struct lane *next_to_try;     /* where the search for the lane of an ended thread goes on */
     struct mapping *next_mapping; /* in a page of the store */
     uint64_t next_mapping_offset;
+    struct joiner *joiner; /* that all threads share, if transactions have keys */
+    struct category_text *category_texts;
     uint32_t lane_count;
     bool is_stopped; /* the process is exiting, and its statistics are being read */
 };

@@ -41,11 +41,6 @@ static uint64_t read_clock(void)
     return clock_ticks(store_header()->clock_source);
 }
 
-static void count_lost(uint64_t events)
-{
-    __atomic_fetch_add(&store_header()->lost_events, events, __ATOMIC_RELAXED);
-}
-
 /* Whether the fold that holds the lane will never go on, because a handler jumped out of it. */
 static bool is_abandoned(struct lane *lane, const struct visit *visit)
 {
@@ -105,7 +100,7 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
     const struct call_frame *top = fold_top(&lane->fold);
     const uint32_t watch = top->flags & FRAME_ROOT ? stack + NOTHING_TO_WATCH : top->stack;
     if (lane->fold.lost_events) {
-        count_lost(lane->fold.lost_events);
+        store_count_lost(lane->fold.lost_events);
         lane->fold.lost_events = 0;
     }
     const uint64_t now = read_clock();
@@ -121,7 +116,7 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
         ring_open(&lane->ring, &lane->front);
     __atomic_store_n(&lane->busy, visit->interrupted, __ATOMIC_RELEASE);
     signal_fence(); /* a handler on a nested lane must not have the last word on the watch */
-    stub_tls.watch = watch;
+    stub_tls.watch = points_watch(visit->own, watch);
     return cost;
 }
 
@@ -141,6 +136,15 @@ static void grant(call_counter *counter, uint32_t untimed_calls)
 static const uint64_t *program_stack(const struct stub_call *call)
 {
     return &call->request + 1 + ((uint32_t)call->request >> SLOW_DEPTH_SHIFT);
+}
+
+/* The program's rax at an exit. A stub that uses rax has saved it first, below the red zone. */
+static uint64_t result_of(const struct stub_call *call, uint32_t site)
+{
+    if (site_kind(site) != EVENT_RETURN)
+        return VALUE_UNREADABLE;
+    const uint64_t *saved = program_stack(call) - RED_ZONE_BYTES / sizeof *saved - 1;
+    return saved == &call->request ? call->rax : *saved;
 }
 
 /* The counter that the stub decremented, which is a stand-in if the thread had no bank. */
@@ -215,7 +219,7 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
         const int64_t cost = end_visit(visit, stack);
         lane->pacer.unpaid += visit->is_for_ring ? 0 : cost;
     } else {
-        count_lost(1);
+        store_count_lost(1);
     }
     if (counter)
         grant(counter, untimed_calls);
@@ -243,18 +247,24 @@ bool slow_path_enter(struct stub_call *call)
             record_value(&visit, site, stack, &call->rax);
         return false;
     }
-    if (!visit.own && cause == SLOW_DIRECT && site_kind(site) != EVENT_ENTRY) {
+    if (!visit.own && cause == SLOW_DIRECT && site_kind(site) != EVENT_ENTRY &&
+        site_kind(site) < EVENT_POINT) {
         stub_tls.watch = stack + NOTHING_TO_WATCH; /* an exit, in a thread with no open call */
         return false;
     }
     if (!visit.own)
         visit.own = lane_attach();
+    if (visit.own && site_kind(site) >= EVENT_POINT) {
+        if (!visit.own->process->is_stopped)
+            points_enter(visit.own, call, site, stack, visit.ticks);
+        return false;
+    }
     const uint32_t function = site_function(site);
     call_counter *counter = cause == SLOW_COUNTDOWN
                                 ? settle_count(visit.own, counter_of_stub(call, function), function)
                                 : NULL;
     if (!visit.own || (cause == SLOW_COUNTDOWN && !counter)) {
-        count_lost(1);
+        store_count_lost(1);
         return false;
     }
     if (counter && (site_kind(site) == EVENT_COUNT || visit.own->process->is_stopped))
@@ -263,6 +273,9 @@ bool slow_path_enter(struct stub_call *call)
         return false;
     if (site_kind(site) == EVENT_TAIL_INDIRECT)
         site = resolve_tail_jump(function, call->rax);
+    if (visit.own->awaited.count &&
+        (site_kind(site) == EVENT_RETURN || site_kind(site) == EVENT_TAIL_BLIND))
+        points_leave(visit.own, stack, visit.ticks, result_of(call, site));
     if (site)
         record_event(&visit, site, call, counter);
     return false;

@@ -37,6 +37,11 @@ bool store_has_failed(void)
     return store.has_failed;
 }
 
+void store_count_lost(uint64_t events)
+{
+    __atomic_fetch_add(&store.header->lost_events, events, __ATOMIC_RELAXED);
+}
+
 /* Only in an errand, whose end closes the descriptor. */
 static int64_t open_file(void)
 {

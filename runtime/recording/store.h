@@ -17,6 +17,7 @@ int64_t store_open(const char *path, uint64_t inode);
 struct profile_header *store_header(void);
 void store_fail(enum recording_fault fault);
 bool store_has_failed(void);
+void store_count_lost(uint64_t events);
 
 /* Sizes are multiples of the page size. These return 0, NULL or false on failure. */
 uint64_t store_allocate(size_t size);

@@ -18,6 +18,43 @@ enum event_kind {
     EVENT_VALUE = 8, /* belongs to the innermost call */
     EVENT_TEXT = 9,  /* the same, for the string at that address */
     EVENT_LOAD = 10, /* has the slow path replace rax with the word that it points at */
+    /* These are about the queue of points. The first three have a point and its flags for a
+     * function. */
+    EVENT_POINT = 11,
+    EVENT_REMEMBER = 12, /* the values of a return point, at its function's entry */
+    EVENT_AWAIT = 13,    /* the point is hit when the call at this stack address ends */
+    EVENT_PEEK = 14,     /* has the slow path replace rax; enum peek says with what */
+    EVENT_NOTICE = 15,   /* from the slow path; enum notice says what its key is */
+};
+
+enum {
+    POINT_LIMIT = 32, /* in a transaction */
+    TRANSACTION_LIMIT = 16,
+    POINT_ID_LIMIT = TRANSACTION_LIMIT * POINT_LIMIT,
+    COUNTER_LIMIT = 16,
+};
+
+enum point_flag {
+    POINT_IS_LAST = POINT_ID_LIMIT,
+    POINT_HAS_KEY = POINT_ID_LIMIT << 1,
+    POINT_GIVES_KEY = POINT_ID_LIMIT << 2, /* no earlier point of its transaction has one */
+    POINT_HAS_BY = POINT_ID_LIMIT << 3,
+    POINT_BY_IS_TEXT = POINT_ID_LIMIT << 4,
+    POINT_RECALLS_KEY = POINT_ID_LIMIT << 5,
+    POINT_RECALLS_BY = POINT_ID_LIMIT << 6,
+    POINT_KEY_IS_RESULT = POINT_ID_LIMIT << 7,
+    POINT_BY_IS_RESULT = POINT_ID_LIMIT << 8,
+};
+
+enum peek {
+    PEEK_WORD,
+    PEEK_KEY, /* a string's hash */
+    PEEK_CATEGORY,
+};
+
+enum notice {
+    NOTICE_PAUSE,   /* in time units */
+    NOTICE_COUNTER, /* plus its index: its value at the next point */
 };
 
 enum {
@@ -37,6 +74,7 @@ enum {
     /* Shorter than any context switch, on any clock from 1 to 5 GHz. */
     QUIET_TICKS = 8192,
     DEADLINE_BYTES = 1 << 16,
+    RED_ZONE_BYTES = 128,
     COUNTER_BANK_SLOTS = 2048,
     COUNTER_BANKS = FUNCTION_ID_LIMIT / COUNTER_BANK_SLOTS,
 };
@@ -59,6 +97,14 @@ static inline enum event_kind site_kind(uint32_t site)
 struct record {
     uint64_t ticks;
     /* The low half of rsp, which is the same at a call's entry, return and tail jump. */
+    uint32_t stack;
+    uint32_t site; /* written last */
+};
+
+struct point_record {
+    uint64_t ticks;
+    uint64_t key; /* the slow path gets these two in rsi and rdi */
+    uint64_t by;
     uint32_t stack;
     uint32_t site; /* written last */
 };
@@ -86,7 +132,9 @@ struct counter_slot {
 struct lane_front {
     uint64_t cursor; /* address of the next record; reserved with one unlocked xadd */
     uint64_t limit;
-    uint64_t quiet_until; /* a named function's entry after this takes the slow path */
+    uint64_t quiet_until;  /* a named function's entry after this takes the slow path */
+    uint64_t point_cursor; /* the same for the queue of points */
+    uint64_t point_limit;
     /* How far each bank lies from `no_bank`, so that a missing one needs no test in the stub. */
     intptr_t bank_distances[COUNTER_BANKS];
     struct counter_slot no_bank[COUNTER_BANK_SLOTS];
@@ -132,6 +180,7 @@ enum calibration_probe {
     CALIBRATION_NAMED,
     CALIBRATION_DIRECT,
     CALIBRATION_COUNTED,
+    CALIBRATION_POINTS,
     CALIBRATION_PROBES,
 };
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 
 enum {
     ERRAND_STACK_BYTES = 64 * 1024
@@ -60,6 +61,12 @@ bool system_word_equals(const volatile uint32_t *address, uint32_t value)
     /* A requeue of no waiters only compares, and every sandbox allows futex. */
     uint32_t unused = 0;
     return SYSTEM_CALL(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, value) >= 0;
+}
+
+void system_nap(uint32_t ns)
+{
+    uint32_t word = 0;
+    SYSTEM_CALL(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = ns});
 }
 
 int32_t system_process_id(void)

@@ -17,6 +17,8 @@ void system_restore_signals(uint64_t mask);
 /* Whether *address is readable and holds `value`. Never faults. */
 bool system_word_equals(const volatile uint32_t *address, uint32_t value);
 
+void system_nap(uint32_t ns);
+
 int32_t system_process_id(void);
 int32_t system_thread_id(void);
 
