@@ -1,0 +1,194 @@
+#include "runtime/reports/exports/perfetto_writer.h"
+
+#include "runtime/profile/profile.h"
+#include "runtime/reports/exports/numbering.h"
+#include "runtime/reports/exports/perfetto.pb-c.h"
+
+#include <math.h>
+
+enum {
+    /* Names are interned for a sequence of packets, so with one, each is written once. */
+    SEQUENCE_ID = 1,
+    DURATION_NAME_ID = 1,
+    FLUSH_BYTES = 1 << 16,
+};
+
+struct perfetto_writer {
+    FILE *out;
+    byte_array packed;
+    struct numbering functions;
+    ARRAY_OF(uint64_t) open_until; /* the ends of the open slices, the outermost first */
+    ARRAY_OF(Perfetto__DebugAnnotation) annotations;
+    ARRAY_OF(Perfetto__DebugAnnotation *) annotation_list;
+};
+
+/* protobuf-c's messages hold `char *`, though packing only reads them. */
+static char *borrow(const char *text)
+{
+    return (char *)(uintptr_t)text;
+}
+
+static void flush(struct perfetto_writer *writer)
+{
+    fwrite(writer->packed.items, 1, writer->packed.count, writer->out);
+    writer->packed.count = 0;
+}
+
+/* Readers merge messages that follow one another, so each packet is a Trace of its own. */
+static void write_packet(struct perfetto_writer *writer, Perfetto__TracePacket *packet)
+{
+    packet->trusted_packet_sequence_id = SEQUENCE_ID;
+    Perfetto__Trace trace = PERFETTO__TRACE__INIT;
+    trace.n_packet = 1;
+    trace.packet = &packet;
+    const uint32_t size = (uint32_t)perfetto__trace__get_packed_size(&trace);
+    perfetto__trace__pack(&trace, ARRAY_EXTEND(writer->packed, size));
+    if (writer->packed.count >= FLUSH_BYTES)
+        flush(writer);
+}
+
+static void write_event(struct perfetto_writer *writer, uint64_t ns, Perfetto__TrackEvent *event,
+                        Perfetto__InternedData *names)
+{
+    Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+    packet.time_case = PERFETTO__TRACE_PACKET__TIME_TIMESTAMP;
+    packet.timestamp = ns;
+    packet.track_event = event;
+    packet.interned_data = names;
+    write_packet(writer, &packet);
+}
+
+static void write_track(struct perfetto_writer *writer, Perfetto__TrackDescriptor *track)
+{
+    Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+    packet.track_descriptor = track;
+    write_packet(writer, &packet);
+}
+
+static void end_slices_by(struct perfetto_writer *writer, uint64_t ns)
+{
+    Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
+    event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_END;
+    while (writer->open_until.count && writer->open_until.items[writer->open_until.count - 1] <= ns)
+        write_event(writer, writer->open_until.items[--writer->open_until.count], &event, NULL);
+}
+
+struct perfetto_writer *perfetto_open(FILE *out)
+{
+    struct perfetto_writer *writer = xcalloc(1, sizeof *writer);
+    writer->out = out;
+    Perfetto__InternedName name = PERFETTO__INTERNED_NAME__INIT;
+    name.iid = DURATION_NAME_ID;
+    name.name = borrow("ns_without_probes");
+    Perfetto__InternedData names = PERFETTO__INTERNED_DATA__INIT;
+    names.n_debug_annotation_names = 1;
+    names.debug_annotation_names = &(Perfetto__InternedName *){&name};
+    Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+    packet.sequence_flags = PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_INCREMENTAL_STATE_CLEARED;
+    packet.interned_data = &names;
+    write_packet(writer, &packet);
+    return writer;
+}
+
+void perfetto_begin_thread(struct perfetto_writer *writer, const struct traced_thread *thread)
+{
+    end_slices_by(writer, UINT64_MAX);
+
+    Perfetto__ProcessDescriptor process = PERFETTO__PROCESS_DESCRIPTOR__INIT;
+    process.pid = thread->pid;
+    process.process_name = borrow(thread->command);
+    Perfetto__TrackDescriptor track = PERFETTO__TRACK_DESCRIPTOR__INIT;
+    track.uuid = (uint64_t)thread->pid << 32;
+    track.process = &process;
+    write_track(writer, &track);
+
+    Perfetto__ThreadDescriptor descriptor = PERFETTO__THREAD_DESCRIPTOR__INIT;
+    descriptor.pid = thread->pid;
+    descriptor.tid = thread->tid;
+    descriptor.thread_name = borrow(thread->name);
+    track.uuid |= (uint32_t)thread->tid;
+    track.process = NULL;
+    track.thread = &descriptor;
+    write_track(writer, &track);
+
+    Perfetto__TrackEventDefaults event_defaults = PERFETTO__TRACK_EVENT_DEFAULTS__INIT;
+    event_defaults.track_uuid = track.uuid;
+    Perfetto__TracePacketDefaults defaults = PERFETTO__TRACE_PACKET_DEFAULTS__INIT;
+    defaults.track_event_defaults = &event_defaults;
+    Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+    packet.trace_packet_defaults = &defaults;
+    write_packet(writer, &packet);
+}
+
+/* With `text`, or else with `number`. */
+static Perfetto__DebugAnnotation *annotate(struct perfetto_writer *writer, const char *name,
+                                           const char *text, int64_t number)
+{
+    Perfetto__DebugAnnotation *annotation = ARRAY_EXTEND(writer->annotations, 1);
+    perfetto__debug_annotation__init(annotation);
+    annotation->name = borrow(name);
+    if (text) {
+        annotation->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_STRING_VALUE;
+        annotation->string_value = borrow(text);
+    } else {
+        annotation->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_INT_VALUE;
+        annotation->int_value = number;
+    }
+    return annotation;
+}
+
+static void annotate_call(struct perfetto_writer *writer, const struct traced_call *call,
+                          Perfetto__TrackEvent *event)
+{
+    writer->annotations.count = 0;
+    if (!isnan(call->ns))
+        annotate(writer, NULL, NULL, llround(call->ns))->name_iid = DURATION_NAME_ID;
+    if (call->end != TRACED_RETURNED)
+        annotate(writer, "end", call->end == TRACED_UNWOUND ? "unwound" : "unfinished", 0);
+    for (uint32_t i = 0; i < call->value_count; i++) {
+        const struct call_value *value = &call->values[i];
+        if (value->is_known)
+            annotate(writer, value->name, value->text, value->number);
+    }
+    writer->annotation_list.count = 0;
+    ARRAY_EACH (annotation, writer->annotations)
+        ARRAY_PUSH(writer->annotation_list, annotation);
+    event->n_debug_annotations = writer->annotation_list.count;
+    event->debug_annotations = writer->annotation_list.items;
+}
+
+void perfetto_write_call(struct perfetto_writer *writer, const struct traced_call *call)
+{
+    end_slices_by(writer, call->start_ns);
+    /* A track's slices must nest, so none outlasts the one that it begins in. */
+    const uint64_t limit = writer->open_until.count
+                               ? writer->open_until.items[writer->open_until.count - 1]
+                               : UINT64_MAX;
+    ARRAY_PUSH(writer->open_until, call->end_ns < limit ? call->end_ns : limit);
+
+    const uint32_t known = writer->functions.count;
+    Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
+    event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN;
+    event.name_iid = numbering_of(&writer->functions, call->function);
+    annotate_call(writer, call, &event);
+
+    Perfetto__InternedName name = PERFETTO__INTERNED_NAME__INIT;
+    name.iid = event.name_iid;
+    name.name = call->function->name;
+    Perfetto__InternedData names = PERFETTO__INTERNED_DATA__INIT;
+    names.n_event_names = 1;
+    names.event_names = &(Perfetto__InternedName *){&name};
+    write_event(writer, call->start_ns, &event, event.name_iid > known ? &names : NULL);
+}
+
+void perfetto_close(struct perfetto_writer *writer)
+{
+    end_slices_by(writer, UINT64_MAX);
+    flush(writer);
+    numbering_free(&writer->functions);
+    free(writer->packed.items);
+    free(writer->open_until.items);
+    free(writer->annotations.items);
+    free(writer->annotation_list.items);
+    free(writer);
+}

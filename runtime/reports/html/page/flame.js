@@ -1,0 +1,162 @@
+// The flame graph, drawn by d3-flame-graph. The library is given only the frames that are wide
+// enough to see, and a zoom gives it new ones, so the size of the call tree does not matter.
+"use strict";
+
+{
+  const FRAME_HEIGHT = 20;
+  const LEAST_PIXELS = 3;
+  const GROUP_PIXELS = 90;
+  const MOST_FRAMES = 2500;
+  const HINT = "Width is time, with callees below their callers. Click a frame to zoom, and one above it to go back.";
+
+  const newContext = (parent, name, row) =>
+    ({ parent, name, row, children: [], calls: null, selfNs: null, ns: 0, mark: "" });
+
+  // Parents come before their children, and the root is first.
+  const contexts = [newContext(null, "all")];
+  for (const [parent, number, calls, selfNs] of details.contexts) {
+    const row = report.functions[number - 1];
+    const context = newContext(contexts[parent], row?.name ?? "[context not kept]", row);
+    if (row) Object.assign(context, { calls, selfNs, mark: combineMarks(marks.self(row), marks.total(row)) });
+    context.ns = selfNs;
+    contexts.push(context);
+  }
+  for (const context of contexts.slice(1).reverse()) {
+    if (!context.ns) continue;
+    context.parent.children.push(context);
+    context.parent.ns += context.ns;
+    context.parent.mark = combineMarks(context.parent.mark, context.mark);
+  }
+  const [root] = contexts;
+
+  // One frame for siblings that are too narrow to show. Zooming into it opens it.
+  const groupOf = (parent, members) => Object.assign(newContext(parent, `[${formatCount(members.length)} more]`), {
+    children: members,
+    isGroup: true,
+    ns: sumOf(members, (member) => member.ns),
+    mark: members.map((member) => member.mark).reduce(combineMarks),
+  });
+
+  const visibleChildren = (context, pixelNs) => {
+    const visible = [];
+    let narrow = [];
+    let narrowNs = 0;
+    const closeGroup = () => {
+      if (narrowNs >= LEAST_PIXELS * pixelNs) visible.push(groupOf(context, narrow));
+      [narrow, narrowNs] = [[], 0];
+    };
+    for (const child of context.children.sort((left, right) => right.ns - left.ns)) {
+      if (child.ns >= LEAST_PIXELS * pixelNs) {
+        visible.push(child);
+        continue;
+      }
+      narrow.push(child);
+      narrowNs += child.ns;
+      if (narrowNs >= GROUP_PIXELS * pixelNs) closeGroup();
+    }
+    closeGroup();
+    return visible;
+  };
+
+  // The frames below `focus`, level by level, under a chain of its callers.
+  const framesAround = (focus, width) => {
+    const frameOf = (context, ns) => ({ name: context.name, value: ns, context, children: [] });
+    const frames = [frameOf(focus, focus.ns)];
+    for (const frame of frames) {
+      if (frame.context.isGroup && frame.context !== focus) continue;
+      const children = visibleChildren(frame.context, focus.ns / width);
+      const isCut = frames.length > MOST_FRAMES && children.length;
+      const shown = isCut ? [groupOf(frame.context, frame.context.children)] : children;
+      frame.children = shown.map((child) => frameOf(child, child.ns));
+      frames.push(...frame.children);
+    }
+    let [top] = frames;
+    for (let caller = focus.parent; caller; caller = caller.parent) {
+      top = { ...frameOf(caller, focus.ns), children: [top], fade: true };
+    }
+    return top;
+  };
+
+  const describe = (context) => [
+    `${formatDuration(context.ns, context.mark)}, ${formatShare(context.ns / root.ns)} of all`,
+    context.row && `self ${formatDuration(context.selfNs, marks.self(context.row))}`,
+    context.row && `${context.row.estimated ? "~" : ""}${formatAmount(context.calls, "call")}`,
+    context.name,
+  ].filter(Boolean).join(" \u00b7 ");
+
+  const container = byId("flame-graph");
+  const search = byId("flame-search");
+  let focus = root;
+  let isMatch = () => false;
+  let palette;
+
+  const holdsMatch = (context) => (context.isGroup ? context.children.some(isMatch) : isMatch(context));
+
+  // A function has the same hue wherever it appears.
+  const colorOf = ({ data: { context } }) => {
+    if (holdsMatch(context)) return palette.match;
+    if (!context.row) return palette.plain;
+    const hash = [...context.name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0);
+    return `hsl(${8 + (hash % 38)} ${palette.tone})`;
+  };
+
+  const draw = () => {
+    palette = { tone: themeValue("flame-tone"), plain: themeValue("flame-plain"), match: themeValue("flame-match") };
+    byId("flame-reset").hidden = focus === root;
+    const width = container.clientWidth;
+    const frames = framesAround(focus, width);
+    const chart = flamegraph.default()
+      .width(width)
+      .height((d3.hierarchy(frames).height + 1.5) * FRAME_HEIGHT)
+      .cellHeight(FRAME_HEIGHT)
+      .inverted(true)
+      .transitionDuration(0)
+      .setColorMapper(colorOf)
+      .setLabelHandler(({ data }) => describe(data.context))
+      .setDetailsHandler((text) => { byId("flame-pointed").textContent = text ?? HINT; })
+      .onClick(({ data: { context } }) => {
+        zoomTo(context);
+        if (context.row) announce("select-function", context.row);
+      });
+    const { scrollTop } = container;
+    container.replaceChildren();
+    d3.select(container).datum(frames).call(chart);
+    container.scrollTop = scrollTop;
+    byId("flame-pointed").textContent = HINT;
+  };
+
+  const zoomTo = (context) => {
+    focus = context;
+    draw();
+  };
+
+  const highlight = (test) => {
+    isMatch = test ?? (() => false);
+    // Time inside a match is counted once, whatever else matches there.
+    const matchedNs = (context) => (isMatch(context) ? context.ns : sumOf(context.children, matchedNs));
+    const ns = test && matchedNs(root);
+    byId("flame-status").textContent =
+      !test ? "" : ns ? `Matches: ${formatDuration(ns, root.mark)}, ${formatShare(ns / root.ns)} of all` : "Nothing matches";
+    draw();
+  };
+
+  if (root.ns) {
+    search.oninput = () => {
+      const text = search.value.trim().toLowerCase();
+      highlight(text ? (context) => context.row?.name.toLowerCase().includes(text) : null);
+    };
+    byId("flame-reset").onclick = () => zoomTo(root);
+    listen("show-in-flame", (row) => {
+      search.value = row.name;
+      focus = root;
+      highlight((context) => context.row === row);
+      byId("flame").scrollIntoView();
+    });
+    listen("theme", draw);
+    onWidthChange(container, draw);
+    draw();
+  } else {
+    container.append(element("p.empty", "No call was timed."));
+    search.hidden = byId("flame-reset").hidden = true;
+  }
+}
