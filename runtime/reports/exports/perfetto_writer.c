@@ -77,7 +77,8 @@ struct perfetto_writer *perfetto_open(FILE *out)
 {
     struct perfetto_writer *writer = xcalloc(1, sizeof *writer);
     writer->out = out;
-    Perfetto__InternedName name = PERFETTO__INTERNED_NAME__INIT;
+    Perfetto__InternedName name;
+    perfetto__interned_name__init(&name);
     name.iid = DURATION_NAME_ID;
     name.name = borrow("ns_without_probes");
     Perfetto__InternedData names = PERFETTO__INTERNED_DATA__INIT;
@@ -94,7 +95,8 @@ void perfetto_begin_thread(struct perfetto_writer *writer, const struct traced_t
 {
     end_slices_by(writer, UINT64_MAX);
 
-    Perfetto__ProcessDescriptor process = PERFETTO__PROCESS_DESCRIPTOR__INIT;
+    Perfetto__ProcessDescriptor process;
+    perfetto__process_descriptor__init(&process);
     process.pid = thread->pid;
     process.process_name = borrow(thread->command);
     Perfetto__TrackDescriptor track = PERFETTO__TRACK_DESCRIPTOR__INIT;
@@ -102,7 +104,8 @@ void perfetto_begin_thread(struct perfetto_writer *writer, const struct traced_t
     track.process = &process;
     write_track(writer, &track);
 
-    Perfetto__ThreadDescriptor descriptor = PERFETTO__THREAD_DESCRIPTOR__INIT;
+    Perfetto__ThreadDescriptor descriptor;
+    perfetto__thread_descriptor__init(&descriptor);
     descriptor.pid = thread->pid;
     descriptor.tid = thread->tid;
     descriptor.thread_name = borrow(thread->name);
@@ -172,7 +175,8 @@ void perfetto_write_call(struct perfetto_writer *writer, const struct traced_cal
     event.name_iid = numbering_of(&writer->functions, call->function);
     annotate_call(writer, call, &event);
 
-    Perfetto__InternedName name = PERFETTO__INTERNED_NAME__INIT;
+    Perfetto__InternedName name;
+    perfetto__interned_name__init(&name);
     name.iid = event.name_iid;
     name.name = call->function->name;
     Perfetto__InternedData names = PERFETTO__INTERNED_DATA__INIT;

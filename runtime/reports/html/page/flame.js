@@ -121,6 +121,7 @@
     const { scrollTop } = container;
     container.replaceChildren();
     d3.select(container).datum(frames).call(chart);
+    chart.update(); // or new frames would grow from nothing, at each key that is typed
     container.scrollTop = scrollTop;
     byId("flame-pointed").textContent = HINT;
   };

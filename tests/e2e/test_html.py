@@ -1,0 +1,296 @@
+"""The HTML report, used as a person would: in Chromium, with clicks and typing."""
+
+import json
+import re
+
+import pytest
+import shop
+from browser import chromium, wait_until
+from harness import PROGRAMS
+
+END_KEY, DOWN_KEY = "\ue010", "\ue015"
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, path):
+        self.driver.get_log("performance")
+        self.driver.get(path.as_uri())
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(node => node.textContent)"
+        return self.driver.execute_script(script, selector)
+
+    def click(self, selector, text):
+        index = self.texts(selector).index(text)
+        self.click_on(self.driver.find_elements("css selector", selector)[index])
+
+    def click_on(self, node):
+        self.point_at(node)
+        node.click()
+
+    def point_at(self, node, x_offset=0):
+        from selenium.webdriver import ActionChains
+
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", node)
+        ActionChains(self.driver, 0).move_to_element_with_offset(node, x_offset, 0).perform()
+
+    def rows(self, table):
+        """The rows that are built, by column title."""
+        titles, cells = self.texts(f"{table} .head > *"), self.texts(f"{table} .body .row > *")
+        starts = range(0, len(cells), len(titles))
+        return [dict(zip(titles, cells[start : start + len(titles)])) for start in starts]
+
+    def names(self):
+        return [row["Function"] for row in self.rows("#function-table")]
+
+    def frames(self):
+        """The flame graph's frames as (name, share of the width), once they are drawn."""
+        script = """const width = document.querySelector('#flame-graph svg').getAttribute('width');
+            return [...document.querySelectorAll('#flame-graph g')].map(frame =>
+                [frame.getAttribute('name'), frame.firstChild.getAttribute('width') / width])"""
+        wait_until(self.driver, lambda: all(size for _, size in self.driver.execute_script(script)))
+        return self.driver.execute_script(script)
+
+    def click_frame(self, name):
+        index = [frame for frame, _ in self.frames()].index(name)
+        self.click_on(self.driver.find_elements("css selector", "#flame-graph rect")[index])
+
+    def requests(self):
+        events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
+        sent = (event["params"] for event in events if event["method"] == "Network.requestWillBeSent")
+        return [each["request"]["url"] for each in sent if each["documentURL"].startswith("file:")]
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("chromium")) as started:
+        yield started
+
+
+@pytest.fixture
+def page(driver):
+    """No test may leave an error in the console, where blocked requests show too."""
+    yield Page(driver)
+    assert driver.get_log("browser") == []
+
+
+@pytest.fixture
+def shop_report(page, sandbox, build):
+    report = shop.record(sandbox, build, **shop.ARGUMENTS)
+    page.open(shop.export(sandbox, "html"))
+    return report
+
+
+def nanoseconds(text):
+    number, unit = re.search(r"([\d.]+) (ns|us|ms|s)", text).groups()
+    return float(number) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[unit]
+
+
+def assert_marked_as_in_text(page, sandbox):
+    """Returns the marks that the table has. The digits may differ by the rounding of JSON."""
+    titles = ["Self", "Total", "Calls", "Mean", "Min", "p50", "p90", "p99", "p99.9", "Max"]
+    rows = page.rows("#function-table")
+    lines = sandbox.probe("report").stdout.splitlines()[1:]
+    marks = set()
+    assert rows
+    for row, line in zip(rows, lines):
+        cells = re.split(r"  +", line.strip())[1:]
+        assert row["Function"].startswith(cells[len(titles)])
+        for title, cell in zip(titles, cells):
+            if title == "Calls" or cell == "-":
+                assert row[title] == cell
+            elif "<1" not in cell:
+                assert nanoseconds(row[title]) == pytest.approx(nanoseconds(cell), rel=0.011, abs=0.11)
+                assert re.match("[~>]?", row[title])[0] == re.match("[~>]?", cell)[0]
+            marks.add(row[title][0])
+    return marks
+
+
+def test_the_table_is_that_of_the_text_report(page, sandbox, shop_report):
+    assert len(page.names()) == len(shop_report["functions"]) == 7
+    assert ">" in assert_marked_as_in_text(page, sandbox)
+    assert "> at least" in page.find("#legend").text
+
+
+def test_estimates_are_marked(page, sandbox, build):
+    shop.record(sandbox, build, 300_000, PROBE_FUNCS="*", PROBE_TIMING="auto")
+    page.open(shop.export(sandbox, "html"))
+    assert "~" in assert_marked_as_in_text(page, sandbox)
+    assert "~ estimated" in page.find("#legend").text
+
+
+def test_what_was_not_measured_is_a_dash(page, sandbox, build):
+    shop.record(sandbox, build, PROBE_TIMING="count")
+    page.open(shop.export(sandbox, "html"))
+    assert "-" in assert_marked_as_in_text(page, sandbox)
+    assert page.texts("#totals dd")[0] == "-"
+    assert not page.find("#function-charts").is_displayed()
+    assert page.find("#flame-graph").text == "No call was timed."
+
+
+def test_a_run_without_calls_shows_its_warnings(page, sandbox, build):
+    report = shop.record(sandbox, build, PROBE_FUNCS="srve")
+    page.open(shop.export(sandbox, "html"))
+    assert page.find("#function-table").text == "No probed function was called."
+    assert "srve" in page.find("#warnings").text
+    assert page.texts("#warnings li") == report["warnings"]
+
+
+def test_sorting_searching_and_selecting(page, shop_report):
+    page.click("#function-table .head button", "Calls")
+    assert [row["Calls"] for row in page.rows("#function-table")] == "81 40 40 1 1 1 1".split()
+    page.click("#function-table .head button", "Calls")
+    assert page.names()[-1] == "weigh"
+    page.click("#function-table .head button", "Function")
+    assert page.names()[:3] == [shop.MARKUP_NAME, "clerk", "fetch"]
+
+    page.click("#function-table .code", "clerk")
+    page.find("#function-table").send_keys(DOWN_KEY)
+    assert page.find("#function-name").text == "fetch"
+
+    page.find("#function-search").send_keys("WEI")
+    assert page.names() == ["weigh"]
+    assert page.find("#function-count").text == "1 of 7"
+    assert page.find("#function-name").text == "weigh"
+    page.find("#function-search").send_keys("(*")
+    assert page.find("#function-table .body").text == "Nothing matches."
+
+
+def test_the_charts_show_the_one_slow_call(page, shop_report):
+    serve = shop_report.row("serve")
+    page.click("#function-table .code", "serve")
+    histogram, curve = page.driver.find_elements("css selector", ".chart .u-over")
+    page.point_at(histogram, histogram.size["width"] // 2 - 2)
+    wait_until(page.driver, lambda: page.texts(".chart .note")[0])
+    low, high, calls = re.match(r"(.+) to (.+): (.+)", page.texts(".chart .note")[0]).groups()
+    assert nanoseconds(low) * 0.98 <= serve["max_ns"] <= nanoseconds(high) * 1.02
+    assert calls == "1 call, 2.5%"
+
+    for offset, expected in [(1, serve["max_ns"]), (-1, serve["min_ns"])]:
+        page.point_at(curve, offset * (curve.size["width"] // 2 - 1))
+        wait_until(page.driver, lambda: page.texts(".chart .note")[1])
+        assert nanoseconds(page.texts(".chart .note")[1]) == pytest.approx(expected, rel=0.01)
+
+
+def test_the_flame_graph_zooms_and_highlights(page, shop_report):
+    all_ns = sum(row["self_ns"] for row in shop_report["functions"])
+    fetch_share = shop_report.row("fetch")["total_ns"] / all_ns
+    assert dict(page.frames())["fetch"] == pytest.approx(fetch_share, rel=0.01)
+
+    page.click_frame("clerk")
+    frames = dict(page.frames())
+    assert set(frames) == {"all", "clerk", "serve", "weigh", shop.MARKUP_NAME}
+    assert frames["clerk"] == 1
+    assert page.find("#function-name").text == "clerk"
+    page.click("#flame button", "Reset zoom")
+    assert "fetch" in dict(page.frames())
+
+    page.find("#flame-search").send_keys("FETCH")
+    share = float(re.search(r"([\d.]+)%", page.find("#flame-status").text)[1])
+    assert share == pytest.approx(100 * fetch_share, abs=0.2)
+
+
+def test_the_slowest_call_has_its_values_stack_and_inner_calls(page, shop_report):
+    page.click("#function-table .code", "serve")
+    page.click("#function button", "Slowest calls")
+    assert len(page.rows("#slow-table")) == 5
+    assert page.find("#slow-name").text == "serve"
+    assert page.texts("#slow-values dt") == ["arg1", "arg2:str", "arg3"]
+    assert page.texts("#slow-values dd") == ["7", f'"{shop.MARKUP_ITEM}"', str(shop.SERIAL)]
+    assert nanoseconds(page.rows("#slow-table")[0]["Duration"]) >= shop.SLOW_NS
+    call = shop_report.row("serve")["slowest"][0]
+    off_cpu = page.rows("#slow-table")[0]["Off CPU"]
+    if call["off_cpu_ns"] is None:
+        assert off_cpu == "-"
+    else:
+        assert nanoseconds(off_cpu) == pytest.approx(call["off_cpu_ns"], rel=0.01)
+    lines = (PROGRAMS / shop.SOURCE).read_text().splitlines()
+    line = next(number for number, text in enumerate(lines, 1) if "quince" in text)
+    assert page.texts("#slow-stack .code")[0] == "main"
+    assert page.texts("#slow-stack .note")[0].endswith(f"shop.c:{line}")
+    assert page.texts("#slow-inside .code")[0] == "fetch"
+
+
+def test_the_run_is_described(page, shop_report):
+    assert shop_report["machine"]["kernel"] in page.texts("#machine dd")
+    assert "taken out of the times" in page.find("#clock").text
+    (process,) = shop_report["processes"]
+    assert page.rows("#process-table") == [
+        {"Command": process["command"], "State": "finished", "PID": str(process["pid"])}
+    ]
+
+
+def test_skipped_functions_are_listed_with_reasons(page, sandbox):
+    sandbox.preloaded("true", env={"PROBE_FUNCS": "*@*"})
+    skipped = sandbox.report()["skipped"]
+    page.open(shop.export(sandbox, "html"))
+    page.find("#skipped-search").send_keys(skipped[-1]["name"])
+    assert skipped[-1]["reason"] in [row["Reason"] for row in page.rows("#skipped-table")]
+
+
+def test_names_stay_text_and_nothing_is_fetched(page, sandbox, shop_report):
+    page.click("#function-table .code", shop.MARKUP_NAME)
+    assert page.find("#function-name").text == shop.MARKUP_NAME
+    page.click_frame("clerk")
+    page.click_frame(shop.MARKUP_NAME)
+    assert page.texts("img, b") == []
+    assert page.driver.execute_script("return window.hacked") is None
+    fetched = [url for url in page.requests() if not url.startswith("data:")]
+    assert fetched == [(sandbox.folder / "report.html").as_uri()]
+    assert "default-src 'none'" in page.find("meta[http-equiv]").get_attribute("content")
+
+
+def test_the_theme_follows_the_system_and_the_button(page, shop_report):
+    def is_dark():
+        color = page.find("body").value_of_css_property("background-color")
+        return int(re.search(r"\d+", color)[0]) < 128
+
+    for scheme in ("dark", "light"):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        wait_until(page.driver, lambda: is_dark() == (scheme == "dark"))
+    page.click("header button", "Dark theme")
+    assert is_dark()
+
+
+def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
+    """40,000 functions that each call two more fill the call tree."""
+    count = 40_000
+
+    def function(name, callees=()):
+        calls = "".join(f"call {callee}\n" for callee in callees)
+        body = f"sub $8, %rsp\n{calls}add $8, %rsp\nxor %eax, %eax\nret"
+        return f".type {name}, @function\n{name}:\n{body}\n.size {name}, . - {name}\n"
+
+    names = [f"step{number:05}" for number in range(count)]
+    source = sandbox.folder / "wide.s"
+    source.write_text(
+        '.section .note.GNU-stack, "", @progbits\n.text\n.globl main\n'
+        + "".join([function("left"), function("right"), function("main", names)])
+        + "".join(function(name, ["left", "right"]) for name in names)
+    )
+    settings = {"PROBE_FUNCS": "main,left,right,step*", "PROBE_TIMING": "all", "PROBE_REPORT": "none"}
+    assert sandbox.preloaded(build(source), env=settings).status == 0
+    page.open(shop.export(sandbox, "html"))
+    assert page.driver.execute_script("return details.contexts.length") > 100_000
+    assert page.find("#function-count").text == "40,003"
+
+    page.click("#function-table .head button", "Function")
+    page.find("#function-table").send_keys(END_KEY)
+    assert page.find("#function-name").text == page.names()[-1] == names[-1]
+    page.find("#function-search").send_keys("step1234")
+    assert page.names() == names[12340:12350]
+
+    # Groups of narrow frames open until single functions show.
+    for _ in range(5):
+        groups = [(size, name) for name, size in page.frames() if "more]" in name and size < 1]
+        if groups:
+            page.click_frame(max(groups)[1])
+    assert sum(name.startswith("step") for name, _ in page.frames()) > 1
+    assert len(page.texts("body *:not(script)")) < 15_000
