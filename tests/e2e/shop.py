@@ -11,7 +11,11 @@ ARGUMENTS = {"PROBE_ARGS": "serve(arg1, arg2:str, arg3)"}
 
 
 def calls_by_stack(orders=20):
-    stacks = {("main", "serve", "fetch"): 1, ("main", "give_up"): 1, ("main", "give_up", "weigh"): 1}
+    stacks = {
+        ("main", "serve", "fetch"): 1,
+        ("main", "give_up"): 1,
+        ("main", "give_up", "weigh"): 1,
+    }
     for top in ("main", "clerk"):
         stacks[(top,)] = 1
         stacks[top, "serve"] = orders
@@ -22,7 +26,9 @@ def calls_by_stack(orders=20):
 
 def record(sandbox, build, *arguments, **settings):
     """Runs it, and returns the JSON report."""
-    result = sandbox.preloaded(build(SOURCE, flags=["-g"]), *arguments, env={**SETTINGS, **settings})
+    result = sandbox.preloaded(
+        build(SOURCE, flags=["-g"]), *arguments, env={**SETTINGS, **settings}
+    )
     assert result.status == 0, result.stderr
     return sandbox.report()
 

@@ -102,13 +102,19 @@ def read_slices(request, tmp_path_factory):
 
 def assert_is_the_slow_order(call):
     values = {name.replace(":", "_"): value for name, value in call.values.items()}
-    assert (values["arg1"], values["arg2_str"], values["arg3"]) == (7, shop.MARKUP_ITEM, shop.SERIAL)
+    assert (values["arg1"], values["arg2_str"], values["arg3"]) == (
+        7,
+        shop.MARKUP_ITEM,
+        shop.SERIAL,
+    )
     assert shop.SLOW_NS <= values["ns_without_probes"] <= call.duration * 1.001
     assert call.tid == call.pid
 
 
 def slowest_order(slices):
-    return max((each for each in slices if each.stack[-1] == "serve"), key=lambda each: each.duration)
+    return max(
+        (each for each in slices if each.stack[-1] == "serve"), key=lambda each: each.duration
+    )
 
 
 def test_perfetto_has_every_call_on_its_thread(sandbox, build, read_slices):
@@ -118,7 +124,10 @@ def test_perfetto_has_every_call_on_its_thread(sandbox, build, read_slices):
     assert Counter(each.stack for each in slices) == shop.calls_by_stack(orders)
     (process,) = report["processes"]
     assert {(each.pid, each.process) for each in slices} == {(process["pid"], process["command"])}
-    assert {(each.stack[0], each.thread) for each in slices} == {("main", "shop"), ("clerk", "clerk")}
+    assert {(each.stack[0], each.thread) for each in slices} == {
+        ("main", "shop"),
+        ("clerk", "clerk"),
+    }
     served = [each.values["arg1"] for each in slices if each.stack == ("main", "serve")]
     assert served == list(range(orders))
     assert_is_the_slow_order(slowest_order(slices))

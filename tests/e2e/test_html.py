@@ -62,8 +62,12 @@ class Page:
         self.click_on(self.driver.find_elements("css selector", "#flame-graph rect")[index])
 
     def requests(self):
-        events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
-        sent = (event["params"] for event in events if event["method"] == "Network.requestWillBeSent")
+        events = (
+            json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")
+        )
+        sent = (
+            event["params"] for event in events if event["method"] == "Network.requestWillBeSent"
+        )
         return [each["request"]["url"] for each in sent if each["documentURL"].startswith("file:")]
 
 
@@ -106,7 +110,9 @@ def assert_marked_as_in_text(page, sandbox):
             if title == "Calls" or cell == "-":
                 assert row[title] == cell
             elif "<1" not in cell:
-                assert nanoseconds(row[title]) == pytest.approx(nanoseconds(cell), rel=0.011, abs=0.11)
+                assert nanoseconds(row[title]) == pytest.approx(
+                    nanoseconds(cell), rel=0.011, abs=0.11
+                )
                 assert re.match("[~>]?", row[title])[0] == re.match("[~>]?", cell)[0]
             marks.add(row[title][0])
     return marks
@@ -195,6 +201,10 @@ def test_the_flame_graph_zooms_and_highlights(page, shop_report):
     share = float(re.search(r"([\d.]+)%", page.find("#flame-status").text)[1])
     assert share == pytest.approx(100 * fetch_share, abs=0.2)
 
+    page.click("#function-table .code", "give_up")
+    page.click("#function button", "Find in flame graph")
+    assert dict(page.frames())["give_up"] >= 0.05
+
 
 def test_the_slowest_call_has_its_values_stack_and_inner_calls(page, shop_report):
     page.click("#function-table .code", "serve")
@@ -275,7 +285,11 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
         + "".join([function("left"), function("right"), function("main", names)])
         + "".join(function(name, ["left", "right"]) for name in names)
     )
-    settings = {"PROBE_FUNCS": "main,left,right,step*", "PROBE_TIMING": "all", "PROBE_REPORT": "none"}
+    settings = {
+        "PROBE_FUNCS": "main,left,right,step*",
+        "PROBE_TIMING": "all",
+        "PROBE_REPORT": "none",
+    }
     assert sandbox.preloaded(build(source), env=settings).status == 0
     page.open(shop.export(sandbox, "html"))
     assert page.driver.execute_script("return details.contexts.length") > 100_000

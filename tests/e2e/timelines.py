@@ -47,7 +47,9 @@ def read_with_protobuf(trace, messages):
     for packet in messages["Trace"].FromString(trace.read_bytes()).packet:
         track, event = packet.track_descriptor, packet.track_event
         names.update((name.iid, name.name) for name in packet.interned_data.event_names)
-        value_names.update((name.iid, name.name) for name in packet.interned_data.debug_annotation_names)
+        value_names.update(
+            (name.iid, name.name) for name in packet.interned_data.debug_annotation_names
+        )
         if track.HasField("process"):
             processes[track.process.pid] = track.process.process_name
         elif track.HasField("thread"):

@@ -9,24 +9,40 @@ const logOf = (ns) => Math.log2(Math.max(ns, LEAST_NS));
 function roundSplits(low, high, most) {
   const [least, greatest] = [2 ** low, 2 ** high];
   if (high - low < 2.5) return d3.ticks(least, greatest, Math.ceil(most / 1.5)).map(Math.log2);
-  const decades = d3.range(Math.floor(Math.log10(least)), Math.log10(greatest)).map((power) => 10 ** power);
+  const decades = d3
+    .range(Math.floor(Math.log10(least)), Math.log10(greatest))
+    .map((power) => 10 ** power);
   const choices = [[1, 2, 5], [1, 3], [1]].map((digits) =>
-    decades.flatMap((decade) => digits.map((digit) => digit * decade))
-      .filter((value) => value >= Math.max(least, 1) && value <= greatest));
+    decades
+      .flatMap((decade) => digits.map((digit) => digit * decade))
+      .filter((value) => value >= Math.max(least, 1) && value <= greatest),
+  );
   const values = choices.find((choice) => choice.length <= most) ?? choices[2];
   return values.filter((_, index) => index % Math.ceil(values.length / most) === 0).map(Math.log2);
 }
 
 function chartAxis(options) {
   const line = { stroke: themeValue("line"), width: 1 };
-  return { stroke: themeValue("muted"), font: `11px ${themeValue("sans")}`, grid: line, ticks: { show: false }, ...options };
+  return {
+    stroke: themeValue("muted"),
+    font: `11px ${themeValue("sans")}`,
+    grid: line,
+    ticks: { show: false },
+    ...options,
+  };
 }
 
 function durationAxis(size, pixelsPerLabel, length) {
   return chartAxis({
     size,
-    splits: (plot, _, low, high) => roundSplits(low, high, Math.max(2, length(plot) / pixelsPerLabel)),
-    values: (_, splits) => splits.map((split) => formatDuration(2 ** split).replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ")),
+    splits: (plot, _, low, high) =>
+      roundSplits(low, high, Math.max(2, length(plot) / pixelsPerLabel)),
+    values: (_, splits) =>
+      splits.map((split) =>
+        formatDuration(2 ** split)
+          .replace(/(\.\d*?)0+ /, "$1 ")
+          .replace(". ", " "),
+      ),
   });
 }
 
@@ -37,7 +53,13 @@ class Chart {
   constructor(parent, title, ...controls) {
     this.readout = element("span.note");
     this.area = element("div");
-    parent.append(element("div.chart", element("div.bar", element("h4", title), this.readout, ...controls), this.area));
+    parent.append(
+      element(
+        "div.chart",
+        element("div.bar", element("h4", title), this.readout, ...controls),
+        this.area,
+      ),
+    );
   }
 
   draw(data, describe, options) {
@@ -46,15 +68,19 @@ class Chart {
     const showPoint = ({ cursor }) => {
       this.readout.textContent = cursor.idx === null ? "" : describe(cursor.idx);
     };
-    this.plot = new uPlot({
-      width: this.area.clientWidth,
-      height: Chart.HEIGHT,
-      padding: [10, 24, 0, 0],
-      legend: { show: false },
-      cursor: { y: false, drag: { x: false } },
-      hooks: { setCursor: [showPoint] },
-      ...options,
-    }, data, this.area);
+    this.plot = new uPlot(
+      {
+        width: this.area.clientWidth,
+        height: Chart.HEIGHT,
+        padding: [10, 24, 0, 0],
+        legend: { show: false },
+        cursor: { y: false, drag: { x: false } },
+        hooks: { setCursor: [showPoint] },
+        ...options,
+      },
+      data,
+      this.area,
+    );
   }
 }
 
@@ -74,8 +100,9 @@ class DistributionCharts {
   // `bins` holds ascending durations, each followed by its count. `statistics` has min_ns and max_ns.
   show({ bins, coarse }, statistics, mark) {
     const { min_ns: min, max_ns: max } = statistics;
-    this.bins = d3.range(0, bins.length, 2).map((index) =>
-      ({ ns: Math.max(min, Math.min(bins[index], max)), count: bins[index + 1] }));
+    this.bins = d3
+      .range(0, bins.length, 2)
+      .map((index) => ({ ns: Math.max(min, Math.min(bins[index], max)), count: bins[index + 1] }));
     Object.assign(this, { coarse, min, max, mark, count: sumOf(this.bins, (bin) => bin.count) });
     this.draw();
   }
@@ -89,7 +116,8 @@ class DistributionCharts {
     // A bar spans several recorded bins, or its height would show how many it happens to hold.
     const octaves = logOf(this.max) - logOf(this.min);
     const finest = this.coarse ? 4 : 16;
-    const step = 1 / Math.min(finest, 2 ** Math.floor(Math.log2(DistributionCharts.MOST_BARS / octaves)));
+    const step =
+      1 / Math.min(finest, 2 ** Math.floor(Math.log2(DistributionCharts.MOST_BARS / octaves)));
     const barOf = (ns) => Math.floor(logOf(ns) / step);
     const first = barOf(this.min);
     const counts = new Array(barOf(this.max) - first + 1).fill(null);
@@ -99,7 +127,9 @@ class DistributionCharts {
     const margin = step * Math.max(1, (24 - counts.length) / 2);
     const estimate = this.mark === "~" ? "~" : "";
     const describe = (index) => {
-      const [from, to] = [-step / 2, step / 2].map((offset) => formatDuration(2 ** (middles[index] + offset)));
+      const [from, to] = [-step / 2, step / 2].map((offset) =>
+        formatDuration(2 ** (middles[index] + offset)),
+      );
       const count = counts[index] ?? 0;
       return `${from} to ${to}: ${estimate}${formatAmount(count, "call")}, ${formatShare(count / this.count)}`;
     };
@@ -118,14 +148,22 @@ class DistributionCharts {
       },
       axes: [
         durationAxis(26, 70, (plot) => plot.width - 80),
-        chartAxis({ size: 48, splits: () => splits, filter: (_, all) => all, values: () => splits.map(compact) }),
+        chartAxis({
+          size: 48,
+          splits: () => splits,
+          filter: (_, all) => all,
+          values: () => splits.map(compact),
+        }),
       ],
-      series: [{}, {
-        fill: themeValue("accent"),
-        width: 0,
-        points: { show: false },
-        paths: uPlot.paths.bars({ size: [0.86, 40] }),
-      }],
+      series: [
+        {},
+        {
+          fill: themeValue("accent"),
+          width: 0,
+          points: { show: false },
+          paths: uPlot.paths.bars({ size: [0.86, 40] }),
+        },
+      ],
     });
   }
 
@@ -139,8 +177,10 @@ class DistributionCharts {
       if (rank >= this.count) return this.max;
       return rank <= 1 ? this.min : this.bins[d3.bisectLeft(reached, rank)].ns;
     });
-    const name = (place) => `p${Number((100 - 10 ** (2 - place)).toFixed(Math.max(0, Math.ceil(place) - 1)))}`;
-    const describe = (index) => `${name(nines[index])}: ${formatDuration(durations[index], this.mark)}`;
+    const name = (place) =>
+      `p${Number((100 - 10 ** (2 - place)).toFixed(Math.max(0, Math.ceil(place) - 1)))}`;
+    const describe = (index) =>
+      `${name(nines[index])}: ${formatDuration(durations[index], this.mark)}`;
     const splits = [Math.log10(2), ...d3.range(1, lastNines + 1e-9, lastNines > 6 ? 2 : 1)];
     const [low, high] = [logOf(this.min), logOf(this.max)];
     const margin = Math.max(0.1, (high - low) / 16);
@@ -150,13 +190,16 @@ class DistributionCharts {
         chartAxis({ size: 26, splits: () => splits, values: () => splits.map(name) }),
         durationAxis(62, 24, () => Chart.HEIGHT - 36),
       ],
-      series: [{}, {
-        stroke: themeValue("accent"),
-        fill: themeValue("accent-soft"),
-        fillTo: low - margin,
-        width: 2,
-        points: { show: false },
-      }],
+      series: [
+        {},
+        {
+          stroke: themeValue("accent"),
+          fill: themeValue("accent-soft"),
+          fillTo: low - margin,
+          width: 2,
+          points: { show: false },
+        },
+      ],
     });
   }
 }

@@ -20,8 +20,12 @@ function fill(parent, children) {
 }
 
 function fillFacts(list, facts) {
-  fill(list, facts.map(([name, value]) =>
-    element("div", element("dt", name), element("dd", value ?? NOT_MEASURED))));
+  fill(
+    list,
+    facts.map(([name, value]) =>
+      element("div", element("dt", name), element("dd", value ?? NOT_MEASURED)),
+    ),
+  );
 }
 
 // Text on a bar that is filled to `fraction`.

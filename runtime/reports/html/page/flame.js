@@ -7,17 +7,31 @@
   const LEAST_PIXELS = 3;
   const GROUP_PIXELS = 90;
   const MOST_FRAMES = 2500;
-  const HINT = "Width is time, with callees below their callers. Click a frame to zoom, and one above it to go back.";
+  const HINT =
+    "Width is time, with callees below their callers. Click a frame to zoom, and one above it to go back.";
 
-  const newContext = (parent, name, row) =>
-    ({ parent, name, row, children: [], calls: null, selfNs: null, ns: 0, mark: "" });
+  const newContext = (parent, name, row) => ({
+    parent,
+    name,
+    row,
+    children: [],
+    calls: null,
+    selfNs: null,
+    ns: 0,
+    mark: "",
+  });
 
   // Parents come before their children, and the root is first.
   const contexts = [newContext(null, "all")];
   for (const [parent, number, calls, selfNs] of details.contexts) {
     const row = report.functions[number - 1];
     const context = newContext(contexts[parent], row?.name ?? "[context not kept]", row);
-    if (row) Object.assign(context, { calls, selfNs, mark: combineMarks(marks.self(row), marks.total(row)) });
+    if (row)
+      Object.assign(context, {
+        calls,
+        selfNs,
+        mark: combineMarks(marks.self(row), marks.total(row)),
+      });
     context.ns = selfNs;
     contexts.push(context);
   }
@@ -30,12 +44,13 @@
   const [root] = contexts;
 
   // One frame for siblings that are too narrow to show. Zooming into it opens it.
-  const groupOf = (parent, members) => Object.assign(newContext(parent, `[${formatCount(members.length)} more]`), {
-    children: members,
-    isGroup: true,
-    ns: sumOf(members, (member) => member.ns),
-    mark: members.map((member) => member.mark).reduce(combineMarks),
-  });
+  const groupOf = (parent, members) =>
+    Object.assign(newContext(parent, `[${formatCount(members.length)} more]`), {
+      children: members,
+      isGroup: true,
+      ns: sumOf(members, (member) => member.ns),
+      mark: members.map((member) => member.mark).reduce(combineMarks),
+    });
 
   const visibleChildren = (context, pixelNs) => {
     const visible = [];
@@ -77,12 +92,15 @@
     return top;
   };
 
-  const describe = (context) => [
-    `${formatDuration(context.ns, context.mark)}, ${formatShare(context.ns / root.ns)} of all`,
-    context.row && `self ${formatDuration(context.selfNs, marks.self(context.row))}`,
-    context.row && `${context.row.estimated ? "~" : ""}${formatAmount(context.calls, "call")}`,
-    context.name,
-  ].filter(Boolean).join(" \u00b7 ");
+  const describe = (context) =>
+    [
+      `${formatDuration(context.ns, context.mark)}, ${formatShare(context.ns / root.ns)} of all`,
+      context.row && `self ${formatDuration(context.selfNs, marks.self(context.row))}`,
+      context.row && `${context.row.estimated ? "~" : ""}${formatAmount(context.calls, "call")}`,
+      context.name,
+    ]
+      .filter(Boolean)
+      .join(" \u00b7 ");
 
   const container = byId("flame-graph");
   const search = byId("flame-search");
@@ -90,22 +108,30 @@
   let isMatch = () => false;
   let palette;
 
-  const holdsMatch = (context) => (context.isGroup ? context.children.some(isMatch) : isMatch(context));
+  const holdsMatch = (context) => isMatch(context) || context.children.some(holdsMatch);
 
   // A function has the same hue wherever it appears.
   const colorOf = ({ data: { context } }) => {
-    if (holdsMatch(context)) return palette.match;
+    if (context.isGroup ? holdsMatch(context) : isMatch(context)) return palette.match;
     if (!context.row) return palette.plain;
-    const hash = [...context.name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0);
+    const hash = [...context.name].reduce(
+      (sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973,
+      0,
+    );
     return `hsl(${8 + (hash % 38)} ${palette.tone})`;
   };
 
   const draw = () => {
-    palette = { tone: themeValue("flame-tone"), plain: themeValue("flame-plain"), match: themeValue("flame-match") };
+    palette = {
+      tone: themeValue("flame-tone"),
+      plain: themeValue("flame-plain"),
+      match: themeValue("flame-match"),
+    };
     byId("flame-reset").hidden = focus === root;
     const width = container.clientWidth;
     const frames = framesAround(focus, width);
-    const chart = flamegraph.default()
+    const chart = flamegraph
+      .default()
       .width(width)
       .height((d3.hierarchy(frames).height + 1.5) * FRAME_HEIGHT)
       .cellHeight(FRAME_HEIGHT)
@@ -113,7 +139,9 @@
       .transitionDuration(0)
       .setColorMapper(colorOf)
       .setLabelHandler(({ data }) => describe(data.context))
-      .setDetailsHandler((text) => { byId("flame-pointed").textContent = text ?? HINT; })
+      .setDetailsHandler((text) => {
+        byId("flame-pointed").textContent = text ?? HINT;
+      })
       .onClick(({ data: { context } }) => {
         zoomTo(context);
         if (context.row) announce("select-function", context.row);
@@ -134,10 +162,14 @@
   const highlight = (test) => {
     isMatch = test ?? (() => false);
     // Time inside a match is counted once, whatever else matches there.
-    const matchedNs = (context) => (isMatch(context) ? context.ns : sumOf(context.children, matchedNs));
+    const matchedNs = (context) =>
+      isMatch(context) ? context.ns : sumOf(context.children, matchedNs);
     const ns = test && matchedNs(root);
-    byId("flame-status").textContent =
-      !test ? "" : ns ? `Matches: ${formatDuration(ns, root.mark)}, ${formatShare(ns / root.ns)} of all` : "Nothing matches";
+    byId("flame-status").textContent = !test
+      ? ""
+      : ns
+        ? `Matches: ${formatDuration(ns, root.mark)}, ${formatShare(ns / root.ns)} of all`
+        : "Nothing matches";
     draw();
   };
 
@@ -149,7 +181,9 @@
     byId("flame-reset").onclick = () => zoomTo(root);
     listen("show-in-flame", (row) => {
       search.value = row.name;
-      focus = root;
+      // As far out as leaves its widest frame easy to see.
+      const widest = d3.greatest(contexts, (context) => (context.row === row ? context.ns : 0));
+      for (focus = widest; focus.parent?.ns < 20 * widest.ns;) focus = focus.parent;
       highlight((context) => context.row === row);
       byId("flame").scrollIntoView();
     });

@@ -8,22 +8,29 @@
   const shareOf = (row) => (row.self_ns === null || !allSelfNs ? null : row.self_ns / allSelfNs);
 
   const openEndsOf = (row) =>
-    ["unfinished", "unwound"].filter((key) => row[key]).map((key) => `${formatCount(row[key])} ${key}`);
+    ["unfinished", "unwound"]
+      .filter((key) => row[key])
+      .map((key) => `${formatCount(row[key])} ${key}`);
 
-  const remarkOf = (row) => [
-    ...(showsModules && !row.name.includes("@") ? [row.module] : []),
-    ...openEndsOf(row).map((text) => `(${text})`),
-  ].join(" ");
+  const remarkOf = (row) =>
+    [
+      ...(showsModules && !row.name.includes("@") ? [row.module] : []),
+      ...openEndsOf(row).map((text) => `(${text})`),
+    ].join(" ");
 
-  const notesOf = (row) => [
-    `${row.module} at ${row.address}`,
-    `${formatAmount(row.calls, "call")}, ${row.timed === row.calls ? "all" : formatCount(row.timed)} timed`,
-    ...openEndsOf(row),
-    row.stddev_ns !== null && `standard deviation ${formatDuration(row.stddev_ns, row.estimated ? "~" : "")}`,
-    row.off_cpu_ns !== null && `${formatDuration(row.off_cpu_ns)} off the CPU`,
-    row.reason && `counted but not timed: ${row.reason}`,
-    row.distribution.coarse && row.timed && "the charts are within 9%",
-  ].filter(Boolean).join(" \u00b7 ");
+  const notesOf = (row) =>
+    [
+      `${row.module} at ${row.address}`,
+      `${formatAmount(row.calls, "call")}, ${row.timed === row.calls ? "all" : formatCount(row.timed)} timed`,
+      ...openEndsOf(row),
+      row.stddev_ns !== null &&
+        `standard deviation ${formatDuration(row.stddev_ns, row.estimated ? "~" : "")}`,
+      row.off_cpu_ns !== null && `${formatDuration(row.off_cpu_ns)} off the CPU`,
+      row.reason && `counted but not timed: ${row.reason}`,
+      row.distribution.coarse && row.timed && "the charts are within 9%",
+    ]
+      .filter(Boolean)
+      .join(" \u00b7 ");
 
   const showFunction = (row) => {
     byId("function").hidden = false;
@@ -38,30 +45,54 @@
     if (hasDurations) charts.show(row.distribution, row, marks.durations(row));
   };
 
-  const statistics = { Mean: "mean_ns", Min: "min_ns", p50: "p50_ns", p90: "p90_ns", p99: "p99_ns", "p99.9": "p999_ns", Max: "max_ns" };
+  const statistics = {
+    Mean: "mean_ns",
+    Min: "min_ns",
+    p50: "p50_ns",
+    p90: "p90_ns",
+    p99: "p99_ns",
+    "p99.9": "p999_ns",
+    Max: "max_ns",
+  };
   const table = new Table(byId("function-table"), {
     rows: functions,
     columns: [
       codeColumn("Function", (row) => row.name, remarkOf),
-      { title: "Self %", width: 110, value: shareOf, cell: (row) => shareBar(formatShare(shareOf(row)), row.self_ns / functions[0].self_ns) },
+      {
+        title: "Self %",
+        width: 110,
+        value: shareOf,
+        cell: (row) => shareBar(formatShare(shareOf(row)), row.self_ns / functions[0].self_ns),
+      },
       durationColumn("Self", "self_ns", marks.self),
       durationColumn("Total", "total_ns", marks.total),
       countColumn("Calls", "calls", 116),
-      ...Object.entries(statistics).map(([title, key]) => durationColumn(title, key, marks.durations)),
+      ...Object.entries(statistics).map(([title, key]) =>
+        durationColumn(title, key, marks.durations),
+      ),
     ],
     sortBy: "Self",
     visibleRows: 10,
     emptyText: "No probed function was called.",
-    search: { input: byId("function-search"), counter: byId("function-count"), text: (row) => `${row.name} ${row.module}` },
+    search: {
+      input: byId("function-search"),
+      counter: byId("function-count"),
+      text: (row) => `${row.name} ${row.module}`,
+    },
     onSelect: showFunction,
   });
   listen("select-function", (row) => table.reveal(row));
 
-  const isMarked = (mark) => functions.some((row) =>
-    row.total_ns !== null && Object.values(marks).some((markOf) => markOf(row) === mark));
+  const isMarked = (mark) =>
+    functions.some(
+      (row) => row.total_ns !== null && Object.values(marks).some((markOf) => markOf(row) === mark),
+    );
   byId("legend").textContent = [
-    isMarked("~") && "~ estimated from samples; counts are exact. Name a function, or set PROBE_TIMING=all, to time every call.",
+    isMarked("~") &&
+      "~ estimated from samples; counts are exact. Name a function, or set PROBE_TIMING=all, to time every call.",
     isMarked(">") && "> at least: the end of some calls was not seen.",
     functions.some((row) => !row.timed) && "- not measured.",
-  ].filter(Boolean).join(" \u2003 ");
+  ]
+    .filter(Boolean)
+    .join(" \u2003 ");
 }

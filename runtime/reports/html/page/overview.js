@@ -12,8 +12,13 @@
 
   const isTimed = functions.some((row) => row.self_ns !== null);
   fillFacts(byId("totals"), [
-    ["Time in probed functions",
-      formatDuration(isTimed ? allSelfNs : null, functions.map(marks.self).reduce(combineMarks, ""))],
+    [
+      "Time in probed functions",
+      formatDuration(
+        isTimed ? allSelfNs : null,
+        functions.map(marks.self).reduce(combineMarks, ""),
+      ),
+    ],
     ["Calls", formatCount(sumOf(functions, (row) => row.calls))],
     ["Functions called", formatCount(functions.length)],
     ["Probed", formatCount(sumOf(modules, (module) => module.probed))],
@@ -21,6 +26,9 @@
     ["Processes", formatCount(processes.length)],
   ]);
 
-  fill(byId("warnings"), report.warnings.map((warning) => element("li", warning)));
+  fill(
+    byId("warnings"),
+    report.warnings.map((warning) => element("li", warning)),
+  );
   byId("warnings").hidden = !report.warnings.length;
 }

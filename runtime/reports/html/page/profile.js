@@ -27,7 +27,8 @@ const combineMarks = (left, right) => (left === "~" || right === "~" ? "~" : lef
 const isInexact = (value) => typeof value === "number" && !Number.isSafeInteger(value);
 if (report.functions.some((row) => row.slowest.some((call) => call.args.some(isInexact)))) {
   const exact = JSON.parse(byId("report-data").textContent, (key, value, context) =>
-    isInexact(value) && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value);
+    isInexact(value) && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value,
+  );
   report.functions.forEach((row, index) => {
     row.slowest = exact.functions[index].slowest;
   });

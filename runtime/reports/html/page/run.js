@@ -11,7 +11,10 @@
   ]);
 
   const costOf = (ns, remark = "") => (ns === null ? null : formatDuration(ns) + remark);
-  const sources = { tsc: `TSC at ${(clock.hz / 1e9).toFixed(3)} GHz`, kernel: "The kernel's, not the TSC" };
+  const sources = {
+    tsc: `TSC at ${(clock.hz / 1e9).toFixed(3)} GHz`,
+    kernel: "The kernel's, not the TSC",
+  };
   fillFacts(byId("clock"), [
     ["Source", sources[clock.source]],
     ["A timed call adds", costOf(clock.probe_cost_ns, ", taken out of the times")],
@@ -23,7 +26,10 @@
     rows: report.processes,
     columns: [
       { ...codeColumn("Command", (process) => process.command), grow: 4 },
-      { title: "State", value: (process) => (process.finished ? "finished" : "killed, or still running") },
+      {
+        title: "State",
+        value: (process) => (process.finished ? "finished" : "killed, or still running"),
+      },
       { title: "PID", width: 100, value: (process) => process.pid },
     ],
     emptyText: "None.",
@@ -44,10 +50,18 @@
   new Table(byId("skipped-table"), {
     rows: report.skipped,
     columns: [
-      codeColumn("Function", (row) => row.name, (row) => (row.name.includes("@") ? "" : row.module)),
+      codeColumn(
+        "Function",
+        (row) => row.name,
+        (row) => (row.name.includes("@") ? "" : row.module),
+      ),
       { title: "Reason", value: (row) => row.reason },
     ],
     emptyText: "None: every selected function was probed.",
-    search: { input: byId("skipped-search"), counter: byId("skipped-count"), text: (row) => `${row.name} ${row.module} ${row.reason}` },
+    search: {
+      input: byId("skipped-search"),
+      counter: byId("skipped-count"),
+      text: (row) => `${row.name} ${row.module} ${row.reason}`,
+    },
   });
 }

@@ -4,14 +4,20 @@
 {
   const calls = report.functions.flatMap((row) => row.slowest.map((call) => ({ ...call, row })));
 
-  const formatValue = (value) => (value === null ? NOT_MEASURED : typeof value === "string" ? `"${value}"` : String(value));
+  const formatValue = (value) =>
+    value === null ? NOT_MEASURED : typeof value === "string" ? `"${value}"` : String(value);
   const valuesOf = (call) => call.args.map(formatValue).join(", ");
   const remarkLine = (text) => element("li", element("span.note", text));
 
   const stackLines = (call) => {
     if (!call.stack.length) return [remarkLine("The stack was not captured.")];
     const lines = call.stack.map((name, index) =>
-      element("li", element("span.code", name), element("span.note", call.sources[index] ?? call.stack_modules[index] ?? "")));
+      element(
+        "li",
+        element("span.code", name),
+        element("span.note", call.sources[index] ?? call.stack_modules[index] ?? ""),
+      ),
+    );
     return call.stack_cut ? [...lines, remarkLine("The outer frames are missing.")] : lines;
   };
 
@@ -21,8 +27,12 @@
       const mark = inner.lower_bound ? ">" : "";
       const name = element("span.code", inner.name);
       name.style.paddingLeft = `${Math.min(inner.depth, 16) * 14}px`;
-      return element("li", name, element("span.note", mark + formatAmount(inner.calls, "call")),
-        shareBar(formatDuration(inner.ns, mark), inner.ns / call.ns));
+      return element(
+        "li",
+        name,
+        element("span.note", mark + formatAmount(inner.calls, "call")),
+        shareBar(formatDuration(inner.ns, mark), inner.ns / call.ns),
+      );
     });
   };
 
@@ -31,11 +41,16 @@
     byId("slow-name").textContent = call.row.name;
     byId("slow-summary").textContent = [
       formatDuration(call.ns),
-      call.off_cpu_ns === null ? "time off the CPU not measured" : `${formatDuration(call.off_cpu_ns)} off the CPU`,
+      call.off_cpu_ns === null
+        ? "time off the CPU not measured"
+        : `${formatDuration(call.off_cpu_ns)} off the CPU`,
       `began ${formatDuration(call.at_ns)} into the program`,
       `thread ${call.tid} of process ${call.pid}`,
     ].join(" \u00b7 ");
-    fillFacts(byId("slow-values"), call.args.map((value, index) => [call.arg_names[index], formatValue(value)]));
+    fillFacts(
+      byId("slow-values"),
+      call.args.map((value, index) => [call.arg_names[index], formatValue(value)]),
+    );
     fill(byId("slow-stack"), stackLines(call));
     fill(byId("slow-inside"), insideLines(call));
   };
@@ -52,8 +67,13 @@
       { title: "Thread", width: 96, value: (call) => call.tid },
     ],
     sortBy: "Duration",
-    emptyText: "None were kept. Name functions in PROBE_FUNCS to keep their slowest calls, and use PROBE_ARGS for their arguments.",
-    search: { input: byId("slow-search"), counter: byId("slow-count"), text: (call) => `${call.row.name} ${valuesOf(call)}` },
+    emptyText:
+      "None were kept. Name functions in PROBE_FUNCS to keep their slowest calls, and use PROBE_ARGS for their arguments.",
+    search: {
+      input: byId("slow-search"),
+      counter: byId("slow-count"),
+      text: (call) => `${call.row.name} ${valuesOf(call)}`,
+    },
     onSelect: showCall,
   });
 

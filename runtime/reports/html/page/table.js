@@ -82,10 +82,12 @@ class Table {
   // A row matches if it has every word of the search, in any letter case.
   filter() {
     const words = this.search?.input.value.toLowerCase().match(/\S+/g);
-    this.shown = !words ? this.sorted : this.sorted.filter((row) => {
-      const text = this.search.text(row).toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
+    this.shown = !words
+      ? this.sorted
+      : this.sorted.filter((row) => {
+          const text = this.search.text(row).toLowerCase();
+          return words.every((word) => text.includes(word));
+        });
     if (this.search) {
       this.search.counter.textContent =
         (words ? `${formatCount(this.shown.length)} of ` : "") + formatCount(this.rows.length);
@@ -121,7 +123,14 @@ class Table {
 
   moveSelection(event) {
     const page = this.visibleRows;
-    const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity };
+    const steps = {
+      ArrowUp: -1,
+      ArrowDown: 1,
+      PageUp: -page,
+      PageDown: page,
+      Home: -Infinity,
+      End: Infinity,
+    };
     if (!(event.key in steps) || !this.shown.length) return;
     event.preventDefault();
     const index = this.shown.indexOf(this.selected) + steps[event.key];
@@ -129,22 +138,31 @@ class Table {
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.container.scrollTop / Table.ROW_HEIGHT) - Table.SPARE_ROWS);
+    const first = Math.max(
+      0,
+      Math.floor(this.container.scrollTop / Table.ROW_HEIGHT) - Table.SPARE_ROWS,
+    );
     const rows = this.shown.slice(first, first + this.visibleRows + 2 * Table.SPARE_ROWS);
     this.body.style.height = rows.length ? `${this.shown.length * Table.ROW_HEIGHT}px` : "";
     this.body.style.paddingTop = `${first * Table.ROW_HEIGHT}px`;
-    fill(this.body, rows.map((row, index) => this.buildRow(row, first + index)));
+    fill(
+      this.body,
+      rows.map((row, index) => this.buildRow(row, first + index)),
+    );
     if (!rows.length) this.body.append(element("p.empty", "Nothing matches."));
   }
 
   buildRow(row, index) {
-    const line = element("div.row", ...this.columns.map((column) => {
-      const content = (column.cell ?? column.value)(row) ?? NOT_MEASURED;
-      const cell = element(column.width ? "div.number" : "div", content);
-      cell.role = this.onSelect ? "gridcell" : "cell";
-      if (!column.width) cell.title = column.value(row) ?? "";
-      return cell;
-    }));
+    const line = element(
+      "div.row",
+      ...this.columns.map((column) => {
+        const content = (column.cell ?? column.value)(row) ?? NOT_MEASURED;
+        const cell = element(column.width ? "div.number" : "div", content);
+        cell.role = this.onSelect ? "gridcell" : "cell";
+        if (!column.width) cell.title = column.value(row) ?? "";
+        return cell;
+      }),
+    );
     line.role = "row";
     line.ariaRowIndex = index + 2;
     if (this.onSelect) {
@@ -160,11 +178,17 @@ function countColumn(title, key, width = 100) {
 }
 
 function durationColumn(title, key, mark = () => "") {
-  return { title, width: title.length > 6 ? 96 : 84, value: (row) => row[key], cell: (row) => formatDuration(row[key], mark(row)) };
+  return {
+    title,
+    width: title.length > 6 ? 96 : 84,
+    value: (row) => row[key],
+    cell: (row) => formatDuration(row[key], mark(row)),
+  };
 }
 
 // For names and other text from the program. `remark(row)` follows it, in grey.
 function codeColumn(title, value, remark = () => "") {
-  const cell = (row) => element("span.code", value(row) ?? NOT_MEASURED, element("span.note", remark(row)));
+  const cell = (row) =>
+    element("span.code", value(row) ?? NOT_MEASURED, element("span.note", remark(row)));
   return { title, value, cell };
 }
