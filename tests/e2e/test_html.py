@@ -98,11 +98,11 @@ def nanoseconds(text):
 
 def assert_marked_as_in_text(page, sandbox):
     """Returns the marks that the table has. The digits may differ by the rounding of JSON."""
-    titles = ["Self", "Total", "Calls", "Mean", "Min", "p50", "p90", "p99", "p99.9", "Max"]
     rows = page.rows("#function-table")
-    lines = sandbox.probe("report").stdout.splitlines()[1:]
+    heading, *lines = sandbox.probe("report").stdout.splitlines()
+    by_text_title = {title.upper().replace(" ", "-"): title for title in rows[0]}
+    titles = [by_text_title[title] for title in heading.split()[1:-1]]
     marks = set()
-    assert rows
     for row, line in zip(rows, lines):
         cells = re.split(r"  +", line.strip())[1:]
         assert row["Function"].startswith(cells[len(titles)])

@@ -5,6 +5,7 @@
   const { functions } = report;
   const charts = new DistributionCharts(byId("function-charts"));
   const showsModules = functions.some((row) => row.module !== functions[0].module);
+  const hasOffCpu = functions.some((row) => row.off_cpu_ns !== null);
   const shareOf = (row) => (row.self_ns === null || !allSelfNs ? null : row.self_ns / allSelfNs);
 
   const openEndsOf = (row) =>
@@ -25,7 +26,6 @@
       ...openEndsOf(row),
       row.stddev_ns !== null &&
         `standard deviation ${formatDuration(row.stddev_ns, row.estimated ? "~" : "")}`,
-      row.off_cpu_ns !== null && `${formatDuration(row.off_cpu_ns)} off the CPU`,
       row.reason && `counted but not timed: ${row.reason}`,
       row.distribution.coarse && row.timed && "the charts are within 9%",
     ]
@@ -60,13 +60,14 @@
       codeColumn("Function", (row) => row.name, remarkOf),
       {
         title: "Self %",
-        width: 110,
+        width: 80,
         value: shareOf,
         cell: (row) => shareBar(formatShare(shareOf(row)), row.self_ns / functions[0].self_ns),
       },
       durationColumn("Self", "self_ns", marks.self),
       durationColumn("Total", "total_ns", marks.total),
-      countColumn("Calls", "calls", 116),
+      ...(hasOffCpu ? [durationColumn("Off CPU", "off_cpu_ns")] : []),
+      countColumn("Calls", "calls", 112),
       ...Object.entries(statistics).map(([title, key]) =>
         durationColumn(title, key, marks.durations),
       ),

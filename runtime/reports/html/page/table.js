@@ -180,7 +180,7 @@ function countColumn(title, key, width = 100) {
 function durationColumn(title, key, mark = () => "") {
   return {
     title,
-    width: title.length > 6 ? 96 : 84,
+    width: title.length > 7 ? 96 : 80,
     value: (row) => row[key],
     cell: (row) => formatDuration(row[key], mark(row)),
   };
