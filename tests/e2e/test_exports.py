@@ -143,6 +143,15 @@ def test_perfetto_has_the_end_of_a_flight_recording(sandbox, build, read_slices)
     assert all(each.duration >= 0 for each in slices)
 
 
+def test_perfetto_keeps_the_length_of_calls_that_overlap(sandbox, build, read_slices):
+    settings = {"PROBE_FUNCS": "yield_from_depth", "PROBE_SLOWEST": 20}
+    sandbox.preloaded(build("control_flow/nonlocal.c"), "fibers", env=settings)
+    slices = read_slices(sandbox)
+    kept = sorted(call["ns"] for call in sandbox.report().row("yield_from_depth")["slowest"])
+    assert sorted(each.duration for each in slices) == pytest.approx(kept, abs=1)
+    assert len(kept) == 20
+
+
 def test_perfetto_has_the_slowest_calls_of_a_run_without_a_trace(sandbox, build, read_slices):
     report = shop.record(sandbox, build, **shop.ARGUMENTS)
     slices = read_slices(sandbox)

@@ -14,6 +14,7 @@ import runpy
 import shutil
 import subprocess
 import threading
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,7 +44,8 @@ def compile_schema(schema, folder):
 
 
 def read_with_protobuf(trace, messages):
-    processes, threads, names, value_names, open_slices, slices = {}, {}, {}, {}, [], []
+    processes, threads, names, value_names, slices = {}, {}, {}, {}, []
+    open_by_track = defaultdict(list)
     for packet in messages["Trace"].FromString(trace.read_bytes()).packet:
         track, event = packet.track_descriptor, packet.track_event
         names.update((name.iid, name.name) for name in packet.interned_data.event_names)
@@ -56,11 +58,8 @@ def read_with_protobuf(trace, messages):
             threads[track.uuid] = track.thread
         elif packet.HasField("trace_packet_defaults"):
             thread = threads[packet.trace_packet_defaults.track_event_defaults.track_uuid]
-            assert not open_slices
-            now = 0
-        elif event.type:
-            assert packet.timestamp >= now
-            now = packet.timestamp
+            assert not any(open_by_track.values())
+        open_slices, now = open_by_track[event.track_uuid], packet.timestamp
         if event.type == event.TYPE_SLICE_BEGIN:
             stack = (*(open_slices[-1].stack if open_slices else ()), names[event.name_iid])
             where = thread.pid, thread.tid, processes[thread.pid], thread.thread_name
@@ -73,7 +72,7 @@ def read_with_protobuf(trace, messages):
         elif event.type == event.TYPE_SLICE_END:
             ended = open_slices.pop()
             ended.duration = now - ended.start
-    assert not open_slices
+    assert not any(open_by_track.values())
     return sorted(slices, key=lambda each: (each.start, len(each.stack)))
 
 

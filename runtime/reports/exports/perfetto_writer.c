@@ -13,11 +13,18 @@ enum {
     FLUSH_BYTES = 1 << 16,
 };
 
+struct track {
+    uint64_t uuid;                 /* 0 for the thread's own, which is the default */
+    ARRAY_OF(uint64_t) open_until; /* the ends of its open slices, the outermost first */
+};
+
 struct perfetto_writer {
     FILE *out;
     byte_array packed;
     struct numbering functions;
-    ARRAY_OF(uint64_t) open_until; /* the ends of the open slices, the outermost first */
+    uint64_t thread_uuid;
+    uint32_t extra_track_count;
+    ARRAY_OF(struct track) tracks; /* of the current thread */
     ARRAY_OF(Perfetto__DebugAnnotation) annotations;
     ARRAY_OF(Perfetto__DebugAnnotation *) annotation_list;
 };
@@ -65,12 +72,45 @@ static void write_track(struct perfetto_writer *writer, Perfetto__TrackDescripto
     write_packet(writer, &packet);
 }
 
-static void end_slices_by(struct perfetto_writer *writer, uint64_t ns)
+/* Ends the slices that are over by `ns`. Returns when the innermost of the others ends. */
+static uint64_t advance(struct perfetto_writer *writer, struct track *track, uint64_t ns)
 {
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_END;
-    while (writer->open_until.count && writer->open_until.items[writer->open_until.count - 1] <= ns)
-        write_event(writer, writer->open_until.items[--writer->open_until.count], &event, NULL);
+    event.track_uuid = track->uuid;
+    for (; track->open_until.count; track->open_until.count--) {
+        const uint64_t end_ns = track->open_until.items[track->open_until.count - 1];
+        if (end_ns > ns)
+            return end_ns;
+        write_event(writer, end_ns, &event, NULL);
+    }
+    return UINT64_MAX;
+}
+
+static void end_thread(struct perfetto_writer *writer)
+{
+    ARRAY_EACH (track, writer->tracks) {
+        advance(writer, track, UINT64_MAX);
+        free(track->open_until.items);
+    }
+    writer->tracks.count = 0;
+}
+
+/* A track's slices must nest. The slowest calls of fibers do not, and so get further tracks. */
+static struct track *track_for(struct perfetto_writer *writer, const struct traced_call *call)
+{
+    ARRAY_EACH (track, writer->tracks)
+        if (call->end_ns <= advance(writer, track, call->start_ns))
+            return track;
+    Perfetto__TrackDescriptor descriptor;
+    perfetto__track_descriptor__init(&descriptor);
+    descriptor.uuid = ++writer->extra_track_count;
+    descriptor.parent_uuid = writer->thread_uuid;
+    descriptor.name = borrow("overlapping calls");
+    write_track(writer, &descriptor);
+    struct track *added = ARRAY_EXTEND(writer->tracks, 1);
+    *added = (struct track){.uuid = descriptor.uuid};
+    return added;
 }
 
 struct perfetto_writer *perfetto_open(FILE *out)
@@ -93,13 +133,14 @@ struct perfetto_writer *perfetto_open(FILE *out)
 
 void perfetto_begin_thread(struct perfetto_writer *writer, const struct traced_thread *thread)
 {
-    end_slices_by(writer, UINT64_MAX);
+    end_thread(writer);
 
     Perfetto__ProcessDescriptor process;
     perfetto__process_descriptor__init(&process);
     process.pid = thread->pid;
     process.process_name = borrow(thread->command);
-    Perfetto__TrackDescriptor track = PERFETTO__TRACK_DESCRIPTOR__INIT;
+    Perfetto__TrackDescriptor track;
+    perfetto__track_descriptor__init(&track);
     track.uuid = (uint64_t)thread->pid << 32;
     track.process = &process;
     write_track(writer, &track);
@@ -113,6 +154,8 @@ void perfetto_begin_thread(struct perfetto_writer *writer, const struct traced_t
     track.process = NULL;
     track.thread = &descriptor;
     write_track(writer, &track);
+    writer->thread_uuid = track.uuid;
+    ARRAY_PUSH(writer->tracks, (struct track){0});
 
     Perfetto__TrackEventDefaults event_defaults = PERFETTO__TRACK_EVENT_DEFAULTS__INIT;
     event_defaults.track_uuid = track.uuid;
@@ -162,16 +205,13 @@ static void annotate_call(struct perfetto_writer *writer, const struct traced_ca
 
 void perfetto_write_call(struct perfetto_writer *writer, const struct traced_call *call)
 {
-    end_slices_by(writer, call->start_ns);
-    /* A track's slices must nest, so none outlasts the one that it begins in. */
-    const uint64_t limit = writer->open_until.count
-                               ? writer->open_until.items[writer->open_until.count - 1]
-                               : UINT64_MAX;
-    ARRAY_PUSH(writer->open_until, call->end_ns < limit ? call->end_ns : limit);
+    struct track *track = track_for(writer, call);
+    ARRAY_PUSH(track->open_until, call->end_ns);
 
     const uint32_t known = writer->functions.count;
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN;
+    event.track_uuid = track->uuid;
     event.name_iid = numbering_of(&writer->functions, call->function);
     annotate_call(writer, call, &event);
 
@@ -187,11 +227,11 @@ void perfetto_write_call(struct perfetto_writer *writer, const struct traced_cal
 
 void perfetto_close(struct perfetto_writer *writer)
 {
-    end_slices_by(writer, UINT64_MAX);
+    end_thread(writer);
     flush(writer);
     numbering_free(&writer->functions);
     free(writer->packed.items);
-    free(writer->open_until.items);
+    free(writer->tracks.items);
     free(writer->annotations.items);
     free(writer->annotation_list.items);
     free(writer);
