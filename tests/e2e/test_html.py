@@ -192,7 +192,7 @@ def test_the_flame_graph_zooms_and_highlights(page, shop_report):
     page.click_frame("clerk")
     frames = dict(page.frames())
     assert set(frames) == {"all", "clerk", "serve", "weigh", shop.MARKUP_NAME}
-    assert frames["clerk"] == 1
+    assert frames["clerk"] == pytest.approx(1)
     assert page.find("#function-name").text == "clerk"
     page.click("#flame button", "Reset zoom")
     assert "fetch" in dict(page.frames())
@@ -303,7 +303,7 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
 
     # Groups of narrow frames open until single functions show.
     for _ in range(5):
-        groups = [(size, name) for name, size in page.frames() if "more]" in name and size < 1]
+        groups = [(size, name) for name, size in page.frames() if "more]" in name and size < 0.999]
         if groups:
             page.click_frame(max(groups)[1])
     assert sum(name.startswith("step") for name, _ in page.frames()) > 1

@@ -46,11 +46,17 @@ COUNTED void give_up(void)
     longjmp(escape, 1);
 }
 
-COUNTED void *clerk(void *unused)
+COUNTED void clerk(void)
 {
-    pthread_setname_np(pthread_self(), "clerk");
     for (long order = 0; order < order_count; order++)
         serve(100 + order, "pear", 0);
+}
+
+/* A thread's name is recorded at its first probed call. */
+static void *hire(void *unused)
+{
+    pthread_setname_np(pthread_self(), "clerk");
+    clerk();
     return unused;
 }
 
@@ -59,7 +65,7 @@ int main(int argc, char **argv)
     if (argc > 1)
         order_count = strtol(argv[1], NULL, 10);
     pthread_t thread;
-    pthread_create(&thread, NULL, clerk, NULL);
+    pthread_create(&thread, NULL, hire, NULL);
     for (long order = 0; order < order_count; order++)
         serve(order, order == SLOW_ORDER ? "</script><b>quince</b>" : "apple", 9007199254740993);
     pthread_join(thread, NULL);
