@@ -201,7 +201,7 @@ def test_the_flame_graph_zooms_and_highlights(page, shop_report):
     share = float(re.search(r"([\d.]+)%", page.find("#flame-status").text)[1])
     assert share == pytest.approx(100 * fetch_share, abs=0.2)
 
-    page.click("#function-table .code", "give_up")
+    page.find("#function-search").send_keys("give_up")
     page.click("#function button", "Find in flame graph")
     assert dict(page.frames())["give_up"] >= 0.05
 
