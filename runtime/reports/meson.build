@@ -24,3 +24,5 @@ runtime_offline_sources += files(
   'units.c',
   'view.c',
 )
+subdir('exports')
+subdir('html')

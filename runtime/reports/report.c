@@ -1,9 +1,15 @@
 #include "runtime/reports/report.h"
 
+#include "runtime/reports/exports/exports.h"
+#include "runtime/reports/html/html.h"
+
 const struct report_format report_formats[] = {
     {"text", "report.txt", .write = report_write_text},
     {"json", "report.json", .write = report_write_json},
     {"csv", "report.csv", .write = report_write_csv},
     {"folded", "report.folded", .write = report_write_folded, .needs_tree = true},
+    {"html", "report.html", .write = report_write_html, .needs_tree = true},
+    {"pprof", "report.pb.gz", .write = report_write_pprof, .needs_tree = true, .is_binary = true},
+    {"perfetto", "report.pftrace", .write = report_write_perfetto, .is_binary = true},
     {0},
 };
