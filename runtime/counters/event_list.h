@@ -1,0 +1,16 @@
+/* Reads the names in a PerfSuite event list (ps_hwpc_eventlist). */
+#ifndef RUNTIME_COUNTERS_EVENT_LIST_H
+#define RUNTIME_COUNTERS_EVENT_LIST_H
+
+#include "runtime/counters/counter.h"
+#include "runtime/support/array.h"
+
+struct event_list {
+    string_array names;
+    uint8_t modes; /* enum counter_modes, from the list's domain */
+};
+
+/* Takes UTF-8. Returns NULL, or a problem with its line. The caller frees that and the names. */
+char *event_list_parse(struct event_list *list, const char *xml);
+
+#endif

@@ -1,0 +1,317 @@
+#include "runtime/counters/events.h"
+
+#include "runtime/counters/perf_page.h"
+#include "runtime/system/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <time.h>
+
+enum {
+    /* Higher numbers would only make the descriptor table, and so each fork, larger. */
+    DESCRIPTOR_CEILING = 4096,
+    NAP_NS = 20000,
+    NAP_ATTEMPTS = 16,
+};
+
+static const struct counter_event user_cycles = {
+    .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .modes = COUNTER_USER};
+
+static uint64_t execute_rdpmc(uint32_t counter)
+{
+    return __builtin_ia32_rdpmc((int)counter);
+}
+
+static uint64_t execute_rdtsc(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+static const struct perf_page_hardware processor = {execute_rdpmc, execute_rdtsc};
+
+static bool is_hardware(const struct counter_event *event)
+{
+    return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE ||
+           event->type == PERF_TYPE_RAW;
+}
+
+static int64_t open_once(const struct counter_event *event, enum counter_scope scope,
+                         int32_t thread, int64_t leader)
+{
+    const bool drops_kernel = event->carried.marks & COUNTER_MARK_USER_ONLY;
+    struct perf_event_attr attributes = {
+        .type = event->type,
+        .size = PERF_ATTR_SIZE_VER3,
+        .config = event->config,
+        .config1 = event->config1,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .exclude_user = !(event->modes & COUNTER_USER),
+        .exclude_kernel = !(event->modes & COUNTER_KERNEL) || drops_kernel,
+        .exclude_hv = event->modes != COUNTER_BOTH_MODES || drops_kernel,
+        .inherit = scope != COUNTER_SCOPE_THREAD,
+        .inherit_thread = scope == COUNTER_SCOPE_PROCESS,
+        .disabled = scope == COUNTER_SCOPE_CHILDREN,
+        .enable_on_exec = scope == COUNTER_SCOPE_CHILDREN};
+    return SYSTEM_CALL(SYS_perf_event_open, &attributes, thread, -1, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Returns a descriptor. A hardware event joins `leader`, or leads a new group if it does not fit;
+ * the kernel then lets the groups take turns. */
+static int64_t open_event(const struct counter_events *events, struct counter_event *event,
+                          int64_t leader, bool *is_leader)
+{
+    const bool is_grouped = is_hardware(event) && events->scope == COUNTER_SCOPE_THREAD;
+    int64_t result = open_once(event, events->scope, events->thread, is_grouped ? leader : -1);
+    if (result == -EACCES && event->may_drop_kernel) {
+        event->carried.marks |= COUNTER_MARK_USER_ONLY;
+        result = open_once(event, events->scope, events->thread, is_grouped ? leader : -1);
+    }
+    *is_leader = is_grouped && (leader < 0 || result < 0);
+    return *is_leader && leader >= 0 ? open_once(event, events->scope, events->thread, -1) : result;
+}
+
+static bool opens_for_thread(const struct counter_event *event)
+{
+    const int64_t descriptor = open_once(event, COUNTER_SCOPE_THREAD, 0, -1);
+    if (descriptor >= 0)
+        SYSTEM_CALL(SYS_close, descriptor);
+    return descriptor >= 0;
+}
+
+static enum counter_reason explain(const struct counter_event *event, int64_t error)
+{
+    switch (-error) {
+    case EACCES:
+        return COUNTER_NOT_PERMITTED;
+    case EPERM:
+    case ENOSYS:
+        return COUNTER_BLOCKED;
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+    case ENOSPC:
+    case EBUSY:
+        return COUNTER_NO_RESOURCES;
+    default:
+        if (!is_hardware(event) || (error == -EINVAL && opens_for_thread(event)))
+            return COUNTER_OLD_KERNEL;
+        return opens_for_thread(&user_cycles) ? COUNTER_NOT_ON_THIS_CPU : COUNTER_NO_PMU;
+    }
+}
+
+static const struct perf_event_mmap_page *map_page(int64_t descriptor)
+{
+    const int64_t page = SYSTEM_CALL(SYS_mmap, 0, PAGE_BYTES, PROT_READ, MAP_SHARED, descriptor, 0);
+    return page < 0 ? NULL : (const void *)page;
+}
+
+static bool is_waiting(const struct counter_event *event)
+{
+    return event->modes && !event->page && !event->descriptor && !event->carried.reason;
+}
+
+/* An errand, whose descriptors go with it. */
+static int64_t open_for_rdpmc(void *argument)
+{
+    struct counter_events *events = argument;
+    int64_t leader = -1;
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+        if (!is_waiting(event) || !is_hardware(event))
+            continue;
+        bool is_leader = false;
+        const int64_t descriptor = open_event(events, event, leader, &is_leader);
+        if (descriptor < 0)
+            continue;
+        const struct perf_event_mmap_page *page = map_page(descriptor);
+        if (!page || !page->cap_user_rdpmc) {
+            if (page)
+                system_unmap(page, PAGE_BYTES);
+            break;
+        }
+        event->page = page;
+        event->carried.source = COUNTER_SOURCE_RDPMC;
+        leader = is_leader ? descriptor : leader;
+    }
+    return 0;
+}
+
+static int64_t move_high(int64_t descriptor)
+{
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    const uint64_t end = limit.rlim_cur < DESCRIPTOR_CEILING ? limit.rlim_cur : DESCRIPTOR_CEILING;
+    const int64_t high = SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, end - end / 4);
+    SYSTEM_CALL(SYS_close, descriptor);
+    return high > 0 ? high : -EMFILE;
+}
+
+static void open_for_read(struct counter_events *events)
+{
+    int64_t leader = -1;
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+        if (!is_waiting(event))
+            continue;
+        bool is_leader = false;
+        int64_t descriptor = open_event(events, event, leader, &is_leader);
+        if (descriptor >= 0)
+            descriptor = move_high(descriptor);
+        if (descriptor < 0) {
+            event->carried.reason = (uint8_t)explain(event, descriptor);
+            continue;
+        }
+        event->descriptor = (int32_t)descriptor;
+        SYSTEM_CALL(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, &event->id);
+        event->page = events->scope == COUNTER_SCOPE_THREAD ? map_page(descriptor) : NULL;
+        event->carried.source = COUNTER_SOURCE_PERF_EVENT;
+        leader = is_leader ? descriptor : leader;
+    }
+}
+
+static void try_opening(void *unused)
+{
+    (void)unused;
+    opens_for_thread(&user_cycles);
+}
+
+static int64_t check_opening(void *unused)
+{
+    return system_survives(try_opening, unused);
+}
+
+/* A seccomp filter may answer perf_event_open by killing the caller. */
+static bool is_safe_to_open(void)
+{
+    return SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) <= 0 || system_errand(check_opening, NULL) == 1;
+}
+
+static void open_waiting(struct counter_events *events)
+{
+    bool has_any = false;
+    bool has_hardware = false;
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+        has_any |= is_waiting(event);
+        has_hardware |= is_waiting(event) && is_hardware(event);
+    }
+    if (has_any && !is_safe_to_open()) {
+        for (uint32_t i = 0; i < COUNTER_LIMIT; i++)
+            if (is_waiting(&events->all[i]))
+                events->all[i].carried.reason = COUNTER_BLOCKED;
+        return;
+    }
+    if (has_hardware && events->scope == COUNTER_SCOPE_THREAD)
+        system_errand(open_for_rdpmc, events);
+    open_for_read(events);
+}
+
+void counter_events_open(struct counter_events *events, enum counter_scope scope)
+{
+    events->scope = scope;
+    events->thread = system_thread_id();
+    const uint64_t mask = system_block_signals();
+    open_waiting(events);
+    system_restore_signals(mask);
+}
+
+static bool is_still_ours(int32_t descriptor, uint64_t id)
+{
+    uint64_t found = 0;
+    return SYSTEM_CALL(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, &found) == 0 && found == id;
+}
+
+static bool read_descriptor(const struct counter_event *event, struct counter_value *value)
+{
+    const int32_t descriptor = event->descriptor;
+    uint64_t words[3] = {0};
+    if (!is_still_ours(descriptor, event->id) ||
+        SYSTEM_CALL(SYS_read, descriptor, words, sizeof words) != sizeof words)
+        return false;
+    *value =
+        (struct counter_value){.count = words[0], .enabled_ns = words[1], .running_ns = words[2]};
+    return true;
+}
+
+static void release(struct counter_event *event, bool is_mapped)
+{
+    if (event->descriptor && is_still_ours(event->descriptor, event->id))
+        SYSTEM_CALL(SYS_close, event->descriptor);
+    if (event->page && is_mapped)
+        system_unmap(event->page, PAGE_BYTES);
+    event->descriptor = 0;
+    event->page = NULL;
+}
+
+/* The kernel brings the page up to date when it switches the thread back in. */
+static bool read_after_nap(const volatile struct perf_event_mmap_page *page,
+                           struct counter_value *value)
+{
+    const uint32_t sequence = page->lock;
+    for (uint32_t i = 0; i < NAP_ATTEMPTS && page->lock == sequence; i++)
+        SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    value->count = (uint64_t)page->offset;
+    value->enabled_ns = page->time_enabled;
+    value->running_ns = page->time_running;
+    return page->lock != sequence;
+}
+
+/* All of them together, so that the new ones form groups as the old ones did. */
+static void replace_descriptors(struct counter_events *events)
+{
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+        if (!event->descriptor)
+            continue;
+        struct counter_value last = {0};
+        if (!read_descriptor(event, &last) && !(event->page && read_after_nap(event->page, &last)))
+            last.reason = COUNTER_DESCRIPTOR_CLOSED;
+        counter_value_add(&event->carried, &last);
+        release(event, true);
+    }
+    open_waiting(events);
+    events->replacements++;
+}
+
+static struct counter_value read_mapping(struct counter_event *event)
+{
+    struct counter_value value = {0};
+    /* Without the kernel's clock in the page, time stands still for an event that is waiting for
+     * its turn. A nanosecond for each such read keeps its span from passing for a true zero. */
+    if (!perf_page_read(event->page, processor, &value) && !event->page->cap_user_time)
+        event->carried.enabled_ns++;
+    counter_value_add(&value, &event->carried);
+    return value;
+}
+
+struct counter_value counter_events_read(struct counter_events *events, uint32_t index)
+{
+    struct counter_event *event = &events->all[index];
+    for (bool is_replaced = false;;) {
+        const uint32_t replacements = events->replacements;
+        signal_fence();
+        if (!event->descriptor)
+            return event->page ? read_mapping(event) : event->carried;
+        struct counter_value value = {0};
+        const bool is_read = read_descriptor(event, &value);
+        counter_value_add(&value, &event->carried);
+        signal_fence();
+        if (replacements != events->replacements)
+            continue; /* a signal handler replaced the event meanwhile */
+        if (is_read)
+            return value;
+        /* A vfork child runs in this memory, but the descriptors that it closed were its own. */
+        if (is_replaced || events->scope != COUNTER_SCOPE_THREAD ||
+            system_thread_id() != events->thread)
+            return (struct counter_value){.reason = COUNTER_DESCRIPTOR_CLOSED};
+        const uint64_t mask = system_block_signals();
+        replace_descriptors(events);
+        system_restore_signals(mask);
+        is_replaced = true;
+    }
+}
+
+void counter_events_close(struct counter_events *events, bool is_forked_copy)
+{
+    for (uint32_t i = 0; i < COUNTER_LIMIT; i++)
+        release(&events->all[i], !is_forked_copy);
+}

@@ -1,0 +1,49 @@
+/* The perf events behind a counter group. Freestanding.
+ *
+ * An event that rdpmc can read is opened in an errand and lives on through its mapping alone. Any
+ * other needs a descriptor, which is kept at a high number and is checked to be still that event
+ * before each use. If the program closes it, a thread's event is kept alive by its mapping, gives
+ * up its count from there, and is replaced. The kernel does not map the events of wider scopes. */
+#ifndef RUNTIME_COUNTERS_EVENTS_H
+#define RUNTIME_COUNTERS_EVENTS_H
+
+#include "runtime/counters/counter.h"
+
+enum counter_scope {
+    /* The calling thread. */
+    COUNTER_SCOPE_THREAD,
+    /* The calling process, with the threads that it starts from now on, but not its children. */
+    COUNTER_SCOPE_PROCESS,
+    /* The programs that the caller's children execute from now on, and all that those start. */
+    COUNTER_SCOPE_CHILDREN,
+};
+
+struct counter_event {
+    uint64_t config;
+    uint64_t config1;
+    uint32_t type;
+    uint8_t modes; /* 0 for an unused entry */
+    bool may_drop_kernel;
+
+    int32_t descriptor; /* 0 for none */
+    uint64_t id;
+    const struct perf_event_mmap_page *page;
+    struct counter_value carried; /* the state, and the counts of the events that this replaced */
+};
+
+struct counter_events {
+    enum counter_scope scope;
+    int32_t thread;
+    uint32_t replacements;
+    struct counter_event all[COUNTER_LIMIT];
+};
+
+/* Opens the entries that are filled in. Each gets a source or a reason in `carried`. */
+void counter_events_open(struct counter_events *events, enum counter_scope scope);
+
+struct counter_value counter_events_read(struct counter_events *events, uint32_t index);
+
+/* A forked child has the descriptors but not the mappings, whose addresses may be in new use. */
+void counter_events_close(struct counter_events *events, bool is_forked_copy);
+
+#endif

@@ -1,0 +1,28 @@
+counting_sources = files('events.c', 'group.c')
+runtime_live_sources += counting_sources
+
+runtime_offline_sources += counting_sources + files(
+  '../system/clone.S',
+  '../system/system.c',
+  'event_list.c',
+  'hwpc_report.c',
+  'known_events.c',
+  'metrics.c',
+  'model_events.c',
+  'naming.c',
+  'perf_stat_csv.c',
+  'perf_stat_json.c',
+  'perf_stat_reader.c',
+  'perf_stat_row.c',
+  'perf_stat_writer.c',
+  'processor.c',
+  'reading.c',
+  'trial.c',
+  'tsc_rate.c',
+)
+
+# Archives, since every profiled program would otherwise wait for these to load.
+runtime_offline_dependencies += [
+  compiler.find_library('expat', has_headers: 'expat.h', static: true),
+  compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h', static: true),
+]

@@ -1,0 +1,37 @@
+/* One line of `perf stat` output, between the parsers of its two formats and the reader. */
+#ifndef RUNTIME_COUNTERS_PERF_STAT_ROW_H
+#define RUNTIME_COUNTERS_PERF_STAT_ROW_H
+
+#include "runtime/counters/reading.h"
+
+#define PERF_STAT_DIGITS "0123456789"
+
+/* It owns its strings, of which only `place` and `cgroup` may be NULL. */
+struct perf_stat_row {
+    uint32_t line;
+    double seconds; /* the end of its interval, or NAN */
+    char *place;    /* a CPU, core or thread */
+    char *value;    /* as it was written */
+    char *unit;
+    char *event;
+    char *cgroup;
+    double running_ns; /* NAN in old layouts */
+    double percent;    /* likewise */
+};
+
+typedef ARRAY_OF(struct perf_stat_row) perf_stat_rows;
+
+/* They take the file's lines, with comments emptied. They return NULL, or a problem to free. */
+char *perf_stat_csv_parse(const string_array *lines, perf_stat_rows *rows);
+char *perf_stat_json_parse(const string_array *lines, perf_stat_rows *rows);
+
+/* Digits, with a fraction after a point or a comma. NAN for anything else. */
+double perf_stat_number(const char *text);
+
+/* COUNTER_COUNTED, unless the text is one of the two that stand in for a value. */
+enum counter_reason perf_stat_status(const char *text);
+
+void perf_stat_row_free(struct perf_stat_row *row);
+void perf_stat_rows_free(perf_stat_rows *rows);
+
+#endif
