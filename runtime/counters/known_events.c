@@ -155,6 +155,18 @@ static bool find_raw(const char *name, size_t length, struct counter_spec *spec)
     return true;
 }
 
+/* PAPI has a hundred more, and a list that names one is not wrong. Nearly all of them have the
+ * form PAPI_L2_DCM, with two or three characters in the middle. */
+static bool is_papi_preset(const char *name, size_t length)
+{
+    const size_t start = strlen("PAPI_");
+    if (strncasecmp(name, "PAPI_", start) != 0)
+        return false;
+    const size_t middle = strcspn(name + start, "_");
+    return middle <= strlen("CSR") && length > start + middle + 1 &&
+           length <= start + middle + strlen("_DCM");
+}
+
 static bool find_preset(const char *name, size_t length, enum processor_kind kind,
                         struct counter_spec *spec)
 {
@@ -164,9 +176,7 @@ static bool find_preset(const char *name, size_t length, enum processor_kind kin
             return find_event(preset->event, strlen(preset->event), kind, spec);
         }
     }
-    /* PAPI has a hundred more, and a list that names one is not wrong. */
-    if (strncasecmp(name, "PAPI_", strlen("PAPI_")) == 0)
-        spec->refusal = COUNTER_NO_EQUIVALENT;
+    spec->refusal = is_papi_preset(name, length) ? COUNTER_NO_EQUIVALENT : COUNTER_COUNTED;
     return spec->refusal;
 }
 

@@ -107,14 +107,15 @@ static bool ends_like_thread(const char *text)
 static uint32_t place_length(const struct fields *fields, uint32_t ahead)
 {
     const char *text = peek(fields, ahead);
-    if (is_aggregate(text) && is_integer(peek(fields, ahead + 1)) &&
+    if (is_aggregate(text) && !ends_like_thread(text) && is_integer(peek(fields, ahead + 1)) &&
         (is_value(peek(fields, ahead + 2)) || !*peek(fields, ahead + 2)))
         return 2;
     if (is_cpu(text))
         return 1;
     for (uint32_t i = ahead; *text && !is_value(text) && i < ahead + 4; i++)
-        if (ends_like_thread(peek(fields, i)))
-            return is_value(peek(fields, i + 1)) || !*peek(fields, i + 1) ? i + 1 - ahead : 0;
+        if (ends_like_thread(peek(fields, i)) &&
+            (is_value(peek(fields, i + 1)) || !*peek(fields, i + 1)))
+            return i + 1 - ahead;
     return 0;
 }
 
@@ -125,7 +126,8 @@ static void parse_prefix(struct fields *fields, struct perf_stat_row *row)
     if (strcasecmp(first, "summary") == 0) {
         fields->next++;
     } else if (point && is_value(first) &&
-               (strlen(point + 1) == 9 || is_value(peek(fields, 1)) || is_cpu(peek(fields, 1)))) {
+               (strspn(point + 1, PERF_STAT_DIGITS) == 9 || is_value(peek(fields, 1)) ||
+                is_cpu(peek(fields, 1)))) {
         row->seconds = perf_stat_number(first);
         fields->next++;
     }
@@ -184,11 +186,11 @@ static uint32_t event_length(const struct fields *fields)
 
 static bool is_variance(const char *text)
 {
-    return ISDIGIT(*text) && text[strlen(text) - 1] == '%';
+    return ISDIGIT(*text) && strcmp(text + strspn(text, PERF_STAT_DIGITS ".,"), "%") == 0;
 }
 
-/* Takes [variance%] [run percent ...], if that is what is left. A spreadsheet drops the percent's
- * decimals, and only then is it not `strict`. */
+/* Takes [variance%] [run percent ...], if that is what is left. Strictly, the percent has two
+ * decimals and a metric's value follows; a spreadsheet drops those decimals. */
 static bool parse_ending(struct fields fields, bool is_strict, struct perf_stat_row *row)
 {
     if (is_split_number(&fields, 0) && is_variance(peek(&fields, 1)) &&
@@ -203,7 +205,9 @@ static bool parse_ending(struct fields fields, bool is_strict, struct perf_stat_
     fields.next++;
     char *text = take(&fields, is_split ? 2 : 1);
     const double percent = perf_stat_number(text);
-    const bool fits = is_integer(run) && percent < 101 && (!is_strict || !is_integer(text));
+    const char *mark = strpbrk(text, ".,");
+    const bool is_as_written = mark && strlen(mark + 1) == 2 && !ISALPHA(*peek(&fields, 0));
+    const bool fits = perf_stat_number(run) >= 0 && percent < 101 && (!is_strict || is_as_written);
     free(text);
     if (fits) {
         row->running_ns = perf_stat_number(run);
@@ -287,7 +291,7 @@ static struct attempt parse_lines(const string_array *lines, const char *separat
     return (struct attempt){0};
 }
 
-/* The usual ones in the line, and then any other punctuation in it. */
+/* The usual ones in the line, and then any other punctuation that events' names do not have. */
 static string_array find_separators(const char *line)
 {
     string_array found = {0};
@@ -296,7 +300,7 @@ static string_array find_separators(const char *line)
             ARRAY_PUSH(found, xstrndup(usual, 1));
     for (const char *start = line; *start && start < line + SEPARATOR_SEARCH_BYTES; start++) {
         for (size_t length = 1; length <= LONGEST_SEPARATOR && start[length - 1] &&
-                                !ISALNUM(start[length - 1]) && !strchr(".<\"", start[length - 1]);
+                                !ISALNUM(start[length - 1]) && !strchr("._-<\"", start[length - 1]);
              length++) {
             bool is_new = true;
             ARRAY_EACH (other, found)

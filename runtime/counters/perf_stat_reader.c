@@ -23,14 +23,14 @@ typedef ARRAY_OF(struct series) series_array;
 
 static char *split_lines(const char *text, string_array *lines)
 {
-    bool has_rows = false;
+    uint32_t runs = 0;
     while (*text) {
         const size_t length = strcspn(text, "\r\n");
         char *line = xstrndup(text, length);
         ARRAY_PUSH(*lines, line);
         text += length + (text[length] != '\0') + (strncmp(text + length, "\r\n", 2) == 0);
         const char *start = line + strspn(line, " \t\"");
-        if (has_rows && strncasecmp(start, RUN_HEADING, strlen(RUN_HEADING)) == 0)
+        if (strncasecmp(start, RUN_HEADING, strlen(RUN_HEADING)) == 0 && ++runs > 1)
             return xasprintf("line %u: a second run starts here; give each a file of its own",
                              lines->count);
         if (strncmp(start, TABLE_HEADING, strlen(TABLE_HEADING)) == 0)
@@ -38,7 +38,6 @@ static char *split_lines(const char *text, string_array *lines)
                              lines->count);
         if (*start == '#' || !start[strspn(start, " \t,;|\"")])
             *line = '\0';
-        has_rows |= *line != '\0';
     }
     return NULL;
 }
@@ -82,6 +81,12 @@ static struct series *series_for(series_array *all, const struct perf_stat_row *
     return &all->items[all->count - 1];
 }
 
+static bool is_clock(const struct perf_stat_row *row)
+{
+    struct counter_spec spec;
+    return known_events_find(row->event, PROCESSOR_OTHER, &spec) && counter_spec_is_clock(&spec);
+}
+
 /* Nanoseconds in the row's unit, or 0 if it is not a time. */
 static double time_scale(const struct perf_stat_row *row)
 {
@@ -92,9 +97,7 @@ static double time_scale(const struct perf_stat_row *row)
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (strcasecmp(row->unit, units[i].unit) == 0)
             return units[i].ns;
-    struct counter_spec spec;
-    if (*row->unit || !known_events_find(row->event, PROCESSOR_OTHER, &spec) ||
-        !counter_spec_is_clock(&spec))
+    if (*row->unit || !is_clock(row))
         return 0;
     /* With no unit, old versions mean milliseconds and new ones nanoseconds. A clock is about
      * equal to its own run time. */
@@ -107,6 +110,8 @@ static char *check_value(const struct perf_stat_row *row)
 {
     if (isnan(perf_stat_number(row->value)))
         return xasprintf("line %u: \"%.40s\" is not a counter's value", row->line, row->value);
+    if (is_clock(row) && time_scale(row) == 0)
+        return xasprintf("line %u: \"%.40s\" is not a unit of time", row->line, row->unit);
     /* perf itself writes two decimals or six. */
     const char *mark = strpbrk(row->value, ".,");
     if (mark && strlen(mark + 1) == 3 && mark - row->value <= 3 && *row->value != '0' &&

@@ -1,21 +1,25 @@
 #include "runtime/counters/perf_stat_row.h"
 
+#include <libiberty/safe-ctype.h>
 #include <math.h>
 #include <string.h>
+
+/* A counter has 64 bits. */
+static const double largest_number = 0x1p64;
 
 double perf_stat_number(const char *text)
 {
     char copy[64] = "";
-    const size_t whole = strspn(text, PERF_STAT_DIGITS);
-    const bool has_fraction = text[whole] == '.' || text[whole] == ',';
-    const size_t length =
-        whole + (has_fraction ? 1 + strspn(text + whole + 1, PERF_STAT_DIGITS) : 0);
-    if (!whole || text[length] || length >= sizeof copy)
+    const size_t length = strspn(text, PERF_STAT_DIGITS ".,eE+-");
+    if (!ISDIGIT(*text) || text[length] || length >= sizeof copy)
         return NAN;
     memcpy(copy, text, length);
-    if (has_fraction)
-        copy[whole] = '.';
-    return strtod(copy, NULL);
+    char *comma = strchr(copy, ',');
+    if (comma)
+        *comma = '.';
+    char *end = NULL;
+    const double number = strtod(copy, &end);
+    return *end || number > largest_number ? NAN : number;
 }
 
 enum counter_reason perf_stat_status(const char *text)

@@ -25,7 +25,7 @@ typedef ARRAY_OF(struct perf_stat_row) perf_stat_rows;
 char *perf_stat_csv_parse(const string_array *lines, perf_stat_rows *rows);
 char *perf_stat_json_parse(const string_array *lines, perf_stat_rows *rows);
 
-/* Digits, with a fraction after a point or a comma. NAN for anything else. */
+/* A number with no sign, and a point or a comma before its decimals. NAN for anything else. */
 double perf_stat_number(const char *text);
 
 /* COUNTER_COUNTED, unless the text is one of the two that stand in for a value. */
