@@ -206,7 +206,8 @@ static bool parse_ending(struct fields fields, bool is_strict, struct perf_stat_
     char *text = take(&fields, is_split ? 2 : 1);
     const double percent = perf_stat_number(text);
     const char *mark = strpbrk(text, ".,");
-    const bool is_as_written = mark && strlen(mark + 1) == 2 && !ISALPHA(*peek(&fields, 0));
+    const bool is_as_written =
+        is_integer(run) && mark && strlen(mark + 1) == 2 && !ISALPHA(*peek(&fields, 0));
     const bool fits = perf_stat_number(run) >= 0 && percent < 101 && (!is_strict || is_as_written);
     free(text);
     if (fits) {
@@ -223,7 +224,9 @@ static char *parse_after_event(struct fields *fields, struct perf_stat_row *row)
     for (int is_strict = 1; is_strict >= 0; is_strict--) {
         if (parse_ending(*fields, is_strict, row))
             return NULL;
-        if (!parse_ending(after_cgroup, is_strict, row))
+        /* A damaged run time must not pass for a cgroup. */
+        if ((!is_strict && ISDIGIT(*peek(fields, 0))) ||
+            !parse_ending(after_cgroup, is_strict, row))
             continue;
         if (is_value(peek(fields, 0)) && isnan(row->percent))
             return xasprintf("it is ambiguous: %s can be a cgroup, or the run time of a line that "

@@ -96,6 +96,7 @@ static const struct {
     {"7,,cs\nhello, world", "line 2: \"hello\" is not"},
     {"7,,cs\n,,faults,900,100.00,,", "line 2"},
     {"2.50,days,task-clock", "line 1: \"days\" is not a unit of time"},
+    {"7;;cs;1 900;100,00;0,54;K/sec", "line 1: what follows cs"},
     {"7,,cs,900,250.00,,", "line 1: what follows cs"},
     {"# started on a day\n7,,cs\n# started on another\n8,,cs", "line 3: a second run"},
     {"\n Performance counter stats for 'true':\n", "line 2: this is the table"},
