@@ -18,8 +18,11 @@
 
 enum {
     NOBODY = 65534,
-    WORK_NS = 120000000,
+    /* User time is sampled at the timer tick, so one tick must be far below 10% of this. */
+    WORK_NS = 300000000,
     WORK_FAULTS = 500,
+    /* McKernel's work is all in user mode, and faults are not. */
+    CASE_FAULTS = 60,
     /* The test's own first touches of its stack and code. */
     STRAY_FAULTS = 50,
     HIGHEST_DESCRIPTOR = 4096,
@@ -112,8 +115,8 @@ static void assert_work(struct counted *counted, size_t place, size_t exclusion,
     assert_within(read_one(counted, places[place].index), is_kernel ? 0 : 0.9 * ticks,
                   (is_kernel ? 0.1 : 1.1) * ticks);
     if (*places[place].after)
-        assert_within(read_one(counted, 2), works * WORK_FAULTS,
-                      works * (WORK_FAULTS + STRAY_FAULTS));
+        assert_within(read_one(counted, 2), works * CASE_FAULTS,
+                      works * CASE_FAULTS + (works ? STRAY_FAULTS : 0));
 }
 
 /* Nine groups watch the same work: alone, as leader and as member, with each exclusion. */
@@ -131,9 +134,8 @@ START_TEST(ref_cycles_passes_mckernels_cases)
     char *steps = concat("RE", mckernel_cases[(size_t)_i % COUNT_OF(mckernel_cases)], NULL);
     for (const char *step = steps; *step; step++) {
         if (*step == 'W') {
-            const uint64_t started = thread_cpu_ns();
-            cause_faults(WORK_FAULTS);
-            cause_user_time(WORK_NS - (uint64_t)fmin(WORK_NS, (double)(thread_cpu_ns() - started)));
+            cause_faults(CASE_FAULTS);
+            cause_user_time(WORK_NS);
             continue;
         }
         for (size_t i = 0; i < COUNT_OF(all); i++) {

@@ -86,10 +86,10 @@ def test_migrations_are_counted_or_explained(probe):
 
 def test_cpu_time_and_ref_cycles_are_counted(probe):
     hz = float(re.search(r"TSC rate +([\d.]+) MHz", probe("info").stdout)[1]) * 1e6
-    counts = count(probe, "task-clock,task-clock:u,ref-cycles:u", "./known", "milliseconds", 100)
-    assert counts["task-clock"] >= 295
-    assert counts["task-clock:u"] == pytest.approx(300, rel=0.1)
-    assert counts["ref-cycles:u"] == pytest.approx(0.3 * hz, rel=0.1)
+    counts = count(probe, "task-clock,task-clock:u,ref-cycles:u", "./known", "milliseconds", 200)
+    assert counts["task-clock"] >= 590
+    assert counts["task-clock:u"] == pytest.approx(600, rel=0.1)
+    assert counts["ref-cycles:u"] == pytest.approx(0.6 * hz, rel=0.1)
 
 
 @pytest.mark.parametrize("event, cause, tolerance", [

@@ -47,7 +47,7 @@ static inline void cause_rounds(uint64_t rounds)
 static inline void cause_user_time(uint64_t ns)
 {
     for (const uint64_t end = thread_cpu_ns() + ns; thread_cpu_ns() < end;)
-        cause_rounds(1000000);
+        cause_rounds(4000000);
 }
 
 #endif
