@@ -11,10 +11,13 @@ preload_library_sources = files(
 )
 
 preload_cli_sources = files(
+  'cli/child.c',
   'cli/clock_choice.c',
   'cli/conclusion.c',
   'cli/diff.c',
+  'cli/events.c',
   'cli/helper.c',
+  'cli/info.c',
   'cli/latency.c',
   'cli/list.c',
   'cli/main.c',
@@ -27,4 +30,5 @@ preload_cli_sources = files(
   'cli/report.c',
   'cli/run.c',
   'cli/selector_source.c',
+  'cli/stat.c',
 )

@@ -62,8 +62,10 @@ runtime_offline_sources = fold_sources + files(
   'support/names.c',
   'support/parallel.c',
   'support/progress.c',
+  'support/text_file.c',
 )
 
 # A folder adds its own sources and libraries to these.
 runtime_offline_dependencies = [dependency('libunwind-generic', static: true)]
+subdir('counters')
 subdir('reports')

@@ -10,6 +10,9 @@ int command_report(int argc, char **argv);
 int command_latency(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_list(int argc, char **argv);
+int command_stat(int argc, char **argv);
+int command_events(int argc, char **argv);
+int command_info(int argc, char **argv);
 
 /* What libprobe.so runs. It gets the whole command line. */
 int command_helper(int argc, char **argv);

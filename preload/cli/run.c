@@ -1,4 +1,5 @@
 #include "config.h"
+#include "preload/cli/child.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/conclusion.h"
 #include "preload/cli/messages.h"
@@ -6,17 +7,12 @@
 #include "preload/cli/selector_source.h"
 #include "preload/protocol.h"
 
-#include <errno.h>
 #include <libgen.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     FIRST_OPTION_FLAG = 256,
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127,
 };
 
 static int print_help(void)
@@ -79,67 +75,9 @@ static void add_preload(void)
     free(own_path);
 }
 
-/* Passes on the signals that were sent to this process alone. Those from the terminal have reached
- * the program already. */
-static int wait_for(pid_t child, const sigset_t *signals)
-{
-    for (;;) {
-        siginfo_t signal;
-        if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
-            signal.si_code <= 0 && signal.si_pid != child)
-            kill(child, signal.si_signo);
-        int status = 0;
-        if (waitpid(child, &status, WNOHANG) == child)
-            return status;
-    }
-}
-
-static int run_program(const char *path, char **argv)
-{
-    static const int passed_on[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-                                    SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-    sigset_t signals;
-    sigset_t mask;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(&signals, passed_on[i]);
-    sigprocmask(SIG_BLOCK, &signals, &mask);
-    const sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-    const pid_t child = fork();
-    if (child < 0)
-        message_fail("cannot start %s: %s", path, strerror(errno));
-    if (child > 0)
-        return wait_for(child, &signals);
-    signal(SIGCHLD, on_child);
-    sigprocmask(SIG_SETMASK, &mask, NULL);
-    execvp(path, argv);
-    const int error = errno;
-    message_print("cannot run %s: %s", path, strerror(error));
-    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
-}
-
-static int end_like(int status)
-{
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status);
-    sigset_t killer;
-    sigemptyset(&killer);
-    sigaddset(&killer, WTERMSIG(status));
-    prctl(PR_SET_DUMPABLE, 0); /* the core that matters is the program's */
-    signal(WTERMSIG(status), SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &killer, NULL);
-    raise(WTERMSIG(status));
-    return 128 + WTERMSIG(status);
-}
-
 static char *check_program(const char *name)
 {
-    char *path = program_file_find(name);
-    if (!path || access(path, X_OK) != 0) {
-        const int error = path ? errno : ENOENT;
-        message_print("cannot run %s: %s", name, path ? strerror(error) : "command not found");
-        exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
-    }
+    char *path = child_find(name);
     const char *obstacle = program_file_obstacle(path);
     if (obstacle)
         message_fail("cannot profile %s: %s", path, obstacle);
@@ -184,7 +122,7 @@ int command_run(int argc, char **argv)
     struct options options;
     struct run_folder run;
     start_run(&run, &options, argv[optind]);
-    const int status = run_program(path, argv + optind);
+    const int status = child_run(path, argv + optind, NULL, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (run_folder_has_profiles(&run)) {
@@ -195,5 +133,5 @@ int command_run(int argc, char **argv)
     }
     run_folder_close(&run);
     free(path);
-    return end_like(status);
+    return child_end_like(status);
 }

@@ -11,6 +11,6 @@ unit_sources = files(
   'writer.c',
 )
 window_shapes = shared_module('window_shapes', 'window_shapes.S')
-test('unit', executable('unit', unit_sources, dependencies: [offline, check],
+test('unit', executable('unit', unit_sources, counter_test_sources, dependencies: [offline, check],
   c_args: '-DWINDOW_SHAPES="' + window_shapes.full_path() + '"',
   link_args: '-no-pie', link_depends: window_shapes))

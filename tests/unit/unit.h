@@ -7,7 +7,15 @@
 #include <check.h>
 
 #define SUBJECTS(X)                                                                                \
-    X(decoder) X(writer) X(windows) X(fold) X(histogram) X(selectors) X(names) X(units)
+    X(decoder)                                                                                     \
+    X(writer)                                                                                      \
+    X(windows)                                                                                     \
+    X(fold)                                                                                        \
+    X(histogram)                                                                                   \
+    X(selectors)                                                                                   \
+    X(names)                                                                                       \
+    X(units)                                                                                       \
+    X(counter_naming) X(counter_group) X(counter_hardware) X(counter_metrics) X(counter_formats)
 
 #define X(subject) void subject##_add_tests(TCase *tests);
 SUBJECTS(X)
