@@ -3,6 +3,7 @@
 #include "patcher/tails.h"
 #include "patcher/x86_64/decoder.h"
 #include "patcher/x86_64/inbound.h"
+#include "patcher/x86_64/linkage.h"
 #include "patcher/x86_64/tables.h"
 #include "runtime/support/parallel.h"
 
@@ -109,10 +110,25 @@ static void enqueue(struct gathering *gathering, struct module *module, struct r
 static void want_exits(struct module *module, struct region *region, void *context)
 {
     struct region *function = region->owner;
-    if (function && function->style == STYLE_NONE && !function->refusal) {
-        function->style = STYLE_EXITS;
+    /* Where calls are only counted, it is a return point that asks. */
+    if (function && (function->style == STYLE_NONE || function->style == STYLE_COUNT) &&
+        !function->refusal) {
+        function->style = function->style == STYLE_NONE ? STYLE_EXITS : STYLE_PACED;
         enqueue(context, module, function);
     }
+}
+
+/* A jump through a pointer may lead to any function. */
+static void want_all_exits(struct gathering *gathering, struct task task,
+                           const struct instruction *jump)
+{
+    if (jump->kind != KIND_INDIRECT_JUMP || !task.function->has_return_point ||
+        relocations_import(module_relocations(task.module), linkage_got_slot(task.module, jump)) ||
+        frames_stack_state(&task.module->frames, jump->address) == STACK_IN_FRAME)
+        return;
+    ARRAY_EACH (region, task.module->regions)
+        if (region->kind == REGION_FUNCTION)
+            want_exits(task.module, region, gathering);
 }
 
 static bool adopt(struct module *module, struct region *function, struct region *region)
@@ -141,6 +157,7 @@ static void follow_jumps(struct gathering *gathering, struct task task)
             struct region *target = is_direct ? module_region_at(task.module, jump->target) : NULL;
             if ((!target || !adopt(task.module, task.function, target)) && needs_tails)
                 tails_each_target(gathering->plan, task.module, jump, want_exits, gathering);
+            want_all_exits(gathering, task, jump);
         }
     }
 }

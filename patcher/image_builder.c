@@ -103,8 +103,9 @@ struct image *image_of_module(struct plan *plan, struct module *module, struct i
     const uint32_t code_start = arena_file_begin(&stubs, target.tls_offset);
     stubs_write(
         &stubs, module,
-        &(struct stub_options){target.uses_rings ? FORM_RING : FORM_DIRECT, tails_describe, plan});
-    arena_file_check_size(&stubs, module);
+        &(struct stub_options){target.has_tsc ? FORM_RING : FORM_DIRECT,
+                               target.has_tsc && !target.has_counters ? FORM_RING : FORM_DIRECT,
+                               tails_describe, plan});
     arena_file_check_size(&stubs, module);
 
     struct catalog *catalog = catalog_of_module(module);

@@ -8,7 +8,8 @@
 /* Facts about the live process that stubs depend on. */
 struct image_target {
     int32_t tls_offset;
-    bool uses_rings; /* false if the clock is not the TSC, or if counters are read */
+    bool has_tsc;
+    bool has_counters; /* which only the slow path can read */
 };
 
 /* The caller frees these. */

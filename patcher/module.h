@@ -46,6 +46,7 @@ struct region {
     const struct value_list *values; /* or NULL */
     bool has_points;
     bool has_entry_point;
+    bool has_return_point;
     uint8_t style; /* what is wanted, and after planning what was achieved */
     uint8_t hook;
     uint8_t hook_kind;

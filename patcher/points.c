@@ -3,6 +3,7 @@
 #include "patcher/elf/lines.h"
 #include "patcher/elf/markers.h"
 #include "patcher/selection.h"
+#include "patcher/x86_64/decoder.h"
 #include "patcher/x86_64/windows.h"
 
 #include <inttypes.h>
@@ -35,16 +36,30 @@ bool point_covers(const struct point *point, const struct module *module)
            (point->kind != POINT_LINE || point->selector.module || !module->is_runtime);
 }
 
-/* A cold part is planned with the function that it is named after. */
-static struct region *function_of(const struct module *module, struct region *region)
+static bool jumps_into(struct module *module, struct region *function, const struct region *part)
 {
-    const char *suffix = region && region->name ? strstr(region->name, ".cold") : NULL;
-    if (!region || region->kind == REGION_FUNCTION)
-        return region;
-    ARRAY_EACH (symbol, module->symbols.all)
-        if (suffix && strncmp(symbol->name, region->name, (size_t)(suffix - region->name)) == 0 &&
-            !symbol->name[suffix - region->name])
-            return module_region_at(module, symbol->address);
+    if (!function || function->kind != REGION_FUNCTION || function->refusal)
+        return false;
+    decoder_read_region(0, module, function);
+    EACH_INSTRUCTION (jump, function)
+        if (instruction_is_direct_jump(jump) && region_holds(part, jump->target))
+            return true;
+    return false;
+}
+
+/* A cold part is planned with the function that jumps to it, and most jump back there. */
+static struct region *function_of(struct module *module, struct region *region)
+{
+    if (!region || region->kind != REGION_FRAGMENT || region->refusal)
+        return region && region->kind == REGION_FUNCTION ? region : NULL;
+    decoder_read_region(0, module, region);
+    EACH_INSTRUCTION (jump, region)
+        if (instruction_is_direct_jump(jump) &&
+            jumps_into(module, module_region_at(module, jump->target), region))
+            return module_region_at(module, jump->target);
+    ARRAY_EACH (function, module->regions)
+        if (jumps_into(module, function, region))
+            return function;
     return NULL;
 }
 
@@ -54,9 +69,10 @@ static struct point_site *add_site(const struct search *search, uint32_t address
     struct point *point = search->point;
     struct region *function = function_of(module, module_region_at(module, address));
     ARRAY_PUSH(module->point_sites, (struct point_site){address, NO_ADDRESS, function, point,
-                                                        point->key, point->by, NULL});
+                                                        point->key, point->by, NULL, false});
     if (function) {
         function->has_points = true;
+        function->has_return_point |= point->kind == POINT_RETURN;
         function->has_entry_point |=
             point->kind == POINT_ENTRY || point->id & (POINT_RECALLS_KEY | POINT_RECALLS_BY);
     }
@@ -90,7 +106,7 @@ static void add_line_sites(const struct search *search, const struct lines *line
     struct line_search found = {.file = point->selector.pattern, .line = point->number};
     lines_find(lines, &found);
     ARRAY_EACH (start, found.starts)
-        add_site(search, *start);
+        add_site(search, *start)->may_repeat = found.has_repeats;
     if (!found.starts.count && found.has_file)
         note_problem(
             point, MISS_NEAR,
@@ -237,9 +253,30 @@ static bool is_refused(const struct module *module, const struct point *point)
     return false;
 }
 
+static bool is_repeat(const struct module *module, const struct point_site *site)
+{
+    const struct region *region = module_region_at(module, site->address);
+    if (!site->may_repeat || !region || !region->code)
+        return false;
+    for (const struct instruction *at = region_instruction_at(region, site->address);
+         at > region->code && !(at->marks & (MARK_TARGET | MARK_ROOT)) && at[-1].kind < KIND_BRANCH;
+         at--) {
+        uint32_t count = 0;
+        for (const struct point_site *other = points_at(module, at[-1].address, &count); count--;
+             other++)
+            if (other->point == site->point)
+                return true;
+    }
+    return false;
+}
+
 void points_plan(struct module *module)
 {
+    ARRAY_EACH (site, module->point_sites)
+        site->may_repeat = is_repeat(module, site);
     ARRAY_EACH (site, module->point_sites) {
+        if (site->may_repeat)
+            continue;
         site->refusal = site->refusal ? site->refusal : plan_site(module, site);
         if (site->refusal)
             note_problem(site->point, MISS_REFUSED,
@@ -249,7 +286,7 @@ void points_plan(struct module *module)
     struct point_site *kept = xcalloc(module->point_sites.count + 1, sizeof *kept);
     uint32_t count = 0;
     ARRAY_EACH (site, module->point_sites) {
-        if (is_refused(module, site->point))
+        if (site->may_repeat || is_refused(module, site->point))
             continue;
         site->point->site_count++;
         kept[count++] = *site;

@@ -15,6 +15,7 @@ struct point_site {
     struct value key;
     struct value by;
     const char *refusal;
+    bool may_repeat; /* an earlier site in the same pass through its line */
 };
 
 /* Whether the point needs the module's symbols. */

@@ -234,7 +234,7 @@ static char *parse_definition(struct parser *parser, point_array *points)
 
 static char *point_at_fault(const char *text, const char *at, char *problem)
 {
-    char *message = xasprintf("'%s' is ignored: %s, at column %td (%s%.20s%s)", text, problem,
+    char *message = xasprintf("'%s' is ignored: %s, at column %ld (%s%.20s%s)", text, problem,
                               at - text + 1, *at ? "'" : "its end", at, *at ? "'" : "");
     free(problem);
     return message;

@@ -44,10 +44,10 @@ int value_parse_register(const char **text, uint32_t *bytes)
 
 static bool parse_source(struct value *value, const char **text)
 {
-    for (uint8_t i = 0; i < COUNT_OF(argument_registers); i++) {
+    for (size_t i = 0; i < COUNT_OF(argument_registers); i++) {
         if (take_word(text, (const char[]){'a', 'r', 'g', (char)('1' + i), '\0'})) {
             value->operand.source = argument_registers[i];
-            value->argument = i + 1;
+            value->argument = (uint8_t)(i + 1);
             return true;
         }
     }

@@ -22,6 +22,9 @@
     X(HOOK_UNWINDER, _Unwind_RaiseException, hooks_on_unwinding, HOOK_WATCHES)                     \
     X(HOOK_UNWINDER, _Unwind_ForcedUnwind, hooks_on_unwinding, HOOK_WATCHES)                       \
     X(HOOK_UNWINDER, _Unwind_Resume, hooks_on_unwinding, HOOK_WATCHES)                             \
+    X(HOOK_LIBC, __ctype_init, tasks_on_thread_start, HOOK_WATCHES)                                \
+    X(HOOK_LIBC, __call_tls_dtors, tasks_on_thread_end, HOOK_WATCHES)                              \
+    X(HOOK_LIBC, fork, tasks_on_fork, HOOK_REPLACES)                                               \
     X(HOOK_LIBC, setuid, confinement_on_losing_access, HOOK_WATCHES)                               \
     X(HOOK_LIBC, seteuid, confinement_on_losing_access, HOOK_WATCHES)                              \
     X(HOOK_LIBC, setreuid, confinement_on_losing_access, HOOK_WATCHES)                             \

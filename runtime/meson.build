@@ -18,6 +18,7 @@ fold_sources = files(
 runtime_live_sources = fold_sources + files(
   'recording/calibration.c',
   'recording/code_map.c',
+  'recording/counting.c',
   'recording/cpu_samples.c',
   'recording/fold_thread.c',
   'recording/lane.c',
@@ -41,6 +42,7 @@ runtime_live_sources = fold_sources + files(
 
 runtime_offline_sources = fold_sources + files(
   'profile/distribution.c',
+  'profile/join_rest.c',
   'profile/machine.c',
   'profile/probe_file.c',
   'profile/profile.c',
@@ -49,10 +51,13 @@ runtime_offline_sources = fold_sources + files(
   'profile/run_folder.c',
   'profile/sealing.c',
   'profile/slow_call_reader.c',
+  'profile/stored_durations.c',
   'profile/stored_heap.c',
   'profile/thread_totals.c',
   'profile/trace.c',
   'profile/trace_sources.c',
+  'profile/transaction.c',
+  'profile/transaction_reader.c',
   'profile/value_reader.c',
   'profile/warnings.c',
     'stacks/code_file.c',

@@ -122,31 +122,115 @@ static void find_rows(const struct lines *lines, Dwarf_Die *unit, struct line_se
     }
 }
 
-/* Optimising, gcc marks just the start of a statement, in every copy of it. Otherwise a mark only
- * says that the line has changed, and one pass through a line can meet several. */
-static bool marks_statements(Dwarf_Die *unit)
+/* What the rows that a compiler marks as statements stand for. */
+enum marking {
+    MARKS_STARTS,  /* gcc, optimising: the start of a statement, in every copy of it */
+    MARKS_PARTS,   /* gcc otherwise: every part of the one copy */
+    MARKS_CHANGES, /* clang: wherever the line changes, which one pass can meet more than once */
+};
+
+static enum marking marking_of(Dwarf_Die *unit)
 {
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
+    if (!producer || strncmp(producer, "GNU ", 4) != 0)
+        return MARKS_CHANGES;
     const char *level = NULL;
-    for (const char *at = producer; at && (at = strstr(at, " -O")) != NULL; at++)
+    for (const char *at = producer; (at = strstr(at, " -O")) != NULL; at++)
         level = at + 3;
-    return level && *level != '0' && strncmp(producer, "GNU ", 4) == 0;
+    return level && *level != '0' ? MARKS_STARTS : MARKS_PARTS;
 }
 
-static void choose_starts(const row_array *rows, bool has_every_copy, address_array *starts)
+static bool is_start(const row_array *rows, const struct row *row, enum marking marking)
 {
+    const struct row *first = row;
+    ARRAY_EACH (other, *rows)
+        if (marking == MARKS_STARTS ? other->column < first->column
+                                    : other->scope == row->scope && other->address < first->address)
+            first = other;
+    return marking == MARKS_PARTS ? first->address == row->address : first->column == row->column;
+}
+
+static void choose_starts(const row_array *rows, enum marking marking, struct line_search *search)
+{
+    search->has_repeats |= rows->count && marking == MARKS_CHANGES;
     ARRAY_EACH (row, *rows) {
-        bool is_start = true;
-        ARRAY_EACH (other, *rows)
-            is_start &= has_every_copy
-                            ? other->column >= row->column
-                            : other->scope != row->scope || other->address >= row->address;
-        ARRAY_EACH (known, *starts)
-            is_start &= *known != row->address;
-        if (is_start)
-            ARRAY_PUSH(*starts, row->address);
+        bool is_new = is_start(rows, row, marking);
+        ARRAY_EACH (known, search->starts)
+            is_new &= *known != row->address;
+        if (is_new)
+            ARRAY_PUSH(search->starts, row->address);
     }
+}
+
+/* With the place that it is called from. */
+struct inlined_copy {
+    Dwarf_Die *entry;
+    const char *file;
+    Dwarf_Word line;
+};
+
+struct copy_walk {
+    Dwarf_Files *files;
+    bool (*visit)(void *context, const struct inlined_copy *copy); /* false ends the walk */
+    void *context;
+};
+
+static bool visit_copy(const struct copy_walk *walk, Dwarf_Die *entry)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file = 0;
+    struct inlined_copy copy = {.entry = entry};
+    dwarf_formudata(dwarf_attr(entry, DW_AT_call_file, &attribute), &file);
+    dwarf_formudata(dwarf_attr(entry, DW_AT_call_line, &attribute), &copy.line);
+    copy.file = dwarf_filesrc(walk->files, file, NULL, NULL);
+    return walk->visit(walk->context, &copy);
+}
+
+static bool walk_copies(const struct copy_walk *walk, Dwarf_Die *parent, int depth)
+{
+    Dwarf_Die entry;
+    if (depth > NESTING_LIMIT || dwarf_child(parent, &entry) != 0)
+        return true;
+    do {
+        const int tag = dwarf_tag(&entry);
+        const bool may_hold_code = tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram ||
+                                   tag == DW_TAG_lexical_block || tag == DW_TAG_namespace;
+        if ((tag == DW_TAG_inlined_subroutine && !visit_copy(walk, &entry)) ||
+            (may_hold_code && !walk_copies(walk, &entry, depth + 1)))
+            return false;
+    } while (dwarf_siblingof(&entry, &entry) == 0);
+    return true;
+}
+
+static void each_inlined_copy(Dwarf_Die *unit, bool (*visit)(void *, const struct inlined_copy *),
+                              void *context)
+{
+    struct copy_walk walk = {.visit = visit, .context = context};
+    if (dwarf_getsrcfiles(unit, &walk.files, NULL) == 0)
+        walk_copies(&walk, unit, 0);
+}
+
+struct call_search {
+    const struct lines *lines;
+    const struct line_search *search;
+    row_array *rows;
+};
+
+/* A line that is only a call may have no code but that of its inlined callee. */
+static bool add_inlined_call(void *context, const struct inlined_copy *copy)
+{
+    const struct call_search *calls = context;
+    Dwarf_Addr address = 0;
+    if (copy->line != calls->search->line || !is_file(copy->file, calls->search->file) ||
+        (dwarf_entrypc(copy->entry, &address) != 0 &&
+         dwarf_ranges(copy->entry, 0, &(Dwarf_Addr){0}, &address, &(Dwarf_Addr){0}) <= 0))
+        return true;
+    const struct row row = {binary_address(calls->lines->binary, address), 0,
+                            dwarf_dieoffset(copy->entry)};
+    if (binary_code_section(calls->lines->binary, row.address))
+        ARRAY_PUSH(*calls->rows, row);
+    return true;
 }
 
 void lines_find(const struct lines *lines, struct line_search *search)
@@ -159,53 +243,37 @@ void lines_find(const struct lines *lines, struct line_search *search)
         search->has_file = true;
         row_array rows = {0};
         find_rows(lines, &unit, search, &rows);
-        choose_starts(&rows, marks_statements(&unit), &search->starts);
+        if (!rows.count)
+            each_inlined_copy(&unit, add_inlined_call, &(struct call_search){lines, search, &rows});
+        choose_starts(&rows, marking_of(&unit), search);
         free(rows.items);
     }
 }
 
 struct inline_search {
     const char *name;
-    Dwarf_Files *files;
     char *text;
     uint32_t count;
 };
 
-static void note_copy(struct inline_search *search, Dwarf_Die *copy)
+static bool note_copy(void *context, const struct inlined_copy *copy)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word file = 0;
-    Dwarf_Word call_line = 0;
+    struct inline_search *search = context;
+    const char *name = dwarf_diename(copy->entry);
+    if (!name || strcmp(name, search->name) != 0)
+        return true;
     int line = 0;
-    dwarf_formudata(dwarf_attr(copy, DW_AT_call_file, &attribute), &file);
-    dwarf_formudata(dwarf_attr(copy, DW_AT_call_line, &attribute), &call_line);
-    dwarf_decl_line(copy, &line);
-    const char *caller = search->files ? dwarf_filesrc(search->files, file, NULL, NULL) : NULL;
+    dwarf_decl_line(copy->entry, &line);
+    const char *file = dwarf_decl_file(copy->entry);
     if (!search->text)
-        search->text =
-            xasprintf("it exists only inlined: it begins at %s:%d and is inlined at",
-                      lbasename(dwarf_decl_file(copy) ? dwarf_decl_file(copy) : "?"), line);
-    char *call = xasprintf(" %s:%lu", lbasename(caller ? caller : "?"), call_line);
+        search->text = xasprintf("it exists only inlined: it begins at %s:%d and is inlined at",
+                                 lbasename(file ? file : "?"), line);
+    char *call = xasprintf(" %s:%lu", lbasename(copy->file ? copy->file : "?"), copy->line);
     if (!strstr(strstr(search->text, " inlined at"), call) && search->count++ <= LISTED_CALLS)
         search->text = reconcat(search->text, search->text, search->count > 1 ? "," : "",
                                 search->count > LISTED_CALLS ? " and elsewhere" : call, NULL);
     free(call);
-}
-
-static void find_copies(struct inline_search *search, Dwarf_Die *parent, int depth)
-{
-    Dwarf_Die entry;
-    if (depth > NESTING_LIMIT || dwarf_child(parent, &entry) != 0)
-        return;
-    do {
-        const int tag = dwarf_tag(&entry);
-        const char *name = tag == DW_TAG_inlined_subroutine ? dwarf_diename(&entry) : NULL;
-        if (name && strcmp(name, search->name) == 0)
-            note_copy(search, &entry);
-        else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram ||
-                 tag == DW_TAG_lexical_block || tag == DW_TAG_namespace)
-            find_copies(search, &entry, depth + 1);
-    } while (search->count <= LISTED_CALLS && dwarf_siblingof(&entry, &entry) == 0);
+    return search->count <= LISTED_CALLS;
 }
 
 char *lines_describe_inlined(const struct lines *lines, const char *function)
@@ -216,9 +284,7 @@ char *lines_describe_inlined(const struct lines *lines, const char *function)
     for (Dwarf_CU *at = NULL;
          lines->dwarf && search.count <= LISTED_CALLS &&
          dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
-        if (dwarf_getsrcfiles(&unit, &search.files, NULL) != 0)
-            search.files = NULL;
-        find_copies(&search, &unit, 0);
+        each_inlined_copy(&unit, note_copy, &search);
     }
     return search.text;
 }

@@ -20,6 +20,7 @@ struct line_search {
     uint32_t line;
     /* Results */
     address_array starts; /* where the line begins, in each copy that the compiler made of it */
+    bool has_repeats;     /* of starts in one straight run of code, only the first is one */
     bool has_file;
     uint32_t next_line; /* the first later one that has code, or 0 */
 };

@@ -54,7 +54,8 @@ static struct probe probe_for(const struct emission *emission, const struct regi
 {
     /* At an exit, unwinders still look for the popped registers in the red zone. */
     const bool is_entry = kind == EVENT_ENTRY || kind == EVENT_COUNT;
-    enum probe_form form = emission->options->timed_form;
+    enum probe_form form =
+        function->is_named ? emission->options->named_form : emission->options->timed_form;
     if (function->style != STYLE_RING)
         form = is_entry ? FORM_COUNTER : FORM_WATCH;
     return (struct probe){.form = form,
@@ -66,7 +67,7 @@ static struct probe probe_for(const struct emission *emission, const struct regi
 
 static struct probe for_point(const struct emission *emission, struct probe probe)
 {
-    probe.form = emission->options->timed_form;
+    probe.form = emission->options->named_form;
     return probe;
 }
 
@@ -256,7 +257,7 @@ static void put_moved(struct emission *emission, struct region *region,
     instruction->stub = writer_here(writer);
     if (region->owner->has_points)
         point_stubs_put_inner(&emission->stubs->probes, emission->module, instruction,
-                              emission->options->timed_form);
+                              emission->options->named_form);
     put_instruction(emission, region, instruction);
 
     const bool is_last = instruction + 1 == region->code + region->code_count;

@@ -14,7 +14,9 @@ struct tail {
 };
 
 struct stub_options {
-    enum probe_form timed_form; /* FORM_RING, or FORM_DIRECT if only the slow path can measure */
+    /* FORM_RING, or FORM_DIRECT if only the slow path can measure. */
+    enum probe_form timed_form;
+    enum probe_form named_form; /* of named functions and of points */
     struct tail (*find_tail)(void *context, struct module *, const struct instruction *jump);
     void *context;
 };

@@ -3,6 +3,7 @@
 #include "preload/cli/clock_choice.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/conclusion.h"
+#include "preload/cli/counter_source.h"
 #include "preload/cli/messages.h"
 #include "preload/cli/reply.h"
 #include "preload/cli/selector_source.h"
@@ -115,23 +116,28 @@ static void plan_modules(struct helper *helper, int argc, bool is_start, const c
         helper->options.settings.has_points = true;
         helper->options.settings.has_keys |= (point->id & POINT_HAS_KEY) != 0;
     }
+    counter_source_read(&helper->options, helper->has_joined ? &helper->run : NULL,
+                        &helper->warnings);
+    if (!helper->has_joined)
+        counter_source_keep(options, &helper->run);
     /* What is wrong with the options has been said by the process that started the run. */
     const uint32_t already_said = helper->has_joined ? helper->warnings.count : 0;
 
     const enum clock_source clock =
         is_start ? start_session(helper) : number(helper, ARGUMENT_CLOCK);
-    const struct plan_request request = {
-        .pid = helper->pid,
-        .is_start = is_start,
-        .target = {(int32_t)number(helper, ARGUMENT_TLS_OFFSET), clock == CLOCK_SOURCE_TSC},
-        .first_id = number(helper, ARGUMENT_FIRST_ID),
-        .timing = options->timing,
-        .selectors = &source.selectors,
-        .arguments = &arguments,
-        .points = points,
-        .points_text = options->txn ? options->txn : "",
-        .module_arguments = helper->argv + ARGUMENT_MODULES,
-        .module_count = (uint32_t)(argc - ARGUMENT_MODULES) / 2};
+    const struct plan_request request = {.pid = helper->pid,
+                                         .is_start = is_start,
+                                         .target = {(int32_t)number(helper, ARGUMENT_TLS_OFFSET),
+                                                    clock == CLOCK_SOURCE_TSC,
+                                                    options->settings.counters.count > 0},
+                                         .first_id = number(helper, ARGUMENT_FIRST_ID),
+                                         .timing = options->timing,
+                                         .selectors = &source.selectors,
+                                         .arguments = &arguments,
+                                         .points = points,
+                                         .points_text = options->txn ? options->txn : "",
+                                         .module_arguments = helper->argv + ARGUMENT_MODULES,
+                                         .module_count = (uint32_t)(argc - ARGUMENT_MODULES) / 2};
     if (is_start) {
         struct image *calibration = image_for_calibration(request.target);
         reply_send(MESSAGE_CALIBRATION, 0, calibration, calibration->size);

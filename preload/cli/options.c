@@ -172,6 +172,12 @@ static char *set_args(struct options *options, const char *value)
     return NULL;
 }
 
+static char *set_counters(struct options *options, const char *value)
+{
+    options->counters = value;
+    return NULL;
+}
+
 static char *set_txn(struct options *options, const char *value)
 {
     options->txn = value;
@@ -189,6 +195,7 @@ const struct option_entry option_table[] = {
     {"PROBE_TRACE", "trace", "MODE", "off (default), all, or last:SIZE a thread", set_trace},
     {"PROBE_SLOWEST", "slowest", "N", "calls kept of a named function (default: 5)", set_slowest},
     {"PROBE_ARGS", "args", "ENTRIES", "values to keep: f(arg1, arg2:str); ...", set_args},
+    {"PROBE_COUNTERS", "counters", "EVENTS", "perf events, or @FILE", set_counters},
     {"PROBE_TXN", "txn", "DEFINITIONS", "transactions: name=point>point; ...", set_txn},
     {"PROBE_CLOCK", "clock", "CLOCK", "auto (default), tsc or kernel", set_clock},
     {0},

@@ -25,6 +25,7 @@ struct options {
     struct recording_settings settings;
     const char *args;
     const char *txn;
+    const char *counters;
 };
 
 struct option_entry {

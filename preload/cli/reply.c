@@ -59,7 +59,7 @@ static byte_array cache_key(const struct plan_request *request)
 {
     const uint32_t numbers[] = {request->is_start,
                                 (uint32_t)request->target.tls_offset,
-                                request->target.uses_rings,
+                                request->target.has_tsc + 2U * request->target.has_counters,
                                 request->first_id,
                                 request->timing,
                                 request->selectors->count};

@@ -2,6 +2,7 @@
 #include "preload/cli/child.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/conclusion.h"
+#include "preload/cli/counter_source.h"
 #include "preload/cli/messages.h"
 #include "preload/cli/program_file.h"
 #include "preload/cli/selector_source.h"
@@ -100,12 +101,14 @@ static void start_run(struct run_folder *run, struct options *options, const cha
     if (options->txn)
         transactions_parse(&points, options->txn, &problems);
     transactions_free(&points);
+    counter_source_read(options, NULL, &problems);
     message_fail_if(problems.count ? problems.items[0] : NULL);
     add_preload();
     message_fail_if(
         run_folder_create(run, options->out, options->run, lbasename(program), getpid()));
     selector_source_keep(&source, options, run);
     selector_source_free(&source);
+    counter_source_keep(options, run);
     /* No process of the run is its first: this one concludes it. */
     char *join = concat("0:", run->path, NULL);
     setenv(JOIN_VARIABLE, join, 1);

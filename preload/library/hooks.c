@@ -5,6 +5,7 @@
 #include "preload/library/exec.h"
 #include "preload/library/finish.h"
 #include "preload/library/modules.h"
+#include "preload/library/tasks.h"
 #include "preload/library/unwinders.h"
 #include "runtime/recording/slow_path.h"
 #include "runtime/system/system.h"

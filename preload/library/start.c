@@ -11,6 +11,7 @@
 #include "runtime/recording/clock.h"
 #include "runtime/recording/peek.h"
 #include "runtime/recording/process.h"
+#include "runtime/recording/recording.h"
 #include "runtime/recording/slow_path.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
@@ -103,6 +104,7 @@ static void begin_recording(const struct message *reply, const char *command, co
         calibrate((const void *)(message_next(reply) + 1), !session->times_all);
         modules_apply(reply);
         process_get()->block->latest = clock_sample(store_header()->clock_source);
+        recording_begin_counting();
     }
     /* Without the hooks or a process, nothing would tell of it later. */
     if (!has_room && session->is_first)

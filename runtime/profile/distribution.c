@@ -1,14 +1,23 @@
 #include "runtime/profile/distribution.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdbool.h>
+#include <string.h>
 
 enum {
-    BINS_BEFORE_MERGING = 4096
+    BINS_BEFORE_MERGING = 4096,
+    CELL_BITS = 10,
 };
 
-/* With a bucket's own 0.8%, this keeps percentiles within 1%. */
-static const double same_bin_ratio = 1.001;
+/* Bins merge on a fixed grid of 0.1%, so that merging again moves them no further. With a bucket's
+ * own 0.8%, this keeps percentiles within 1%. */
+static uint64_t cell_of(double ns)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &ns, sizeof bits);
+    return bits >> (DBL_MANT_DIG - 1 - CELL_BITS);
+}
 
 static int compare_bins(const void *left, const void *right)
 {
@@ -21,7 +30,7 @@ void distribution_settle(struct distribution *distribution)
     struct bin *bins = distribution->bins.items;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < distribution->bins.count; i++) {
-        if (kept && bins[i].ns <= bins[kept - 1].ns * same_bin_ratio)
+        if (kept && cell_of(bins[i].ns) == cell_of(bins[kept - 1].ns))
             bins[kept - 1].count += bins[i].count;
         else
             bins[kept++] = bins[i];

@@ -50,8 +50,7 @@ struct recording_settings {
     uint64_t trace_bytes; /* of each thread's flight recorder */
     uint32_t has_points;
     uint32_t has_keys;
-    uint32_t counter_count;
-    uint32_t reserved;
+    struct counter_list counters;
 };
 
 /* What cut the recording short. */
@@ -84,6 +83,8 @@ struct profile_header {
     uint32_t reserved;
 };
 
+_Static_assert(sizeof(struct profile_header) <= PROFILE_HEADER_BYTES, "the header has one page");
+
 enum process_state {
     PROCESS_RUNNING,
     PROCESS_EXITED,
@@ -102,6 +103,11 @@ struct process_block {
     uint32_t state;
     uint32_t unplanned_modules; /* loaded later, when the helper could not run */
     char command[64];
+    /* From the end of start-up to its own end, if that was seen. They include the probes' counts.
+     */
+    struct counter_value counters[COUNTER_LIMIT];
+    uint32_t has_counters;
+    uint32_t reserved;
 };
 
 /* A module's place in memory. These lie many to a page. */
@@ -124,6 +130,10 @@ struct recorder_block {
     uint64_t point_chunks; /* struct point_chunk, if it is a joiner */
     uint64_t extents[HEAP_EXTENTS]; /* end to end, they are the heap of `fold` */
     uint64_t banks[COUNTER_BANKS];  /* struct counter_slot[COUNTER_BANK_SLOTS] each */
+    /* Up to its latest event, without what the probes caused, which is in `probes_counts`. */
+    struct counter_value counters[COUNTER_LIMIT];
+    uint64_t probes_counts[COUNTER_LIMIT];
+    uint64_t open_threads; /* whose end was not seen, so that `counters` are lower bounds */
     struct fold_state fold;
     _Alignas(64) struct record ring[RING_RECORDS]; /* folding a record zeroes its site */
 };

@@ -52,7 +52,8 @@ static void adopt_queues(struct join *join, const struct fold *stored, heap_ref 
         ref = queue.next;
         const heap_ref added = join_add_queue(join, queue.queue);
         queue.next = FOLD_AT(join->fold, queue_state, added)->next;
-        queue.remembered_count = queue.remembered_count <= REMEMBERED_LIMIT ? queue.remembered_count : 0;
+        queue.remembered_count =
+            queue.remembered_count <= REMEMBERED_LIMIT ? queue.remembered_count : 0;
         for (uint32_t i = 0; i < TRANSACTION_LIMIT; i++)
             queue.current[i].transaction = 0;
         *FOLD_AT(join->fold, queue_state, added) = queue;
@@ -73,7 +74,8 @@ static void adopt_transaction(struct join *join, const struct fold *stored,
         steps[i] = *join_step(stored, open, i);
     const bool has_counters =
         fold_holds(stored, open->counters, sizeof(uint64_t) * STEP_LIMIT * join->counter_count);
-    join_adopt(join, open, steps, has_counters ? (const void *)(stored->heap + open->counters) : NULL);
+    join_adopt(join, open, steps,
+               has_counters ? (const void *)(stored->heap + open->counters) : NULL);
 }
 
 static heap_ref state_of(const struct join *join, uint64_t queue)
@@ -110,7 +112,7 @@ void join_rest(const struct profile_header *header, const struct fold *stored,
     const struct recording_settings *settings = &header->settings;
     struct join join = {.fold = rest,
                         .point_cost = header->costs.point,
-                        .counter_count = settings->counter_count % (COUNTER_LIMIT + 1),
+                        .counter_count = settings->counters.count % (COUNTER_LIMIT + 1),
                         .slowest = settings->slowest % (SLOWEST_LIMIT + 1)};
     if (!fold_holds(stored, stored->state->join, sizeof(struct join_state)) || !join_begin(&join))
         return;

@@ -5,6 +5,7 @@
 
 #include "runtime/profile/probe_file.h"
 #include "runtime/recording/fold.h"
+#include "runtime/support/array.h"
 
 struct stored_chunks {
     ARRAY_OF(struct point_chunk *) all;

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_PROFILE_KEPT_CALLS_H
 #define RUNTIME_PROFILE_KEPT_CALLS_H
 
+#include "runtime/counters/counter.h"
 #include "runtime/profile/statistics.h"
 #include "runtime/recording/stub_abi.h"
 
@@ -17,9 +18,10 @@ struct call_values {
     uint8_t known; /* these three have a bit for each value */
     uint8_t is_text;
     uint8_t is_cut;
-    uint8_t reserved;
+    uint8_t has_counters;
     uint64_t text_size;
-    int64_t numbers[VALUE_LIMIT]; /* for a string, its offset in `text` */
+    uint64_t counters[COUNTER_LIMIT]; /* the thread's at its entry, and at its end its own */
+    int64_t numbers[VALUE_LIMIT];     /* for a string, its offset in `text` */
     char text[VALUE_TEXT_BYTES];
 };
 
@@ -72,6 +74,9 @@ struct named_function {
     int64_t tallies_since;
     heap_ref tallies;
     uint32_t kept_count;
+    /* struct function_stats for each counter, in which a tick stands for one count */
+    heap_ref counters;
+    uint32_t reserved;
     struct kept_call kept[];
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/profile/profile.h"
 
+#include "runtime/profile/slow_call_reader.h"
+#include "runtime/profile/trace_sources.h"
 #include "runtime/profile/warnings.h"
 #include "runtime/support/names.h"
 
@@ -40,6 +42,7 @@ static void module_free(struct profile_module *module)
         free(function->symbol);
         free(function->reason);
         free(function->durations.bins.items);
+        slow_calls_free(&function->slowest);
         free(function);
         function = next;
     }
@@ -110,6 +113,8 @@ struct profile_function *profile_function_of(struct profile_module *module,
 struct profile_module *profile_add_catalog(struct profile *profile, const struct catalog *catalog)
 {
     warnings_add_notes(profile, catalog);
+    transactions_add_notes(&profile->transactions, catalog,
+                           (struct profile_transaction *[TRANSACTION_LIMIT]){0});
     if (!catalog->name)
         return NULL;
     struct profile_module *module = find_module(profile, catalog);
@@ -295,6 +300,21 @@ static void settle_part(struct profile_part *part)
     }
 }
 
+/* A function's self time is the better estimate, and its contexts only share that out. */
+static void settle_contexts(struct profile *profile)
+{
+    for (struct profile_context *context = profile->contexts; context; context = context->hh.next) {
+        context->self_ns = fmax(context->self_ns, 0);
+        if (context->key.function)
+            context->key.function->context_self_ns += context->self_ns;
+    }
+    for (struct profile_context *context = profile->contexts; context; context = context->hh.next) {
+        const struct profile_function *function = context->key.function;
+        if (function && function->context_self_ns > 0 && !isnan(function->self_ns))
+            context->self_ns *= function->self_ns / function->context_self_ns;
+    }
+}
+
 void profile_settle(struct profile *profile)
 {
     ARRAY_EACH (module, profile->modules) {
@@ -321,7 +341,9 @@ void profile_settle(struct profile *profile)
     ARRAY_EACH (part, profile->parts)
         settle_part(*part);
     ARRAY_SORT(profile->processes, compare_starts);
+    settle_contexts(profile);
     warnings_settle(profile);
+    transactions_settle(&profile->transactions, profile->slowest_count, &profile->warnings);
 }
 
 void profile_free(struct profile *profile)
@@ -347,5 +369,7 @@ void profile_free(struct profile *profile)
     free(profile->processes.items);
     free(profile->called.items);
     free(profile->skipped.items);
+    trace_sources_free(profile->traces);
+    transaction_array_free(&profile->transactions);
     warnings_free(profile);
 }

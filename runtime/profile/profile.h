@@ -7,6 +7,7 @@
 #include "runtime/profile/distribution.h"
 #include "runtime/profile/machine.h"
 #include "runtime/profile/slow_call.h"
+#include "runtime/profile/transaction.h"
 
 #include <stdbool.h>
 #include <uthash.h>
@@ -62,8 +63,9 @@ struct profile_function {
     uint64_t stray_returns;
     double total_ns;
     double self_ns;
-    double overhead_ns; /* of untimed probes inside its calls; taken out of its total */
-    double off_cpu_ns;  /* the part of its total for which its thread was not running */
+    double overhead_ns;     /* of untimed probes inside its calls; taken out of its total */
+    double off_cpu_ns;      /* the part of its total for which its thread was not running */
+    double context_self_ns; /* the sum over its contexts, while they are settled */
     struct distribution durations;
     slow_call_array slowest; /* the slowest first */
     struct spread spreads[SPREAD_MEASURES];
@@ -95,7 +97,7 @@ struct profile_process {
 
 struct context_key {
     const struct profile_context *parent;
-    const struct profile_function *function; /* NULL: calls whose context was not kept */
+    struct profile_function *function; /* NULL: calls whose context was not kept */
 };
 
 /* A node of the calling-context tree. */
@@ -154,10 +156,12 @@ struct profile {
     function_array skipped;           /* by module and address */
     struct profile_context *contexts; /* parents come before their children */
     struct trace_sources *traces;
+    transaction_array transactions;
+    uint32_t slowest_count; /* that each route keeps */
     string_array warnings;
-    uint32_t start_warning_count; /* the first ones, which were known when their process started */
     ARRAY_OF(struct selector_outcome) selectors;
     function_array pending_spreads;
+    uint32_t start_warning_count; /* the first warnings, known when their process started */
     uint32_t recording_faults;
     uint32_t commit_faults; /* a bit for each enum commit_fault */
     uint32_t unplanned_modules;

@@ -6,6 +6,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum {
+    LONGEST_TICK_NS = 1000
+};
+
 struct reader {
     struct source source;
     struct probe_file file;
@@ -189,7 +193,9 @@ static bool read_clock(struct reader *reader, const struct process_list *process
         if (process->latest.ns > latest.ns)
             latest = process->latest;
     const bool has_tsc = header->clock_source == CLOCK_SOURCE_TSC;
-    if (has_tsc && latest.ticks <= header->started.ticks)
+    if (has_tsc &&
+        (latest.ticks <= header->started.ticks ||
+         (latest.ns - header->started.ns) / LONGEST_TICK_NS > latest.ticks - header->started.ticks))
         return probe_file_damaged(&reader->file, "its clock samples make no sense");
     struct source *source = &reader->source;
     source->ns_per_tick = has_tsc ? (double)(latest.ns - header->started.ns) /

@@ -1,9 +1,11 @@
 #include "runtime/profile/recorder_reader.h"
 
+#include "runtime/profile/join_rest.h"
 #include "runtime/profile/slow_call_reader.h"
 #include "runtime/profile/stored_heap.h"
 #include "runtime/profile/thread_totals.h"
 #include "runtime/profile/trace_sources.h"
+#include "runtime/profile/transaction_reader.h"
 #include "runtime/recording/call_tree.h"
 #include "runtime/recording/call_values.h"
 #include "runtime/recording/parking.h"
@@ -26,13 +28,13 @@ static bool copy_heap(struct probe_file *file, const struct recorder_block *reco
 
 /* `is_steady` is cleared if no copy could be had that the thread did not change meanwhile. */
 static bool copy_recorder(struct probe_file *file, uint64_t offset, struct recorder_block *recorder,
-                          struct fold *fold, bool *is_steady)
+                          struct fold *fold, struct stored_chunks *chunks, bool *is_steady)
 {
     *is_steady = false;
     for (int attempt = 0; attempt < COPY_ATTEMPTS && !*is_steady; attempt++) {
         uint64_t sequence = 0;
         if (!probe_file_read(file, offset, recorder, sizeof *recorder) ||
-            !copy_heap(file, recorder, fold) ||
+            !copy_heap(file, recorder, fold) || !join_rest_read(file, recorder, chunks) ||
             !probe_file_read(file, offset + offsetof(struct recorder_block, sequence), &sequence,
                              sizeof sequence))
             return false;
@@ -153,18 +155,24 @@ bool recorder_reader_add(const struct source *source, uint64_t offset)
                         .grow = grow_copy};
     struct thread_totals totals = {.source = source};
     bool is_steady = false;
-    if (copy_recorder(source->file, offset, &recorder, &stored, &is_steady)) {
-        if (!thread_totals_add_fold(&totals, &stored) && is_steady)
+    struct stored_chunks chunks = {0};
+    if (copy_recorder(source->file, offset, &recorder, &stored, &chunks, &is_steady)) {
+        if (!(thread_totals_add_fold(&totals, &stored) &&
+              transaction_reader_add(source, &stored)) &&
+            is_steady)
             probe_file_damaged(source->file, "a thread's statistics are broken");
         struct trace_source *trace = trace_sources_add(source, &recorder);
         rest.trace = trace ? &trace->writer : NULL;
         fold_rest(&rest, &stored, &recorder);
+        join_rest(&source->file->header, &stored, &chunks, &rest);
+        transaction_reader_add(source, &rest);
         add_single_calls(source, &stored, trace);
         add_single_calls(source, &rest, trace);
         thread_totals_add_fold(&totals, &rest);
         add_counters(source, &recorder, &totals);
     }
     thread_totals_commit(&totals);
+    join_rest_free(&chunks);
     free(stored.heap);
     free(rest.heap);
     return !source->file->problem;

@@ -106,8 +106,13 @@ void slow_call_reader_add(const struct source *source, const struct fold *fold,
     const struct named_function *named = FOLD_AT(fold, named_function, stats->named);
     const double off_cpu_ns = fmin((double)named->off_cpu_ns,
                                    source_ns(source, (double)(stats->sum - stats->recursive_sum)));
-    if (!fold->state->is_off_cpu_unknown && stats->min != INT64_MAX)
+    if (!fold->state->is_off_cpu_unknown && stats->min != INT64_MAX) {
         function->off_cpu_ns = fmax(function->off_cpu_ns, 0) + fmax(off_cpu_ns, 0);
+        struct profile_function *share =
+            source->part ? profile_share_of(source->part, function) : NULL;
+        if (share)
+            share->off_cpu_ns = fmax(share->off_cpu_ns, 0) + fmax(off_cpu_ns, 0);
+    }
     if (named->kept_count > SLOWEST_LIMIT ||
         !fold_holds(fold, stats->named, sizeof *named + named->kept_count * sizeof *named->kept))
         return;

@@ -43,4 +43,12 @@ static inline double source_ns(const struct source *source, double time_units)
     return time_units / (1 << TIME_UNIT_SHIFT) * source->ns_per_tick;
 }
 
+/* On CLOCK_MONOTONIC_RAW. */
+static inline uint64_t clock_ns_at(struct clock_sample started, double ns_per_tick, uint64_t ticks)
+{
+    /* Cut to 52 bits, so that no damaged file can overflow the conversion. */
+    const int64_t since_start = (int64_t)((ticks - started.ticks) << 12) >> 12;
+    return started.ns + (uint64_t)(int64_t)((double)since_start * ns_per_tick);
+}
+
 #endif

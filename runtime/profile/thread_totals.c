@@ -1,5 +1,7 @@
 #include "runtime/profile/thread_totals.h"
 
+#include "runtime/profile/stored_durations.h"
+
 #include <math.h>
 
 enum {
@@ -55,53 +57,16 @@ void thread_totals_add_count(struct thread_totals *totals, uint32_t function, ui
     totals_of(totals, function)->calls += calls;
 }
 
-static void add_bucket(const struct source *source, struct distribution *durations, uint32_t bucket,
-                       uint64_t count)
-{
-    if (!count || bucket >= HISTOGRAM_OCTAVES * OCTAVE_BUCKETS)
-        return;
-    const double start = (double)histogram_bucket_start(bucket) * source->ns_per_tick;
-    const double end = (double)histogram_bucket_start(bucket + 1) * source->ns_per_tick;
-    distribution_add_bin(durations, (struct bin){(start + end) / 2, count, end - start});
-}
-
-static bool add_histogram(const struct source *source, const struct fold *fold,
-                          const struct function_stats *stats, struct distribution *durations)
-{
-    for (uint32_t i = 0; i < stats->early_count && i < EARLY_DURATIONS; i++)
-        add_bucket(source, durations, stats->early[i].bucket, stats->early[i].weight);
-    for (uint32_t index = 0; index < HISTOGRAM_OCTAVES; index++) {
-        heap_ref ref = stats->octaves[index];
-        for (uint32_t shift = 0; ref && shift < 64; shift += 32) {
-            if (!fold_holds(fold, ref, sizeof(struct octave)))
-                return false;
-            const struct octave *octave = FOLD_AT(fold, octave, ref);
-            for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++)
-                if (octave->counts[i])
-                    add_bucket(source, durations, index * OCTAVE_BUCKETS + i,
-                               (uint64_t)octave->counts[i] << shift);
-            ref = octave->carry;
-        }
-    }
-    return true;
-}
-
 static bool add_durations(const struct source *source, const struct fold *fold,
                           const struct function_stats *stats, enum probe_style style,
                           struct profile_function *function)
 {
     struct distribution *durations = &function->durations;
     const uint64_t before = durations->count;
-    const bool is_whole = add_histogram(source, fold, stats, durations);
+    const bool is_whole = stored_durations_add(fold, stats, source->ns_per_tick, durations);
     const uint64_t weight = durations->count - before;
-    if (weight) {
-        durations->min = fmin(durations->min, source_ns(source, (double)stats->min));
-        durations->max = fmax(durations->max, source_ns(source, (double)stats->max));
-        durations->sum += (long double)stats->sum * source_ns(source, 1);
-        durations->sum_of_squares +=
-            (long double)stats->sum_of_squares * source->ns_per_tick * source->ns_per_tick;
+    if (weight)
         function->timed += weight > stats->extra_weight ? weight - stats->extra_weight : 1;
-    }
     function->unwound += stats->unwound;
     function->unfinished += stats->unfinished;
     function->stray_returns += style == STYLE_RING ? stats->stray_returns : 0;
@@ -149,7 +114,7 @@ static struct profile_context *context_of(struct thread_totals *totals,
                                           const struct node_context *earlier, uint32_t count)
 {
     struct profile *profile = totals->source->profile;
-    const struct profile_function *function = totals_of(totals, node->function)->function;
+    struct profile_function *function = totals_of(totals, node->function)->function;
     if (!function || (!node->parent && !node->calls && !node->self))
         return NULL;
     const struct node_context key = {.ref = node->parent};
@@ -237,7 +202,7 @@ static void estimate_times(const struct thread_totals *totals, const struct func
     const double measured = sums->outermost + sums->open_ended;
     const bool is_sampled =
         sums->is_sampled && sums->weight && sums->calls > sums->open_ended_calls;
-    const double overhead = fmin(sums->overhead_inside, measured / 2);
+    const double overhead = fmin(sums->overhead_inside, fmax(measured / 2, 0));
     const double total = is_sampled ? sampled_total(totals, sums) : measured - overhead;
     /* One CPU sample is far more than most functions ever run. */
     const bool is_self_coarse =

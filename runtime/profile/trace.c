@@ -64,13 +64,6 @@ static const uint8_t *take_values(const uint8_t *at, struct call_values *values)
     return at + size;
 }
 
-static inline uint64_t clock_ns(const struct trace_source *source, uint64_t ticks)
-{
-    /* Cut to 52 bits, so that no damaged file can overflow the conversion. */
-    const int64_t since_start = (int64_t)((ticks - source->started.ticks) << 12) >> 12;
-    return source->started.ns + (uint64_t)(int64_t)((double)since_start * source->ns_per_tick);
-}
-
 /* A whole record can be read from any place before `size`. */
 static void decode(struct pass *pass, const struct trace_chunk *chunk, uint32_t size)
 {
@@ -94,16 +87,17 @@ static void decode(struct pass *pass, const struct trace_chunk *chunk, uint32_t 
         if (!function || (only && function->function != only))
             continue;
         const int64_t span = (int64_t)(ticks + hidden);
-        pass->calls[pass->call_count++] = (struct traced_call){
-            .function = function->function,
-            .start_ns = clock_ns(source, span > 0 ? end - (uint64_t)span : end),
-            .end_ns = clock_ns(source, end),
-            .ns = (double)(int64_t)(ticks & INT64_MAX) * source->ns_per_tick,
-            .end = key & TRACE_UNWOUND      ? TRACED_UNWOUND
-                   : key & TRACE_UNFINISHED ? TRACED_UNFINISHED
-                                            : TRACED_RETURNED,
-            .value_count = function->names.count,
-            .values = pass->values + pass->value_count};
+        pass->calls[pass->call_count++] =
+            (struct traced_call){.function = function->function,
+                                 .start_ns = clock_ns_at(source->started, source->ns_per_tick,
+                                                         span > 0 ? end - (uint64_t)span : end),
+                                 .end_ns = clock_ns_at(source->started, source->ns_per_tick, end),
+                                 .ns = (double)(int64_t)(ticks & INT64_MAX) * source->ns_per_tick,
+                                 .end = key & TRACE_UNWOUND      ? TRACED_UNWOUND
+                                        : key & TRACE_UNFINISHED ? TRACED_UNFINISHED
+                                                                 : TRACED_RETURNED,
+                                 .value_count = function->names.count,
+                                 .values = pass->values + pass->value_count};
         if (function->names.count)
             value_reader_read(key & TRACE_HAS_VALUES ? &values : NULL, &function->names,
                               pass->values + pass->value_count);

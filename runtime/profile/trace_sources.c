@@ -56,12 +56,13 @@ struct trace_source *trace_sources_add(const struct source *source,
     char *link = xasprintf("/proc/self/fd/%d", source->file->descriptor);
     char *name = xstrndup(recorder->name, sizeof recorder->name);
     struct trace_source *trace = xmalloc(sizeof *trace);
-    *trace = (struct trace_source){.writer = {.next_chunk = add_last_chunk},
-                                   .path = lrealpath(link),
-                                   .thread_name = name_printable(name),
-                                   .thread = {source->process->pid, recorder->tid, source->command},
-                                   .started = header->started,
-                                   .ns_per_tick = source->ns_per_tick};
+    *trace = (struct trace_source){
+        .writer = {.next_chunk = add_last_chunk},
+        .path = lrealpath(link),
+        .thread_name = name_printable(name),
+        .thread = {source->process->pid, recorder->tid, source->command, NULL},
+        .started = header->started,
+        .ns_per_tick = source->ns_per_tick};
     trace->thread.name = trace->thread_name;
     free(link);
     free(name);

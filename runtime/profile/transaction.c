@@ -8,7 +8,8 @@
 
 static const struct distribution no_durations = {.min = NAN, .max = NAN};
 
-static bool is_named(const char *name, const struct catalog *catalog, const struct catalog_note *note)
+static bool is_named(const char *name, const struct catalog *catalog,
+                     const struct catalog_note *note)
 {
     char *text = name_printable(catalog_string(catalog, note->text));
     const bool is_same = strcmp(name, text) == 0;
@@ -23,7 +24,8 @@ static struct profile_transaction *find_transaction(transaction_array *all,
                                                     uint32_t point_count)
 {
     ARRAY_EACH (known, *all) {
-        bool is_same = (*known)->points.count == point_count && is_named((*known)->name, catalog, notes);
+        bool is_same =
+            (*known)->points.count == point_count && is_named((*known)->name, catalog, notes);
         for (uint32_t i = 0; i < point_count && is_same; i++)
             is_same = is_named((*known)->points.items[i].label, catalog, &notes[1 + i]);
         if (is_same)
@@ -33,9 +35,8 @@ static struct profile_transaction *find_transaction(transaction_array *all,
     *added = (struct profile_transaction){
         .name = name_printable(catalog_string(catalog, notes->text)), .durations = no_durations};
     for (uint32_t i = 0; i < point_count; i++)
-        ARRAY_PUSH(added->points,
-                   (struct profile_point){
-                       .label = name_printable(catalog_string(catalog, notes[1 + i].text))});
+        ARRAY_PUSH(added->points, (struct profile_point){.label = name_printable(catalog_string(
+                                                             catalog, notes[1 + i].text))});
     ARRAY_PUSH(*all, added);
     return added;
 }
@@ -152,13 +153,19 @@ static void add_warnings(struct profile_transaction *transaction, string_array *
         }
         if (point->problem)
             ARRAY_PUSH(*warnings, xasprintf("point '%s' of '%s' is not placed%s: %s", point->label,
-                                            transaction->name, point->is_placed ? " everywhere" : "",
-                                            point->problem));
+                                            transaction->name,
+                                            point->is_placed ? " everywhere" : "", point->problem));
     }
+    if (transaction->early_returns)
+        ARRAY_PUSH(*warnings,
+                   xasprintf("%" PRIu64 " returns in '%s' were taken at a tail jump to code "
+                             "that is not probed, so the times up to them are lower bounds",
+                             transaction->early_returns, transaction->name));
     if (transaction->evicted)
-        ARRAY_PUSH(*warnings, xasprintf("%" PRIu64 " old transactions of '%s' were given up, because "
-                                        "too many were open at once; they count as incomplete",
-                                        transaction->evicted, transaction->name));
+        ARRAY_PUSH(*warnings,
+                   xasprintf("%" PRIu64 " old transactions of '%s' were given up, because "
+                             "too many were open at once; they count as incomplete",
+                             transaction->evicted, transaction->name));
 }
 
 void transactions_settle(transaction_array *all, uint32_t slowest, string_array *warnings)

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_PROFILE_TRANSACTION_H
 #define RUNTIME_PROFILE_TRANSACTION_H
 
+#include "runtime/counters/counter.h"
 #include "runtime/profile/catalog.h"
 #include "runtime/profile/distribution.h"
 #include "runtime/recording/stub_abi.h"
@@ -63,8 +64,9 @@ struct profile_transaction {
     ARRAY_OF(struct profile_point) points;
     uint64_t never_ended; /* these two and `durations` are over all its categories */
     uint64_t never_began;
-    uint64_t evicted;      /* of those that never ended: given up, as too many were open */
-    uint64_t stray_points; /* hits between the first and last points that belonged to none */
+    uint64_t evicted;       /* of those that never ended: given up, as too many were open */
+    uint64_t early_returns; /* return points that were hit at a tail jump to unprobed code */
+    uint64_t stray_points;  /* hits between the first and last points that belonged to none */
     struct distribution durations;
     ARRAY_OF(struct profile_category *) categories; /* the most common first; at least one */
 };

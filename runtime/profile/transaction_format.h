@@ -5,6 +5,7 @@
 #ifndef RUNTIME_PROFILE_TRANSACTION_FORMAT_H
 #define RUNTIME_PROFILE_TRANSACTION_FORMAT_H
 
+#include "runtime/counters/counter.h"
 #include "runtime/profile/statistics.h"
 #include "runtime/recording/stub_abi.h"
 
@@ -141,6 +142,7 @@ struct join_state {
     uint64_t random;
     uint64_t stray_points[TRANSACTION_LIMIT];
     uint64_t evicted[TRANSACTION_LIMIT];
+    uint64_t early_returns[TRANSACTION_LIMIT];
     heap_ref transactions;
     heap_ref free_transactions;
     heap_ref buckets;

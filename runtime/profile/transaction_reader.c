@@ -36,7 +36,8 @@ static char *category_name(struct reading *reading, const struct transaction_gro
         return NULL;
     if (group->category_kind == CATEGORY_NUMBER)
         return xasprintf("%" PRId64, (int64_t)group->category);
-    char *text = group->category_kind == CATEGORY_TEXT ? category_text(reading, group->category) : NULL;
+    char *text =
+        group->category_kind == CATEGORY_TEXT ? category_text(reading, group->category) : NULL;
     return text ? text : xstrdup("(other)");
 }
 
@@ -75,13 +76,13 @@ static bool add_route(const struct reading *reading, const struct transaction_gr
                       struct profile_route *route)
 {
     const struct segment_stats *stored = FOLD_AT(reading->fold, segment_stats, group->segments);
-    bool is_whole =
-        stored_durations_add(reading->source, reading->fold, &stored->durations, &route->durations);
+    bool is_whole = stored_durations_add(reading->fold, &stored->durations,
+                                         reading->source->ns_per_tick, &route->durations);
     for (uint32_t i = 1; i < group->point_count; i++) {
         struct profile_segment *segment = &route->segments[i - 1];
-        is_whole &= stored_durations_add(reading->source, reading->fold,
-                                         &stored[group->point_count > 2 ? i : 0].durations,
-                                         &segment->durations);
+        is_whole &=
+            stored_durations_add(reading->fold, &stored[group->point_count > 2 ? i : 0].durations,
+                                 reading->source->ns_per_tick, &segment->durations);
         segment->counted += stored[i].counted;
         for (uint32_t counter = 0; counter < COUNTER_LIMIT; counter++)
             segment->counters[counter] += stored[i].counters[counter];
@@ -130,6 +131,7 @@ bool transaction_reader_add(const struct source *source, const struct fold *fold
     for (uint32_t i = 0; i < TRANSACTION_LIMIT && reading.transactions[i]; i++) {
         reading.transactions[i]->stray_points += state->stray_points[i];
         reading.transactions[i]->evicted += state->evicted[i];
+        reading.transactions[i]->early_returns += state->early_returns[i];
     }
     bool is_whole = true;
     heap_ref ref = state->groups;

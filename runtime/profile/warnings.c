@@ -10,6 +10,7 @@ struct selector_outcome {
     char *nearest;
     uint32_t distance;
     bool has_matched;
+    bool is_inlined; /* and `nearest` says where */
 };
 
 static void add_once(struct profile *profile, char *warning)
@@ -43,6 +44,8 @@ void warnings_add_notes(struct profile *profile, const struct catalog *catalog)
     uint32_t selector_index = 0;
     for (uint32_t i = 0; i < catalog->note_count; i++) {
         const struct catalog_note *note = &catalog_notes(catalog)[i];
+        if (note->kind >= NOTE_TRANSACTION)
+            continue;
         char *text = name_printable(catalog_string(catalog, note->text));
         if (note->kind == NOTE_WARNING) {
             add_once(profile, text);
@@ -50,7 +53,10 @@ void warnings_add_notes(struct profile *profile, const struct catalog *catalog)
         }
         struct selector_outcome *outcome = find_selector(profile, text, selector_index++);
         outcome->has_matched |= note->kind == NOTE_SELECTOR_MATCHED;
-        if (note->nearest && (!outcome->nearest || note->distance < outcome->distance)) {
+        const bool is_inlined = note->kind == NOTE_SELECTOR_INLINED;
+        if (note->nearest &&
+            (!outcome->nearest || is_inlined || note->distance < outcome->distance)) {
+            outcome->is_inlined = is_inlined;
             free(outcome->nearest);
             outcome->nearest = name_printable(catalog_string(catalog, note->nearest));
             outcome->distance = note->distance;
@@ -89,8 +95,10 @@ void warnings_settle(struct profile *profile)
     ARRAY_EACH (selector, profile->selectors) {
         if (selector->has_matched)
             continue;
-        char *hint =
-            selector->nearest ? xasprintf("; the nearest is '%s'", selector->nearest) : NULL;
+        char *hint = selector->nearest
+                         ? xasprintf(selector->is_inlined ? "; %s" : "; the nearest is '%s'",
+                                     selector->nearest)
+                         : NULL;
         ARRAY_PUSH(profile->warnings, xasprintf("selector '%s' matched no function%s",
                                                 selector->text, hint ? hint : ""));
         free(hint);

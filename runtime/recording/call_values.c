@@ -30,7 +30,7 @@ struct call_values *call_values_of_top(struct fold *fold, uint32_t stack)
         if (!ref)
             return NULL;
         struct call_values *values = FOLD_AT(fold, call_values, ref);
-        values->known = values->is_text = values->is_cut = 0;
+        values->known = values->is_text = values->is_cut = values->has_counters = 0;
         values->text_size = 0;
         fold_top(fold)->values = ref;
         signal_fence();

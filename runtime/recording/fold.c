@@ -289,8 +289,6 @@ struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t sta
 {
     park_gone_frames(fold, stack, EVENT_ENTRY);
     fold_advance(fold, now);
-    if (fold->live && fold->thread->is_named(function))
-        fold->thread->update_off_cpu(fold);
     struct call_frame frame = {.start = now,
                                .stack = stack,
                                .function = function,
@@ -313,7 +311,11 @@ struct call_frame *fold_entry(struct fold *fold, uint32_t function, uint32_t sta
         return NULL;
     }
     FOLD_AT(fold, call_node, frame.node)->calls++;
-    return push(fold, &frame);
+    if (!push(fold, &frame))
+        return NULL;
+    if (fold->live && fold_stats_of(fold, frame.node)->named)
+        named_calls_open(fold);
+    return fold_top(fold);
 }
 
 static bool is_exit_of_top(const struct fold *fold, uint32_t function, uint32_t stack)

@@ -45,6 +45,8 @@ struct fold {
     const struct fold_thread *thread;
     const struct live_event *live;
     struct trace_writer *trace;
+    const struct counter_value *counters; /* the thread's, as of the live event */
+    uint32_t counter_count;
     uint32_t slowest;
     int32_t tid;
     bool has_met_named_call; /* at the live event */

@@ -131,6 +131,8 @@ static void finish_previous_thread(struct lane *lane)
 {
     point_queue_close(lane);
     lane->awaited.count = 0;
+    lane->has_ended = false;
+    counting_close(lane);
     for (struct lane *level = lane; level; level = level->nested) {
         fold_recover(&level->fold);
         level->busy = NULL;

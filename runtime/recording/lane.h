@@ -6,6 +6,7 @@
 #define RUNTIME_RECORDING_LANE_H
 
 #include "runtime/profile/format.h"
+#include "runtime/recording/counting.h"
 #include "runtime/recording/cpu_samples.h"
 #include "runtime/recording/fold.h"
 #include "runtime/recording/off_cpu.h"
@@ -23,6 +24,7 @@ struct lane {
     /* While a fold runs: a word on its stack, which is overwritten soon if it is abandoned. */
     const volatile uint32_t *busy;
     uint32_t visits_turned_away;
+    bool has_ended;
     int32_t owner;       /* thread id */
     struct lane *nested; /* for signal handlers that interrupt a fold */
     struct lane *next;
@@ -31,6 +33,7 @@ struct lane {
     struct pacer pacer;
     struct cpu_samples cpu_samples;
     struct off_cpu off_cpu;
+    struct thread_counters counters;
     struct trace_chunks trace;
     struct point_queue points;
     struct awaited_points awaited;
@@ -51,6 +54,12 @@ static inline struct lane *lane_current(void)
 static inline struct lane *lane_of(struct fold *fold)
 {
     return (struct lane *)(void *)((char *)fold - offsetof(struct lane, fold));
+}
+
+/* The next return at this stack address takes the slow path, though it could use the ring. */
+static inline void lane_expire_deadline(struct lane *lane, uint32_t stack)
+{
+    __builtin_memset(lane->front.deadlines + (uint16_t)stack, 0xff, sizeof(uint64_t));
 }
 
 /* Closes the ring, and folds all that is waiting. The lane must be held. */

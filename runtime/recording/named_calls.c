@@ -1,6 +1,8 @@
 #include "runtime/recording/named_calls.h"
 
 #include "runtime/recording/call_tree.h"
+#include "runtime/recording/call_values.h"
+#include "runtime/recording/durations.h"
 #include "runtime/system/syscall.h"
 
 #include <string.h>
@@ -44,6 +46,43 @@ void named_calls_begin(struct fold *fold, heap_ref stats)
     FOLD_AT(fold, named_function, named)->kept_count = fold->slowest;
     FOLD_AT(fold, function_stats, stats)->named = named;
     set_threshold(fold, stats);
+}
+
+void named_calls_open(struct fold *fold)
+{
+    fold->thread->update_off_cpu(fold);
+    fold_top(fold)->off_cpu_before = fold->state->off_cpu_ns;
+    struct call_values *values =
+        fold->counter_count ? call_values_of_top(fold, fold_top(fold)->stack) : NULL;
+    for (uint32_t i = 0; values && i < fold->counter_count; i++)
+        values->counters[i] = fold->counters[i].count;
+    if (values)
+        values->has_counters = true;
+}
+
+static heap_ref counters_of(struct fold *fold, heap_ref stats)
+{
+    if (named_of(fold, stats)->counters)
+        return named_of(fold, stats)->counters;
+    const heap_ref added =
+        fold_allocate(fold, fold->counter_count * (uint32_t)sizeof(struct function_stats));
+    for (uint32_t i = 0; added && i < fold->counter_count; i++)
+        FOLD_AT(fold, function_stats, added)[i].min = INT64_MAX;
+    return named_of(fold, stats)->counters = added;
+}
+
+static void close_counters(struct fold *fold, heap_ref stats, heap_ref values, bool is_recursive)
+{
+    heap_ref ref = fold->live ? counters_of(fold, stats) : 0;
+    FOLD_AT(fold, call_values, values)->has_counters = ref != 0;
+    for (uint32_t i = 0; ref && i < fold->counter_count; i++) {
+        uint64_t *count = &FOLD_AT(fold, call_values, values)->counters[i];
+        *count = fold->counters[i].count - *count;
+        const int64_t amount = (int64_t)(*count << TIME_UNIT_SHIFT);
+        FOLD_AT(fold, function_stats, ref)->recursive_sum += is_recursive ? amount : 0;
+        durations_add(fold, fold->heap, ref, amount, 1);
+        ref += (heap_ref)sizeof(struct function_stats);
+    }
 }
 
 void named_calls_add_inner(struct fold *fold, heap_ref anchor, heap_ref node, uint64_t calls,
@@ -112,7 +151,7 @@ static void keep(struct fold *fold, heap_ref stats, const struct call_frame *fra
                offsetof(struct call_values, text) +
                    FOLD_AT(fold, call_values, frame->values)->text_size);
     else if (call.values)
-        FOLD_AT(fold, call_values, call.values)->known = 0;
+        memset(fold->heap + call.values, 0, offsetof(struct call_values, text_size));
     call.inside = old.inside || !has_inside
                       ? old.inside
                       : fold_allocate(fold, INNER_CALL_LIMIT * sizeof(struct kept_inner_call));
@@ -133,6 +172,8 @@ void named_calls_close(struct fold *fold, const struct call_frame *frame, int64_
     if (fold->live)
         fold->thread->update_off_cpu(fold);
     const heap_ref stats = FOLD_AT(fold, call_node, frame->node)->stats;
+    if (frame->flags & FRAME_HAS_VALUES && FOLD_AT(fold, call_values, frame->values)->has_counters)
+        close_counters(fold, stats, frame->values, is_recursive);
     struct named_function *named = named_of(fold, stats);
     const int64_t off_cpu_ns = fold->state->off_cpu_ns - frame->off_cpu_before;
     named->off_cpu_ns += is_recursive ? 0 : off_cpu_ns;

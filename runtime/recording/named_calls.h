@@ -7,6 +7,9 @@
 /* Sets up new statistics, named or not. */
 void named_calls_begin(struct fold *fold, heap_ref stats);
 
+/* For a call that has just been put on the stack, at a live event. */
+void named_calls_open(struct fold *fold);
+
 /* Notes calls that have ended inside the named function whose statistics are `anchor`. */
 void named_calls_add_inner(struct fold *fold, heap_ref anchor, heap_ref node, uint64_t calls,
                            int64_t time);

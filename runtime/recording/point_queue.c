@@ -22,7 +22,7 @@ static bool begin_joiner(struct joiner *joiner, struct process *process)
     *joiner = (struct joiner){.lane = lane,
                               .join = {.fold = lane ? &lane->fold : NULL,
                                        .point_cost = header->costs.point,
-                                       .counter_count = header->settings.counter_count,
+                                       .counter_count = header->settings.counters.count,
                                        .slowest = header->settings.slowest}};
     return lane && join_begin(&joiner->join);
 }

@@ -15,12 +15,16 @@ enum {
 
 static void add(struct lane *lane, const struct point_record *record)
 {
+    for (uint32_t i = 0; i < lane->fold.counter_count; i++)
+        point_queue_add(
+            lane, &(struct point_record){.ticks = record->ticks,
+                                         .key = lane->fold.counters[i].count,
+                                         .site = site_make(NOTICE_COUNTER + i, EVENT_NOTICE)});
     if (!point_queue_add(lane, record))
         store_count_lost(1);
 }
 
-/* Keeps the time since `ticks` out of the segments that this thread is in. */
-static void add_pause(struct lane *lane, uint64_t ticks)
+void points_add_pause(struct lane *lane, uint64_t ticks)
 {
     const uint64_t now = clock_ticks(store_header()->clock_source);
     const uint64_t pause = ((now - ticks) << TIME_UNIT_SHIFT) + store_header()->costs.direct_event;
@@ -95,9 +99,7 @@ static void await_return(struct lane *lane, const struct point_record *record)
     awaited->points[index] = *record;
     signal_fence();
     awaited->count = index < awaited->count ? awaited->count : index + 1;
-    /* Either kind of exit probe now takes the slow path. */
-    memset(lane->front.deadlines + (uint16_t)record->stack, 0xff, sizeof(uint64_t));
-    stub_tls.watch = record->stack;
+    lane_expire_deadline(lane, record->stack);
 }
 
 void points_enter(struct lane *lane, struct stub_call *call, uint32_t site, uint32_t stack,
@@ -112,10 +114,16 @@ void points_enter(struct lane *lane, struct stub_call *call, uint32_t site, uint
         call->rax = peek_word(call->rax);
     else
         call->rax = hash_text(lane->process, call->rax, site_function(site) == PEEK_CATEGORY);
-    add_pause(lane, ticks);
 }
 
-void points_leave(struct lane *lane, uint32_t stack, uint64_t ticks, uint64_t result)
+/* The result's place in an awaited point says how many of its high bits mean nothing. */
+static uint64_t widen(const uint64_t *result, uint64_t spare_bits)
+{
+    return result ? (uint64_t)((int64_t)(*result << spare_bits % 64) >> spare_bits % 64)
+                  : VALUE_UNREADABLE;
+}
+
+void points_leave(struct lane *lane, uint32_t stack, uint64_t ticks, const uint64_t *result)
 {
     struct awaited_points *awaited = &lane->awaited;
     forget_below(awaited, stack);
@@ -125,17 +133,14 @@ void points_leave(struct lane *lane, uint32_t stack, uint64_t ticks, uint64_t re
     for (uint32_t i = first; i < awaited->count; i++) {
         struct point_record record = awaited->points[i];
         const uint32_t point = site_function(record.site);
-        /* The result's place holds how far to shift it, to fill its high half with its sign. */
         if (point & POINT_KEY_IS_RESULT)
-            record.key = (uint64_t)((int64_t)(result << record.key % 64) >> record.key % 64);
+            record.key = widen(result, record.key);
         if (point & POINT_BY_IS_RESULT)
-            record.by = (uint64_t)((int64_t)(result << record.by % 64) >> record.by % 64);
+            record.by = widen(result, record.by);
         record.ticks = ticks;
-        record.site = site_make(point, EVENT_POINT);
+        record.site = site_make(point | (result ? 0 : POINT_IS_EARLY), EVENT_POINT);
         add(lane, &record);
     }
-    if (first < awaited->count)
-        add_pause(lane, ticks);
     awaited->count = first;
 }
 

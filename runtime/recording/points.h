@@ -22,8 +22,12 @@ struct awaited_points {
 void points_enter(struct lane *lane, struct stub_call *call, uint32_t site, uint32_t stack,
                   uint64_t ticks);
 
-/* A call at `stack` has ended at `ticks`. */
-void points_leave(struct lane *lane, uint32_t stack, uint64_t ticks, uint64_t result);
+/* A call at `stack` has ended at `ticks`, or without a `result` has gone where it cannot be seen.
+ */
+void points_leave(struct lane *lane, uint32_t stack, uint64_t ticks, const uint64_t *result);
+
+/* Keeps the time since `ticks` out of the segments that this thread is in. */
+void points_add_pause(struct lane *lane, uint64_t ticks);
 
 /* The watch, or a lower one if a point awaits a return. */
 uint32_t points_watch(const struct lane *lane, uint32_t watch);

@@ -4,10 +4,35 @@
 #include "runtime/recording/lane.h"
 #include "runtime/recording/slow_path.h"
 #include "runtime/recording/store.h"
+#include "runtime/system/system.h"
+
+#include <sys/prctl.h>
+
+void recording_begin_counting(void)
+{
+    struct lane *lane = store_header()->settings.counters.count ? lane_attach() : NULL;
+    if (!lane)
+        return;
+    counting_begin_process(lane->process);
+    slow_path_flush();
+}
+
+void recording_mark_thread_end(void)
+{
+    struct lane *lane = lane_current();
+    if (!lane || store_is_sandboxed() || lane->owner != system_thread_id())
+        return;
+    slow_path_flush();
+    SYSTEM_CALL(SYS_prctl, PR_GET_NAME, lane->recorder->name);
+    lane->recorder->open_threads -= lane->counters.group.count && !lane->has_ended;
+    lane->has_ended = true;
+}
 
 void recording_mark_end(struct process *process, enum process_state state)
 {
     slow_path_flush();
+    recording_mark_thread_end();
+    counting_read_process(process);
     const enum clock_source source = store_header()->clock_source;
     const uint64_t now = clock_ticks(source);
     for (const struct lane *lane = process->lanes; lane; lane = lane->next)

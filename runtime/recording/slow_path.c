@@ -89,6 +89,8 @@ static bool begin_visit(struct visit *visit)
                                           __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
     visit->lane = lane;
     lane->recorder->sequence |= 1;
+    if (lane == visit->own && lane->process->is_counting)
+        counting_suspend(lane);
     lane_drain(lane);
     return true;
 }
@@ -103,6 +105,8 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
         store_count_lost(lane->fold.lost_events);
         lane->fold.lost_events = 0;
     }
+    if (lane->fold.counter_count)
+        counting_resume(lane);
     const uint64_t now = read_clock();
     const int64_t cost =
         (int64_t)((now - visit->ticks) << TIME_UNIT_SHIFT) + store_header()->costs.direct_event;
@@ -139,12 +143,12 @@ static const uint64_t *program_stack(const struct stub_call *call)
 }
 
 /* The program's rax at an exit. A stub that uses rax has saved it first, below the red zone. */
-static uint64_t result_of(const struct stub_call *call, uint32_t site)
+static const uint64_t *result_of(const struct stub_call *call, uint32_t site)
 {
     if (site_kind(site) != EVENT_RETURN)
-        return VALUE_UNREADABLE;
+        return NULL;
     const uint64_t *saved = program_stack(call) - RED_ZONE_BYTES / sizeof *saved - 1;
-    return saved == &call->request ? call->rax : *saved;
+    return saved == &call->request ? &call->rax : saved;
 }
 
 /* The counter that the stub decremented, which is a stand-in if the thread had no bank. */
@@ -196,6 +200,15 @@ static void record_value(struct visit *visit, uint32_t site, uint32_t stack, uin
     end_visit(visit, stack);
 }
 
+static void record_point(struct visit *visit, uint32_t site, uint32_t stack, struct stub_call *call)
+{
+    const bool is_visiting = begin_visit(visit);
+    points_enter(visit->own, call, site, stack, visit->ticks);
+    if (is_visiting)
+        end_visit(visit, stack);
+    points_add_pause(visit->own, visit->ticks);
+}
+
 static void record_event(struct visit *visit, uint32_t site, const struct stub_call *call,
                          call_counter *counter)
 {
@@ -205,6 +218,14 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
     if (begin_visit(visit)) {
         struct lane *lane = visit->lane;
         const int64_t now = fold_time(&lane->fold, visit->ticks);
+        const bool may_be_awaited =
+            visit->own->awaited.count &&
+            (site_kind(site) == EVENT_RETURN || site_kind(site) == EVENT_TAIL_BLIND);
+        if (may_be_awaited)
+            points_leave(visit->own, stack, visit->ticks, result_of(call, site));
+        /* Its counters must be read where it ends, which may be in a tail callee. */
+        if (lane->fold.counter_count && site_kind(site) == EVENT_ENTRY)
+            lane_expire_deadline(lane, stack);
         const struct live_event live = {visit->ticks, (uintptr_t)stack_pointer, call->rbp};
         lane->fold.live = &live;
         /* Calibration has the stubs of a named function, and nothing else of one. */
@@ -218,6 +239,8 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
         lane->fold.live = NULL;
         const int64_t cost = end_visit(visit, stack);
         lane->pacer.unpaid += visit->is_for_ring ? 0 : cost;
+        if (may_be_awaited)
+            points_add_pause(visit->own, visit->ticks);
     } else {
         store_count_lost(1);
     }
@@ -242,7 +265,7 @@ bool slow_path_enter(struct stub_call *call)
                           .is_for_ring = cause == SLOW_STAMPED,
                           .own = lane_current()};
     const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
-    if (cause == SLOW_VALUE) {
+    if (cause == SLOW_VALUE && site_kind(site) != EVENT_PEEK) {
         if (visit.own && !visit.own->process->is_stopped)
             record_value(&visit, site, stack, &call->rax);
         return false;
@@ -256,7 +279,7 @@ bool slow_path_enter(struct stub_call *call)
         visit.own = lane_attach();
     if (visit.own && site_kind(site) >= EVENT_POINT) {
         if (!visit.own->process->is_stopped)
-            points_enter(visit.own, call, site, stack, visit.ticks);
+            record_point(&visit, site, stack, call);
         return false;
     }
     const uint32_t function = site_function(site);
@@ -273,9 +296,6 @@ bool slow_path_enter(struct stub_call *call)
         return false;
     if (site_kind(site) == EVENT_TAIL_INDIRECT)
         site = resolve_tail_jump(function, call->rax);
-    if (visit.own->awaited.count &&
-        (site_kind(site) == EVENT_RETURN || site_kind(site) == EVENT_TAIL_BLIND))
-        points_leave(visit.own, stack, visit.ticks, result_of(call, site));
     if (site)
         record_event(&visit, site, call, counter);
     return false;
@@ -293,10 +313,12 @@ void slow_path_flush(void)
 void slow_path_run_unclocked(void (*work)(void))
 {
     const uint64_t mask = system_block_signals();
-    struct visit visit = {.ticks = read_clock()};
+    struct visit visit = {.ticks = read_clock(), .own = lane_current()};
+    const bool is_visiting = visit.own && begin_visit(&visit);
     work();
-    visit.own = lane_current();
-    if (visit.own && begin_visit(&visit))
+    if (is_visiting)
         end_visit(&visit, (uint32_t)(uintptr_t)&visit);
+    if (is_visiting && visit.own->points.joiner)
+        points_add_pause(visit.own, visit.ticks);
     system_restore_signals(mask);
 }

@@ -31,7 +31,6 @@ enum {
     POINT_LIMIT = 32, /* in a transaction */
     TRANSACTION_LIMIT = 16,
     POINT_ID_LIMIT = TRANSACTION_LIMIT * POINT_LIMIT,
-    COUNTER_LIMIT = 16,
 };
 
 enum point_flag {
@@ -44,6 +43,7 @@ enum point_flag {
     POINT_RECALLS_BY = POINT_ID_LIMIT << 6,
     POINT_KEY_IS_RESULT = POINT_ID_LIMIT << 7,
     POINT_BY_IS_RESULT = POINT_ID_LIMIT << 8,
+    POINT_IS_EARLY = POINT_ID_LIMIT << 9, /* a return, seen only as a tail jump to unprobed code */
 };
 
 enum peek {

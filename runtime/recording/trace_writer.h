@@ -47,7 +47,8 @@ trace_writer_put(struct trace_writer *writer, uint32_t function, uint32_t flags,
     const uint64_t ticks = duration < 0 ? 0 : (uint64_t)duration >> TIME_UNIT_SHIFT;
     const uint64_t hidden = end - start - ticks;
     const uint64_t step = end - writer->last_end;
-    const uint32_t key_code = key == writer->last_key ? 0 : 1 + trace_writer_count_code(key);
+    const uint32_t key_code =
+        key == writer->last_key ? 0 : (uint32_t)(1 + (key > 0xff) + (key > 0xffff));
     const uint32_t hidden_code =
         hidden == writer->last_hidden ? 0 : (uint32_t)(1 + (hidden > 0xff) + (hidden > 0xffffff));
     writer->last_key = key;

@@ -4,14 +4,13 @@
 #include <math.h>
 #include <stdio.h>
 
-struct function_fields fields_of(const struct profile_function *function)
+enum {
+    FIRST_DISTRIBUTION_FIELD = 4
+};
+
+struct distribution_fields fields_of_distribution(const struct distribution *durations)
 {
-    const struct distribution *durations = &function->durations;
-    return (struct function_fields){{
-        {"calls", FIELD_COUNT, .count = function->calls},
-        {"timed", FIELD_COUNT, .count = function->timed},
-        {"total_ns", FIELD_NS, .ns = function->total_ns},
-        {"self_ns", FIELD_NS, .ns = function->self_ns},
+    return (struct distribution_fields){{
         {"mean_ns", FIELD_NS, .ns = distribution_mean(durations)},
         {"stddev_ns", FIELD_NS, .ns = distribution_deviation(durations)},
         {"min_ns", FIELD_NS, .ns = durations->min},
@@ -21,7 +20,18 @@ struct function_fields fields_of(const struct profile_function *function)
         {"p99_ns", FIELD_NS, .ns = distribution_percentile(durations, 99)},
         {"p999_ns", FIELD_NS, .ns = distribution_percentile(durations, 99.9)},
         {"max_ns", FIELD_NS, .ns = durations->max},
-        {"unfinished", FIELD_COUNT, .count = function->unfinished},
+    }};
+}
+
+struct function_fields fields_of(const struct profile_function *function)
+{
+    struct function_fields fields = {{
+        {"calls", FIELD_COUNT, .count = function->calls},
+        {"timed", FIELD_COUNT, .count = function->timed},
+        {"total_ns", FIELD_NS, .ns = function->total_ns},
+        {"self_ns", FIELD_NS, .ns = function->self_ns},
+        [FIRST_DISTRIBUTION_FIELD +
+            DISTRIBUTION_FIELDS] = {"unfinished", FIELD_COUNT, .count = function->unfinished},
         {"unwound", FIELD_COUNT, .count = function->unwound},
         {"lower_bound", FIELD_FLAG, .count = function->is_lower_bound},
         {"estimated", FIELD_FLAG, .count = function->is_estimated},
@@ -29,6 +39,9 @@ struct function_fields fields_of(const struct profile_function *function)
         {"self_estimated", FIELD_FLAG, .count = function->is_self_estimated},
         {"off_cpu_ns", FIELD_NS, .ns = function->off_cpu_ns},
     }};
+    memcpy(fields.all + FIRST_DISTRIBUTION_FIELD, fields_of_distribution(&function->durations).all,
+           sizeof(struct distribution_fields));
+    return fields;
 }
 
 struct field field_if_known(const char *name, int64_t count)

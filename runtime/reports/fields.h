@@ -22,8 +22,15 @@ struct field {
 };
 
 enum {
+    DISTRIBUTION_FIELDS = 9,
     FUNCTION_FIELDS = 20,
 };
+
+struct distribution_fields {
+    struct field all[DISTRIBUTION_FIELDS];
+};
+
+struct distribution_fields fields_of_distribution(const struct distribution *durations);
 
 struct function_fields {
     struct field all[FUNCTION_FIELDS];

@@ -1,5 +1,6 @@
 #include "runtime/reports/json_rows.h"
 #include "runtime/reports/report.h"
+#include "runtime/reports/transactions_json.h"
 
 static void write_functions(FILE *out, const char *key, const function_array *functions,
                             json_object *(*row)(const struct profile_function *))
@@ -33,8 +34,7 @@ char *report_write_json(FILE *out, const struct profile *profile)
     write_functions(out, "functions", &profile->called, json_of_function);
     struct json_list list = json_begin_list(out, "counters");
     json_end_list(&list);
-    list = json_begin_list(out, "transactions");
-    json_end_list(&list);
+    json_write_transactions(out, profile);
     json_write_member(out, "lost_events", json_object_new_uint64(profile->lost_events));
     write_end(out, profile);
     return NULL;

@@ -21,6 +21,7 @@ runtime_offline_sources += files(
   'table.c',
   'text.c',
   'tree.c',
+  'transactions_json.c',
   'units.c',
   'view.c',
 )

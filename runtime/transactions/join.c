@@ -229,6 +229,8 @@ struct point_record *join_records(struct join *join, heap_ref queue, struct poin
                               site_function(site) % POINT_ID_LIMIT / POINT_LIMIT,
                               queue};
             QUEUE(queue)->hidden += join->point_cost;
+            if (hit.point & POINT_IS_EARLY)
+                join_state(join)->early_returns[hit.definition]++;
             if (hit.point & (POINT_RECALLS_KEY | POINT_RECALLS_BY))
                 recall(QUEUE(queue), record->stack, &hit);
             join_hit(join, &hit);

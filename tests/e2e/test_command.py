@@ -195,7 +195,7 @@ def test_text_is_sorted_by_self_time_and_says_how_much_was_probed(build, sandbox
     succeed(sandbox.preloaded(life, 20, env={"PROBE_FUNCS": "eat,doze,code"}))
     text = succeed(sandbox.probe("report")).stdout
     rows = sorted(sandbox.report()["functions"], key=lambda row: -row["self_ns"])
-    assert re.findall(r"\b(?:eat|doze|code)\b", text) == [row["name"] for row in rows]
+    assert re.findall(r"\b(?:eat|doze|code)\b", text.split("\n\n")[0]) == [row["name"] for row in rows]
     assert re.search(r"^(?=.*\b3\b)(?=.*probed).*skipped", text, re.M)
     assert re.search(r"\d ?ms\b", text)
 

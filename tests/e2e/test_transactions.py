@@ -126,6 +126,11 @@ def test_a_return_comes_after_the_tail_callee(sandbox, build, toolchain, setting
     assert min(row["min_ns"] for row in rows) >= 0.98 * 200e3
 
 
+def test_a_return_comes_after_a_tail_call_through_a_pointer(sandbox, flows):
+    (row,) = record(sandbox, flows, "through_pointer", "t=dispatch>dispatch%return")
+    assert row["count"] == 100 and row["min_ns"] >= 0.98 * 200e3
+
+
 def test_one_point_can_end_a_transaction_and_begin_the_next(sandbox, flows):
     first, second = record(sandbox, flows, "routes", "lap=begin>begin; call=end>end%return")
     assert (first["name"], first["count"], first["incomplete"]) == ("lap", 2999, 2)
@@ -139,11 +144,9 @@ def test_keys_and_categories_may_be_strings(sandbox, flows):
 
 @pytest.mark.parametrize("text, hits", [("the inlined line", 4), ("the line of the loop", 3)])
 def test_a_line_is_hit_once_each_time_in_every_copy(sandbox, build, toolchain, text, hits):
-    if toolchain.compiler == "clang" and toolchain.optimisation == "-O2":
-        toolchain = type(toolchain)("clang", "-O1")  # at -O2 it unrolls, and marks no statements
+    if "loop" in text and str(toolchain) == "clang-O2":
+        pytest.skip("clang does not mark the calls in a loop that it has unrolled")
     flows = build(SOURCE, toolchain=toolchain, flags=["-g"])
-    if "loop" in text and str(toolchain) not in ("gcc-O2", "gcc-O0", "clang-O0"):
-        pytest.skip("clang leaves the line of an inlined call without code")
     point = f"flows.c:{line_of(text)}"
     (row,) = record(sandbox, flows, "lines", f"t=begin>{point}>end")
     assert routes(row) == {">".join(["begin", *[point] * hits, "end"]): 10}

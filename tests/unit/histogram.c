@@ -80,6 +80,21 @@ START_TEST(a_bucket_counts_past_32_bits)
     ck_assert_uint_eq(recording_function(FUNCTION)->durations.count, UINT64_C(5) * UINT32_MAX);
 }
 
+START_TEST(merging_many_clocks_keeps_percentiles_and_bounds_memory)
+{
+    struct distribution durations = {.min = 1000, .max = 2000};
+    for (uint32_t i = 0; i < 1000000; i++)
+        distribution_add_bin(
+            &durations,
+            (struct bin){.ns = 1000 + (double)(i * UINT64_C(7919) % 1000000) / 1000, .count = 1});
+    ck_assert_uint_lt(durations.bins.capacity, 50000);
+    distribution_settle(&durations);
+    for (int percent = 1; percent < 100; percent++)
+        ck_assert_double_eq_tol(distribution_percentile(&durations, percent), 1000 + 10 * percent,
+                                2 + percent / 50.0);
+    free(durations.bins.items);
+}
+
 START_TEST(no_durations_give_no_figures)
 {
     const struct distribution empty = {0};
@@ -93,5 +108,6 @@ void histogram_add_tests(TCase *tests)
     tcase_add_test(tests, buckets_are_adjacent_and_narrow);
     ADD_TABLE_TEST(tests, percentiles_are_within_one_percent_and_the_rest_is_exact, spreads);
     tcase_add_test(tests, a_bucket_counts_past_32_bits);
+    tcase_add_test(tests, merging_many_clocks_keeps_percentiles_and_bounds_memory);
     tcase_add_test(tests, no_durations_give_no_figures);
 }

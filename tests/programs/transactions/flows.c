@@ -180,6 +180,19 @@ SCENARIO(tail_call)
     }
 }
 
+static long (*volatile handler)(long) = slow_part;
+
+COUNTED static long dispatch(long key)
+{
+    return handler(key);
+}
+
+SCENARIO(through_pointer)
+{
+    for (long i = 0; i < 100; i++)
+        dispatch(i);
+}
+
 SCENARIO(words)
 {
     static const char *const verbs[] = {"GET", "SET", "<b>\033"};
