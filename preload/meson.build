@@ -23,6 +23,7 @@ preload_cli_sources = files(
   'cli/latency.c',
   'cli/list.c',
   'cli/live_process.c',
+  'cli/live_statistics.c',
   'cli/main.c',
   'cli/messages.c',
   'cli/options.c',

@@ -8,6 +8,7 @@ fold_sources = files(
   'recording/fold_records.c',
   'recording/named_calls.c',
   'recording/parking.c',
+  'recording/reset.c',
   'recording/trace_writer.c',
   'transactions/groups.c',
   'transactions/join.c',
@@ -41,12 +42,16 @@ runtime_live_sources = fold_sources + files(
 )
 
 runtime_offline_sources = fold_sources + files(
+  'profile/block_list.c',
   'profile/distribution.c',
   'profile/join_rest.c',
+  'profile/live_copy.c',
+  'profile/live_reset.c',
   'profile/machine.c',
   'profile/probe_file.c',
   'profile/profile.c',
   'profile/reader.c',
+  'profile/recorder_copy.c',
   'profile/recorder_reader.c',
   'profile/run_folder.c',
   'profile/sealing.c',
@@ -60,7 +65,7 @@ runtime_offline_sources = fold_sources + files(
   'profile/transaction_reader.c',
   'profile/value_reader.c',
   'profile/warnings.c',
-    'stacks/code_file.c',
+  'stacks/code_file.c',
   'stacks/stack_names.c',
   'stacks/unwinder.c',
   'support/array.c',

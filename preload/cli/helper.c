@@ -82,6 +82,7 @@ static enum clock_source start_session(struct helper *helper)
         decline("the run folder's path is too long");
     session.is_first = helper->first_pid == helper->pid;
     session.settings = helper->options.settings;
+    session.settings.reports = helper->options.reports;
     session.times_all = helper->options.timing == TIMING_ALL;
     session.is_under_perf = getenv(PERF_VARIABLE) != NULL;
     snprintf(session.profile_path, sizeof session.profile_path, "%s", path);

@@ -50,6 +50,8 @@ struct recording_settings {
     uint64_t trace_bytes; /* of each thread's flight recorder */
     uint32_t has_points;
     uint32_t has_keys;
+    uint32_t reports; /* for snapshots: a bit for each format, as the recording's release counts */
+    uint32_t reserved;
     struct counter_list counters;
 };
 
@@ -81,6 +83,7 @@ struct profile_header {
     uint32_t is_confined; /* writers cannot lengthen the file any more, so it is not trimmed */
     uint32_t is_trace_cut;
     uint32_t reserved;
+    uint64_t reset_at; /* ticks: what came before is left out */
 };
 
 _Static_assert(sizeof(struct profile_header) <= PROFILE_HEADER_BYTES, "the header has one page");
@@ -118,6 +121,12 @@ struct mapping {
     uint64_t size;
 };
 
+/* The thread maps only the slots. */
+struct counter_bank {
+    struct counter_slot slots[COUNTER_BANK_SLOTS];
+    uint64_t calls_at_reset[COUNTER_BANK_SLOTS];
+};
+
 /* One thread's recording. A recorder whose thread has ended may be handed to a new one. */
 struct recorder_block {
     uint64_t next;
@@ -129,7 +138,7 @@ struct recorder_block {
     uint64_t trace;        /* struct trace_chunk */
     uint64_t point_chunks; /* struct point_chunk, if it is a joiner */
     uint64_t extents[HEAP_EXTENTS]; /* end to end, they are the heap of `fold` */
-    uint64_t banks[COUNTER_BANKS];  /* struct counter_slot[COUNTER_BANK_SLOTS] each */
+    uint64_t banks[COUNTER_BANKS];  /* struct counter_bank */
     /* Up to its latest event, without what the probes caused, which is in `probes_counts`. */
     struct counter_value counters[COUNTER_LIMIT];
     uint64_t probes_counts[COUNTER_LIMIT];

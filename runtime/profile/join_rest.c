@@ -4,43 +4,24 @@
 
 #include <string.h>
 
-void join_rest_free(struct stored_chunks *chunks)
-{
-    ARRAY_EACH (chunk, chunks->all)
-        free(*chunk);
-    free(chunks->all.items);
-    *chunks = (struct stored_chunks){0};
-}
-
 static int compare_chunks(const void *left_item, const void *right_item)
 {
-    const struct point_chunk *left = *(struct point_chunk *const *)left_item;
-    const struct point_chunk *right = *(struct point_chunk *const *)right_item;
+    const struct point_chunk *left = ((const struct stored_chunk *)left_item)->chunk;
+    const struct point_chunk *right = ((const struct stored_chunk *)right_item)->chunk;
     return left->queue != right->queue ? COMPARE(left->queue, right->queue)
                                        : COMPARE(left->sequence, right->sequence);
 }
 
-bool join_rest_read(struct probe_file *file, const struct recorder_block *recorder,
-                    struct stored_chunks *chunks)
+/* Leaves only the records that have yet to be joined. */
+static void compact(struct point_chunk *chunk)
 {
-    static struct point_chunk chunk;
-    join_rest_free(chunks);
-    uint64_t steps_left = file->length / sizeof chunk + 1024; /* it may be growing */
-    for (uint64_t offset = recorder->point_chunks; offset; offset = chunk.next) {
-        if (!steps_left-- || !probe_file_read(file, offset, &chunk, sizeof chunk))
-            return probe_file_damaged(file, "a queue of points is broken");
-        chunk.count = 0;
-        chunk.later = NULL;
-        for (uint32_t i = 0; i < POINT_CHUNK_RECORDS; i++)
-            if (chunk.records[i].site)
-                chunk.records[chunk.count++] = chunk.records[i];
-        memset(chunk.records + chunk.count, 0,
-               (POINT_CHUNK_RECORDS - chunk.count) * sizeof *chunk.records);
-        if (chunk.count)
-            ARRAY_PUSH(chunks->all, xmemdup(&chunk, sizeof chunk, sizeof chunk));
-    }
-    ARRAY_SORT(chunks->all, compare_chunks);
-    return true;
+    chunk->count = 0;
+    chunk->later = NULL;
+    for (uint32_t i = 0; i < POINT_CHUNK_RECORDS; i++)
+        if (chunk->records[i].site)
+            chunk->records[chunk->count++] = chunk->records[i];
+    memset(chunk->records + chunk->count, 0,
+           (POINT_CHUNK_RECORDS - chunk->count) * sizeof *chunk->records);
 }
 
 static void adopt_queues(struct join *join, const struct fold *stored, heap_ref ref)
@@ -86,34 +67,42 @@ static heap_ref state_of(const struct join *join, uint64_t queue)
     return ref;
 }
 
-static void join_chunks(struct join *join, struct stored_chunks *chunks)
+static void join_chunks(struct join *join, stored_chunk_array *chunks)
 {
-    struct queue_reader *readers = xcalloc(chunks->all.count + 1, sizeof *readers);
+    struct queue_reader *readers = xcalloc(chunks->count + 1, sizeof *readers);
     struct queue_reader *latest = NULL;
-    ARRAY_EACH (chunk, chunks->all) {
-        if (latest && latest->id == (*chunk)->queue) {
-            chunk[-1]->later = *chunk;
+    struct point_chunk *before = NULL;
+    ARRAY_SORT(*chunks, compare_chunks);
+    ARRAY_EACH (stored, *chunks) {
+        struct point_chunk *chunk = stored->chunk;
+        compact(chunk);
+        if (!chunk->count)
             continue;
+        if (before && before->queue == chunk->queue) {
+            before->later = chunk;
+        } else {
+            struct queue_reader *added = latest ? latest + 1 : readers;
+            *added = (struct queue_reader){.next = latest,
+                                           .chunk = chunk,
+                                           .id = chunk->queue,
+                                           .state = state_of(join, chunk->queue)};
+            latest = added;
         }
-        struct queue_reader *added = latest ? latest + 1 : readers;
-        *added = (struct queue_reader){.next = latest,
-                                       .chunk = *chunk,
-                                       .id = (*chunk)->queue,
-                                       .state = state_of(join, (*chunk)->queue)};
-        latest = added;
+        before = chunk;
     }
     merge_queues(join, latest, UINT64_MAX, true);
     free(readers);
 }
 
-void join_rest(const struct profile_header *header, const struct fold *stored,
-               struct stored_chunks *chunks, struct fold *rest)
+void join_rest(const struct profile_header *header, struct recorder_copy *copy, struct fold *rest)
 {
+    const struct fold *stored = &copy->fold;
     const struct recording_settings *settings = &header->settings;
     struct join join = {.fold = rest,
                         .point_cost = header->costs.point,
                         .counter_count = settings->counters.count % (COUNTER_LIMIT + 1),
-                        .slowest = settings->slowest % (SLOWEST_LIMIT + 1)};
+                        .slowest = settings->slowest % (SLOWEST_LIMIT + 1),
+                        .reset_at = header->reset_at};
     if (!fold_holds(stored, stored->state->join, sizeof(struct join_state)) || !join_begin(&join))
         return;
     const struct join_state *state = FOLD_AT(stored, join_state, stored->state->join);
@@ -126,6 +115,7 @@ void join_rest(const struct profile_header *header, const struct fold *stored,
         ref = FOLD_AT(stored, open_transaction, ref)->older;
     }
     join_state(&join)->serial = state->serial;
-    join_chunks(&join, chunks);
+    rest->state->reset_at = stored->state->reset_at;
+    join_chunks(&join, &copy->point_chunks);
     join_finish(&join);
 }

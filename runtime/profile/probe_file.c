@@ -41,6 +41,11 @@ static bool fail(struct probe_file *file, char *problem)
     return false;
 }
 
+bool probe_file_fail(struct probe_file *file, int error)
+{
+    return fail(file, xstrdup(strerror(error)));
+}
+
 bool probe_file_damaged(struct probe_file *file, const char *part)
 {
     return fail(file, xasprintf("the file is damaged: %s", part));
@@ -53,10 +58,22 @@ bool probe_file_read(struct probe_file *file, uint64_t offset, void *data, size_
                                                            size - done, (off_t)(offset + done))
                                                    : 0;
         if (got < 0)
-            return fail(file, xstrdup(strerror(errno)));
+            return probe_file_fail(file, errno);
         if (got == 0)
             return probe_file_damaged(file, "it is truncated, or refers to data past its end");
         done += (size_t)got;
+    }
+    return true;
+}
+
+bool probe_file_write(struct probe_file *file, uint64_t offset, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t written = pwrite(file->descriptor, (const char *)data + done, size - done,
+                                       (off_t)(offset + done));
+        if (written < 0)
+            return probe_file_fail(file, errno);
+        done += (size_t)written;
     }
     return true;
 }
@@ -88,7 +105,7 @@ bool probe_file_read_header(struct probe_file *file, int descriptor)
     const ssize_t got = pread(descriptor, header, sizeof *header, 0);
     struct stat status;
     if (got < 0 || fstat(descriptor, &status) != 0)
-        return fail(file, xstrdup(strerror(errno)));
+        return probe_file_fail(file, errno);
     file->length = (uint64_t)status.st_size;
     if ((size_t)got >= sizeof header->magic &&
         memcmp(header->magic, PROFILE_MAGIC, sizeof header->magic) != 0)

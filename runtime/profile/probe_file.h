@@ -31,12 +31,17 @@ static inline bool probe_file_is_sealed(const struct probe_file *file)
 }
 
 bool probe_file_read(struct probe_file *file, uint64_t offset, void *data, size_t size);
+bool probe_file_write(struct probe_file *file, uint64_t offset, const void *data, size_t size);
+
+/* Notes an errno value, and returns false. */
+bool probe_file_fail(struct probe_file *file, int error);
 
 /* Notes that the named part makes no sense, and returns false. */
 bool probe_file_damaged(struct probe_file *file, const char *part);
 
 /* If nothing will write to the file again, names its stacks, trims it and adds a checksum.
  * `exiting_pid` is a process that is waiting to exit and will write no more, or 0. */
-void probe_file_seal(int descriptor, int32_t exiting_pid);
+void probe_file_seal(struct probe_file *file, int32_t exiting_pid);
+void probe_file_unseal(struct probe_file *file);
 
 #endif

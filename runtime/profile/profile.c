@@ -233,16 +233,29 @@ void profile_close_process(struct profile *profile, struct process_id process)
     profile->pending_spreads.count = 0;
 }
 
+/* Taking the probes' mean cost out of the shortest functions can overshoot, but no call takes less
+ * than a processor cycle. */
+static void raise_to_a_cycle(struct profile_function *function)
+{
+    const double cycle_ns = 0.2;
+    const double least = cycle_ns * (double)function->timed;
+    function->is_self_estimated |= function->self_ns < least;
+    function->is_total_estimated |= function->total_ns < least;
+    if (function->self_ns < least)
+        function->self_ns = least;
+    if (function->total_ns < function->self_ns)
+        function->total_ns = function->self_ns;
+    struct distribution *durations = &function->durations;
+    if (!durations->count)
+        return;
+    durations->min = fmax(durations->min, cycle_ns);
+    durations->max = fmax(durations->max, cycle_ns);
+}
+
 static void settle_function(struct profile_function *function)
 {
     distribution_settle(&function->durations);
-    /* Taking the probes' mean cost out of the shortest functions can overshoot. */
-    if (function->total_ns < 0)
-        function->total_ns = 0;
-    if (function->self_ns < 0)
-        function->self_ns = 0;
-    if (function->self_ns > function->total_ns)
-        function->total_ns = function->self_ns;
+    raise_to_a_cycle(function);
     if (!function->timed && !(function->total_ns > 0))
         function->total_ns = function->self_ns = NAN;
     function->is_lower_bound =

@@ -2,46 +2,14 @@
 
 #include "runtime/profile/join_rest.h"
 #include "runtime/profile/slow_call_reader.h"
-#include "runtime/profile/stored_heap.h"
+
 #include "runtime/profile/thread_totals.h"
 #include "runtime/profile/trace_sources.h"
 #include "runtime/profile/transaction_reader.h"
 #include "runtime/recording/call_tree.h"
 #include "runtime/recording/call_values.h"
 #include "runtime/recording/parking.h"
-
-enum {
-    /* A thread that is running changes its heap while it is copied. */
-    COPY_ATTEMPTS = 3
-};
-
-static bool copy_heap(struct probe_file *file, const struct recorder_block *recorder,
-                      struct fold *fold)
-{
-    const uint32_t size = recorder->fold.heap_used;
-    if (size > heap_extent_start(HEAP_EXTENTS) || size > file->length + (UINT64_C(1) << 26))
-        return probe_file_damaged(file, "a thread's statistics have an impossible size");
-    fold->heap = xrealloc(fold->heap, size + 1);
-    fold->heap_size = size;
-    return stored_heap_read(file, recorder, 0, fold->heap, size);
-}
-
-/* `is_steady` is cleared if no copy could be had that the thread did not change meanwhile. */
-static bool copy_recorder(struct probe_file *file, uint64_t offset, struct recorder_block *recorder,
-                          struct fold *fold, struct stored_chunks *chunks, bool *is_steady)
-{
-    *is_steady = false;
-    for (int attempt = 0; attempt < COPY_ATTEMPTS && !*is_steady; attempt++) {
-        uint64_t sequence = 0;
-        if (!probe_file_read(file, offset, recorder, sizeof *recorder) ||
-            !copy_heap(file, recorder, fold) || !join_rest_read(file, recorder, chunks) ||
-            !probe_file_read(file, offset + offsetof(struct recorder_block, sequence), &sequence,
-                             sizeof sequence))
-            return false;
-        *is_steady = sequence == recorder->sequence && sequence % 2 == 0;
-    }
-    return true;
-}
+#include "runtime/recording/reset.h"
 
 static bool grow_copy(struct fold *fold, uint32_t size)
 {
@@ -93,9 +61,26 @@ static void adopt_calls(struct fold *rest, const struct fold *stored)
     }
 }
 
-/* The stored heap is never trusted enough to fold into. A fresh one takes over its open calls. */
-static void fold_rest(struct fold *rest, const struct fold *stored, struct recorder_block *recorder)
+static void fold_ring(struct fold *rest, struct record *record, const struct record *end)
 {
+    for (; record < end; record++)
+        record = fold_records(rest, record, end);
+}
+
+static const struct record *first_after(const struct record *record, const struct record *end,
+                                        uint64_t ticks)
+{
+    while (record < end &&
+           (!record->site || record->ticks <= ticks || site_kind(record->site) == EVENT_VALUE))
+        record++;
+    return record;
+}
+
+/* The stored heap is never trusted enough to fold into. A fresh one takes over its open calls. */
+static void fold_rest(struct fold *rest, struct recorder_copy *copy, uint64_t reset_at)
+{
+    const struct fold *stored = &copy->fold;
+    struct recorder_block *recorder = &copy->recorder;
     *rest->state = (struct fold_state){.bias = stored->state->bias,
                                        .last = stored->state->last,
                                        .signal_stack = stored->state->signal_stack,
@@ -106,8 +91,11 @@ static void fold_rest(struct fold *rest, const struct fold *stored, struct recor
     for (struct record *record = recorder->ring; record < end; record++)
         if (site_function(record->site) >= FUNCTION_ID_LIMIT)
             record->site = 0;
-    for (struct record *record = recorder->ring; record < end; record++)
-        record = fold_records(rest, record, end);
+    if (stored->state->reset_at != reset_at) {
+        fold_ring(rest, recorder->ring, first_after(recorder->ring, end, reset_at));
+        reset_fold(rest, reset_at);
+    }
+    fold_ring(rest, recorder->ring, end);
     if (recorder->seen_at && fold_time(rest, recorder->seen_at) > rest->state->last)
         fold_advance(rest, fold_time(rest, recorder->seen_at));
     fold_finish(rest);
@@ -116,16 +104,20 @@ static void fold_rest(struct fold *rest, const struct fold *stored, struct recor
 static bool add_counters(const struct source *source, const struct recorder_block *recorder,
                          struct thread_totals *totals)
 {
-    static struct counter_slot counters[COUNTER_BANK_SLOTS];
-    for (uint32_t bank = 0; bank < COUNTER_BANKS; bank++) {
-        if (!recorder->banks[bank])
+    static struct counter_bank bank;
+    const size_t size = source->file->header.reset_at ? sizeof bank : sizeof bank.slots;
+    memset(bank.calls_at_reset, 0, sizeof bank.calls_at_reset);
+    for (uint32_t index = 0; index < COUNTER_BANKS; index++) {
+        if (!recorder->banks[index])
             continue;
-        if (!probe_file_read(source->file, recorder->banks[bank], counters, sizeof counters))
+        if (!probe_file_read(source->file, recorder->banks[index], &bank, size))
             return false;
-        for (uint32_t slot = 0; slot < COUNTER_BANK_SLOTS; slot++)
-            if (counters[slot].counter)
-                thread_totals_add_count(totals, bank * COUNTER_BANK_SLOTS + slot,
-                                        call_counter_calls(counters[slot].counter));
+        for (uint32_t slot = 0; slot < COUNTER_BANK_SLOTS; slot++) {
+            const uint64_t calls = call_counter_calls(bank.slots[slot].counter);
+            if (calls > bank.calls_at_reset[slot])
+                thread_totals_add_count(totals, index * COUNTER_BANK_SLOTS + slot,
+                                        calls - bank.calls_at_reset[slot]);
+        }
     }
     return true;
 }
@@ -147,33 +139,32 @@ static void add_single_calls(const struct source *source, const struct fold *fol
 
 bool recorder_reader_add(const struct source *source, uint64_t offset)
 {
-    static struct recorder_block recorder;
-    struct fold stored = {.state = &recorder.fold};
+    static struct recorder_copy copy;
+    const struct profile_header *header = &source->file->header;
     struct fold_state rest_state;
-    struct fold rest = {.state = &rest_state,
-                        .ring_event_cost = source->file->header.costs.ring_event,
-                        .grow = grow_copy};
+    struct fold rest = {
+        .state = &rest_state, .ring_event_cost = header->costs.ring_event, .grow = grow_copy};
     struct thread_totals totals = {.source = source};
-    bool is_steady = false;
-    struct stored_chunks chunks = {0};
-    if (copy_recorder(source->file, offset, &recorder, &stored, &chunks, &is_steady)) {
-        if (!(thread_totals_add_fold(&totals, &stored) &&
-              transaction_reader_add(source, &stored)) &&
-            is_steady)
+    if (recorder_copy_take(source->file, offset, &copy)) {
+        const struct fold *stored = &copy.fold;
+        const bool is_current = stored->state->reset_at == header->reset_at;
+        if (is_current &&
+            !(thread_totals_add_fold(&totals, stored) && transaction_reader_add(source, stored)) &&
+            copy.is_steady)
             probe_file_damaged(source->file, "a thread's statistics are broken");
-        struct trace_source *trace = trace_sources_add(source, &recorder);
+        struct trace_source *trace = trace_sources_add(source, &copy);
         rest.trace = trace ? &trace->writer : NULL;
-        fold_rest(&rest, &stored, &recorder);
-        join_rest(&source->file->header, &stored, &chunks, &rest);
+        fold_rest(&rest, &copy, header->reset_at);
+        join_rest(header, &copy, &rest);
         transaction_reader_add(source, &rest);
-        add_single_calls(source, &stored, trace);
+        if (is_current)
+            add_single_calls(source, stored, trace);
         add_single_calls(source, &rest, trace);
         thread_totals_add_fold(&totals, &rest);
-        add_counters(source, &recorder, &totals);
+        add_counters(source, &copy.recorder, &totals);
     }
     thread_totals_commit(&totals);
-    join_rest_free(&chunks);
-    free(stored.heap);
+    recorder_copy_free(&copy);
     free(rest.heap);
     return !source->file->problem;
 }

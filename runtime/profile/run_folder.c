@@ -350,15 +350,42 @@ char *run_folder_read(const struct run_folder *run, struct profile *profile)
     return problem;
 }
 
-void run_folder_seal(const struct run_folder *run, int32_t exiting_pid)
+char *run_folder_visit_file(const struct run_folder *run, const char *name, int access,
+                            file_visitor visit, void *context)
+{
+    struct probe_file file = {.descriptor = openat(run->descriptor, name, OPEN_FILE | access)};
+    if (file.descriptor < 0)
+        probe_file_fail(&file, errno);
+    else if (probe_file_read_header(&file, file.descriptor))
+        visit(&file, name, context);
+    if (file.descriptor >= 0)
+        close(file.descriptor);
+    return file.problem ? reconcat(file.problem, run->path, "/", name, ": ", file.problem, NULL)
+                        : NULL;
+}
+
+char *run_folder_visit(const struct run_folder *run, int access, file_visitor visit, void *context)
 {
     string_array names = list_folder(run->descriptor, ".", is_profile);
+    char *first_problem = NULL;
     ARRAY_EACH (name, names) {
-        const int file = openat(run->descriptor, *name, OPEN_FILE | O_RDWR);
-        if (file >= 0) {
-            probe_file_seal(file, exiting_pid);
-            close(file);
-        }
+        char *problem = run_folder_visit_file(run, *name, access, visit, context);
+        if (first_problem)
+            free(problem);
+        else
+            first_problem = problem;
     }
     strings_free(&names);
+    return first_problem;
+}
+
+static void seal_file(struct probe_file *file, const char *name, void *exiting_pid)
+{
+    (void)name;
+    probe_file_seal(file, *(const int32_t *)exiting_pid);
+}
+
+void run_folder_seal(const struct run_folder *run, int32_t exiting_pid)
+{
+    free(run_folder_visit(run, O_RDWR, seal_file, &exiting_pid));
 }

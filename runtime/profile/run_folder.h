@@ -3,7 +3,7 @@
 #ifndef RUNTIME_PROFILE_RUN_FOLDER_H
 #define RUNTIME_PROFILE_RUN_FOLDER_H
 
-#include "runtime/profile/format.h"
+#include "runtime/profile/probe_file.h"
 #include "runtime/profile/profile.h"
 
 #include <stdio.h>
@@ -34,6 +34,12 @@ char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clo
 bool run_folder_has_profiles(const struct run_folder *run);
 char *run_folder_read(const struct run_folder *run, struct profile *profile);
 void run_folder_seal(const struct run_folder *run, int32_t exiting_pid);
+
+/* Open one profile, or each, with O_RDONLY or O_RDWR. A visitor notes a failure in the file. */
+typedef void (*file_visitor)(struct probe_file *file, const char *name, void *context);
+char *run_folder_visit_file(const struct run_folder *run, const char *name, int access,
+                            file_visitor visit, void *context);
+char *run_folder_visit(const struct run_folder *run, int access, file_visitor visit, void *context);
 
 /* Replaces a file in one step with what `write_contents` puts out. */
 char *run_folder_write(const struct run_folder *run, const char *name,

@@ -1,5 +1,5 @@
 /* Finishes a .probe file that nothing will write to again. */
-#include "runtime/profile/probe_file.h"
+#include "runtime/profile/block_list.h"
 #include "runtime/profile/resize_lock.h"
 #include "runtime/stacks/stack_names.h"
 #include "runtime/system/syscall.h"
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 struct survey {
-    ARRAY_OF(uint64_t) recorders;
+    offset_array recorders;
     bool is_own; /* the exiting process recorded into it */
     bool has_running_process;
     bool has_running_thread; /* in a process that is ending */
@@ -18,22 +18,21 @@ struct survey {
 static struct survey survey_file(struct probe_file *file, int32_t exiting_pid)
 {
     struct survey survey = {0};
-    struct process_block process = {0};
+    offset_array processes = {0};
+    struct process_block process;
     static struct recorder_block recorder;
-    uint64_t steps_left = file->length / PROFILE_HEADER_BYTES;
-    for (uint64_t at = file->header.processes; at && !file->problem; at = process.next) {
-        if (!steps_left-- || !probe_file_read(file, at, &process, sizeof process))
-            probe_file_damaged(file, "a list of blocks is broken");
+    block_list_read(file, file->header.processes, &processes);
+    ARRAY_EACH (offset, processes) {
+        if (!probe_file_read(file, *offset, &process, sizeof process))
+            break;
         survey.has_running_process |= process.state == PROCESS_RUNNING;
         survey.is_own |= process.pid == exiting_pid && process.state == PROCESS_EXITED;
-        for (uint64_t next = process.recorders; next && !file->problem; next = recorder.next) {
-            if (!steps_left-- ||
-                !probe_file_read(file, next, &recorder, offsetof(struct recorder_block, extents)))
-                probe_file_damaged(file, "a list of blocks is broken");
-            survey.has_running_thread |= recorder.seen_at != 0;
-            ARRAY_PUSH(survey.recorders, next);
-        }
+        block_list_read(file, process.recorders, &survey.recorders);
     }
+    free(processes.items);
+    ARRAY_EACH (offset, survey.recorders)
+        if (probe_file_read(file, *offset, &recorder, offsetof(struct recorder_block, extents)))
+            survey.has_running_thread |= recorder.seen_at != 0;
     return survey;
 }
 
@@ -108,12 +107,16 @@ static void seal(struct probe_file *file, int32_t exiting_pid)
     free(survey.recorders.items);
 }
 
-void probe_file_seal(int descriptor, int32_t exiting_pid)
+void probe_file_seal(struct probe_file *file, int32_t exiting_pid)
 {
-    struct probe_file file;
     /* A file without a process is one whose program has yet to map it. */
-    if (probe_file_read_header(&file, descriptor) && !probe_file_is_sealed(&file) &&
-        file.header.processes)
-        seal(&file, exiting_pid);
-    free(file.problem);
+    if (!probe_file_is_sealed(file) && file->header.processes)
+        seal(file, exiting_pid);
+}
+
+void probe_file_unseal(struct probe_file *file)
+{
+    file->header.sealed_size = 0;
+    probe_file_write(file, offsetof(struct profile_header, sealed_size), &file->header.sealed_size,
+                     sizeof file->header.sealed_size);
 }

@@ -71,9 +71,9 @@ struct function_stats {
     int64_t opened_at; /* start of the outermost open call */
     uint32_t open;
     uint32_t function;
-    int64_t slow_threshold; /* a call that takes longer is among the slowest */
-    heap_ref named;         /* struct named_function */
-    uint32_t reserved;
+    int64_t slow_threshold;   /* a call that takes longer is among the slowest */
+    heap_ref named;           /* struct named_function */
+    uint32_t carried_calls;   /* that were open at the latest reset */
     int128 recursive_sum;     /* the part of `sum` that lies inside other calls of this function */
     uint64_t extra_weight;    /* the sum of the weights, less the number of timed calls */
     uint64_t recursive_calls; /* to this function, made inside its paced calls */
@@ -116,6 +116,7 @@ enum frame_flag {
     FRAME_PACED = 32,
     FRAME_HAS_OVERHEAD = 64,
     FRAME_HAS_VALUES = 128,
+    FRAME_IS_CARRIED = 256, /* it began before a reset, which is its start now */
 };
 
 /* An open call. The fields after `flags` mean something only with the flag that they name. */
@@ -175,6 +176,7 @@ struct fold_state {
     uint64_t cpu_samples;
     uint64_t stub_samples; /* of those */
     int64_t cpu_sample_period;
+    uint64_t reset_at; /* the header's, once it has been carried out here */
 };
 
 #endif

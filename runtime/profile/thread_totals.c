@@ -88,7 +88,9 @@ static bool add_stats(struct thread_totals *totals, const struct fold *fold,
     const bool is_whole = add_durations(source, fold, stats, sums->style, function);
     if (source->part)
         add_durations(source, fold, stats, sums->style, profile_share_of(source->part, function));
-    sums->is_timed = true;
+    sums->calls += sums->style == STYLE_RING ? 0 : stats->carried_calls;
+    /* After a reset, all of a sampled function's calls may have passed untimed. */
+    sums->is_timed |= !stats->pace.granted || stats->min != INT64_MAX || stats->open_ended_sum;
     sums->is_sampled |= stats->pace.granted > 0;
     sums->weight += function->durations.count - before;
     sums->open_ended_calls += stats->unwound + stats->unfinished;

@@ -84,20 +84,20 @@ static void decode(struct pass *pass, const struct trace_chunk *chunk, uint32_t 
             at = take_values(at, &values);
         const struct traced_function *function =
             pass->by_id[(key >> TRACE_FLAG_BITS) % FUNCTION_ID_LIMIT];
-        if (!function || (only && function->function != only))
-            continue;
         const int64_t span = (int64_t)(ticks + hidden);
-        pass->calls[pass->call_count++] =
-            (struct traced_call){.function = function->function,
-                                 .start_ns = clock_ns_at(source->started, source->ns_per_tick,
-                                                         span > 0 ? end - (uint64_t)span : end),
-                                 .end_ns = clock_ns_at(source->started, source->ns_per_tick, end),
-                                 .ns = (double)(int64_t)(ticks & INT64_MAX) * source->ns_per_tick,
-                                 .end = key & TRACE_UNWOUND      ? TRACED_UNWOUND
-                                        : key & TRACE_UNFINISHED ? TRACED_UNFINISHED
-                                                                 : TRACED_RETURNED,
-                                 .value_count = function->names.count,
-                                 .values = pass->values + pass->value_count};
+        const uint64_t start = span > 0 ? end - (uint64_t)span : end;
+        if (!function || (only && function->function != only) || start < source->reset_at)
+            continue;
+        pass->calls[pass->call_count++] = (struct traced_call){
+            .function = function->function,
+            .start_ns = clock_ns_at(source->started, source->ns_per_tick, start),
+            .end_ns = clock_ns_at(source->started, source->ns_per_tick, end),
+            .ns = (double)(int64_t)(ticks & INT64_MAX) * source->ns_per_tick,
+            .end = key & TRACE_UNWOUND      ? TRACED_UNWOUND
+                   : key & TRACE_UNFINISHED ? TRACED_UNFINISHED
+                                            : TRACED_RETURNED,
+            .value_count = function->names.count,
+            .values = pass->values + pass->value_count};
         if (function->names.count)
             value_reader_read(key & TRACE_HAS_VALUES ? &values : NULL, &function->names,
                               pass->values + pass->value_count);
@@ -111,12 +111,7 @@ static void decode(struct pass *pass, const struct trace_chunk *chunk, uint32_t 
 static void decode_file(struct pass *pass, struct probe_file *file)
 {
     ARRAY_EACH (place, pass->source->chunks) {
-        struct trace_chunk after = {0};
-        if (!probe_file_read(file, place->offset, pass->buffer, sizeof after + place->used) ||
-            !probe_file_read(file, place->offset, &after, sizeof after))
-            return;
-        /* A running flight recorder may have used the chunk again. */
-        if (after.sequence == place->sequence)
+        if (trace_chunk_read(file, place, pass->buffer))
             decode(pass, pass->buffer, place->used);
         progress_add(&pass->progress, place->used);
     }

@@ -15,37 +15,25 @@ static uint32_t add_last_chunk(struct trace_writer *writer)
     return LAST_CHUNK_BYTES;
 }
 
-static int compare_sequences(const void *left, const void *right)
-{
-    return COMPARE(((const struct chunk_place *)left)->sequence,
-                   ((const struct chunk_place *)right)->sequence);
-}
-
-static void find_chunks(struct trace_sources *sources, struct trace_source *trace,
-                        struct probe_file *file, uint64_t offset)
+static void add_chunks(struct trace_sources *sources, struct trace_source *trace,
+                       const chunk_place_array *places)
 {
     uint64_t latest = 0;
-    struct trace_chunk chunk = {0};
-    /* A later chunk lies further into the file, so this ends. */
-    for (uint64_t limit = UINT64_MAX; offset; limit = offset, offset = chunk.next) {
-        if (offset >= limit || !probe_file_read(file, offset, &chunk, sizeof chunk) ||
-            chunk.used > LARGEST_TRACE_CHUNK) {
-            probe_file_damaged(file, "a thread's trace is broken");
-            return;
-        }
-        if (chunk.sequence)
-            ARRAY_PUSH(trace->chunks, (struct chunk_place){offset, chunk.sequence, chunk.used});
-        trace->thread.tid = chunk.sequence > latest ? chunk.tid : trace->thread.tid;
-        latest = chunk.sequence > latest ? chunk.sequence : latest;
-        sources->bytes += chunk.used;
+    ARRAY_EACH (place, *places) {
+        if (!place->sequence)
+            continue;
+        ARRAY_PUSH(trace->chunks, *place);
+        trace->thread.tid = place->tid;
+        latest = place->sequence;
+        sources->bytes += place->used;
     }
-    ARRAY_SORT(trace->chunks, compare_sequences);
     sources->is_partial |= latest != trace->chunks.count;
 }
 
 struct trace_source *trace_sources_add(const struct source *source,
-                                       const struct recorder_block *recorder)
+                                       const struct recorder_copy *copy)
 {
+    const struct recorder_block *recorder = &copy->recorder;
     const struct profile_header *header = &source->file->header;
     if (!source->profile->traces)
         source->profile->traces = xcalloc(1, sizeof(struct trace_sources));
@@ -62,12 +50,13 @@ struct trace_source *trace_sources_add(const struct source *source,
         .thread_name = name_printable(name),
         .thread = {source->process->pid, recorder->tid, source->command, NULL},
         .started = header->started,
+        .reset_at = header->reset_at,
         .ns_per_tick = source->ns_per_tick};
     trace->thread.name = trace->thread_name;
     free(link);
     free(name);
     ARRAY_PUSH(sources->all, trace);
-    find_chunks(sources, trace, source->file, recorder->trace);
+    add_chunks(sources, trace, &copy->trace_chunks);
     return trace;
 }
 

@@ -2,15 +2,10 @@
 #ifndef RUNTIME_PROFILE_TRACE_SOURCES_H
 #define RUNTIME_PROFILE_TRACE_SOURCES_H
 
+#include "runtime/profile/recorder_copy.h"
 #include "runtime/profile/trace.h"
 #include "runtime/profile/value_reader.h"
 #include "runtime/recording/trace_writer.h"
-
-struct chunk_place {
-    uint64_t offset;
-    uint64_t sequence;
-    uint32_t used;
-};
 
 struct traced_function {
     uint32_t id;
@@ -22,12 +17,13 @@ struct traced_function {
 struct trace_source {
     struct trace_writer writer; /* for what its ring still held, and its open calls */
     ARRAY_OF(struct trace_chunk *) last_chunks;
-    ARRAY_OF(struct chunk_place) chunks;
+    chunk_place_array chunks;
     ARRAY_OF(struct traced_function) functions;
     char *path;
     char *thread_name;
     struct traced_thread thread;
     struct clock_sample started;
+    uint64_t reset_at;
     double ns_per_tick;
 };
 
@@ -39,7 +35,7 @@ struct trace_sources {
 
 /* NULL if the file has no trace. */
 struct trace_source *trace_sources_add(const struct source *source,
-                                       const struct recorder_block *recorder);
+                                       const struct recorder_copy *copy);
 void trace_source_add_function(struct trace_source *trace, const struct source *source,
                                uint32_t id);
 void trace_sources_free(struct trace_sources *sources);

@@ -118,8 +118,10 @@ void cpu_samples_fold(struct cpu_samples *samples, struct fold *fold,
         const uint64_t header = word_at(samples, position, 0);
         if ((uint32_t)header == PERF_RECORD_SAMPLE && word_at(samples, position, WORD_ABI)) {
             const uint64_t age_ns = now.ns - word_at(samples, position, WORD_TIME);
-            ring_fold_until(contents, fold, now.ticks - (age_ns * ticks_per_1024_ns >> 10));
-            fold_sample(samples, position, fold, period);
+            const uint64_t ticks = now.ticks - (age_ns * ticks_per_1024_ns >> 10);
+            ring_fold_until(contents, fold, ticks);
+            if (ticks > fold->state->reset_at)
+                fold_sample(samples, position, fold, period);
         }
         position += header >> 48 ? header >> 48 : head - position;
         __atomic_store_n(&samples->page->data_tail, position, __ATOMIC_RELEASE);

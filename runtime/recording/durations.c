@@ -2,6 +2,8 @@
 
 #include "runtime/recording/call_tree.h"
 
+#include <string.h>
+
 void durations_count_slowly(struct fold *fold, heap_ref stats, uint32_t bucket, uint32_t weight)
 {
     struct function_stats *function = FOLD_AT(fold, function_stats, stats);
@@ -30,4 +32,18 @@ void durations_count_slowly(struct fold *fold, heap_ref stats, uint32_t bucket, 
         link = octave + offsetof(struct octave, carry);
         weight = 1;
     }
+}
+
+void durations_clear(struct fold *fold, heap_ref ref)
+{
+    struct function_stats *stats = FOLD_AT(fold, function_stats, ref);
+    stats->sum = stats->recursive_sum = 0;
+    stats->sum_of_squares = 0;
+    stats->min = INT64_MAX;
+    stats->max = 0;
+    stats->early_count = 0;
+    for (uint32_t i = 0; i < HISTOGRAM_OCTAVES; i++)
+        for (heap_ref octave = stats->octaves[i]; octave;
+             octave = FOLD_AT(fold, octave, octave)->carry)
+            memset(FOLD_AT(fold, octave, octave)->counts, 0, offsetof(struct octave, carry));
 }

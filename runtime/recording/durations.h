@@ -7,6 +7,8 @@
 /* Adds `weight` to a bucket whose octave is missing or whose count overflows. */
 void durations_count_slowly(struct fold *fold, heap_ref stats, uint32_t bucket, uint32_t weight);
 
+void durations_clear(struct fold *fold, heap_ref ref);
+
 /* Returns false if the heap may have moved. Taking the probes' mean cost out can leave a single
  * duration slightly negative. The sum keeps it, so that the mean stays unbiased. */
 static inline bool durations_add(struct fold *fold, char *heap, heap_ref ref, int64_t duration,

@@ -183,6 +183,11 @@ static void close_top(struct fold *fold, int64_t now, bool is_lower_bound)
     const uint32_t weight = plausible_weight(&frame, duration);
     const heap_ref ref = FOLD_AT(fold, call_node, frame.node)->stats;
     struct function_stats *stats = FOLD_AT(fold, function_stats, ref);
+    if (frame.flags & FRAME_IS_CARRIED) {
+        stats->open_ended_sum += is_recursive ? 0 : duration;
+        fold_let_go(fold, &frame, 0, fold_ticks(fold, now), duration);
+        return;
+    }
     stats->flags |= is_lower_bound ? FUNCTION_CUT_SHORT : 0;
     if (is_recursive)
         stats->recursive_sum += (int128)duration * weight;

@@ -1,6 +1,7 @@
 #include "runtime/recording/lane.h"
 
 #include "runtime/recording/fold_thread.h"
+#include "runtime/recording/reset.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -122,6 +123,11 @@ bool lane_has_thread(const struct lane *lane)
 void lane_drain(struct lane *lane)
 {
     struct ring_contents contents = ring_close(&lane->ring, &lane->front, &lane->fold);
+    const uint64_t reset_at = __atomic_load_n(&store_header()->reset_at, __ATOMIC_RELAXED);
+    if (reset_at != lane->fold.state->reset_at) {
+        ring_fold_until(&contents, &lane->fold, reset_at);
+        reset_fold(&lane->fold, reset_at);
+    }
     if (cpu_samples_are_waiting(&lane->cpu_samples))
         cpu_samples_fold(&lane->cpu_samples, &lane->fold, &contents);
     ring_fold_rest(&lane->ring, &lane->front, &lane->fold, contents);
@@ -223,9 +229,8 @@ static void add_bank(struct lane *lane, uint32_t bank)
 {
     intptr_t *distance = &lane->front.bank_distances[bank];
     const uint64_t mask = system_block_signals();
-    uint64_t offset = 0;
-    const struct counter_slot *counters =
-        *distance ? NULL : store_block(sizeof lane->front.no_bank, &offset);
+    const uint64_t offset = *distance ? 0 : store_allocate(sizeof(struct counter_bank));
+    const struct counter_slot *counters = store_use(offset, sizeof lane->front.no_bank);
     intptr_t none = 0;
     if (counters && __atomic_compare_exchange_n(distance, &none,
                                                 (intptr_t)counters - (intptr_t)lane->front.no_bank,

@@ -48,6 +48,17 @@ void named_calls_begin(struct fold *fold, heap_ref stats)
     set_threshold(fold, stats);
 }
 
+void named_calls_clear(struct fold *fold, heap_ref stats)
+{
+    struct named_function *named = named_of(fold, stats);
+    named->off_cpu_ns = 0;
+    for (uint32_t i = 0; i < named->kept_count; i++)
+        named->kept[i].started_at = 0;
+    for (uint32_t i = 0; named->counters && i < fold->counter_count; i++)
+        durations_clear(fold, named->counters + i * (uint32_t)sizeof(struct function_stats));
+    set_threshold(fold, stats);
+}
+
 void named_calls_open(struct fold *fold)
 {
     fold->thread->update_off_cpu(fold);

@@ -7,6 +7,8 @@
 /* Sets up new statistics, named or not. */
 void named_calls_begin(struct fold *fold, heap_ref stats);
 
+void named_calls_clear(struct fold *fold, heap_ref stats);
+
 /* For a call that has just been put on the stack, at a live event. */
 void named_calls_open(struct fold *fold);
 

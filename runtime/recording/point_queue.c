@@ -46,6 +46,7 @@ static bool try_joining(struct joiner *joiner)
     if (__atomic_exchange_n(&joiner->is_busy, true, __ATOMIC_ACQUIRE))
         return false;
     struct lane *lane = joiner->lane;
+    joiner->join.reset_at = __atomic_load_n(&store_header()->reset_at, __ATOMIC_RELAXED);
     const uint64_t ticks = clock_ticks(store_header()->clock_source);
     __asm__ volatile("lfence" : : : "memory"); /* no queue is looked at before that moment */
     lane->recorder->sequence++;

@@ -182,15 +182,20 @@ bool store_claim(void *address, size_t size)
     return result == 0;
 }
 
-void *store_block(size_t size, uint64_t *offset)
+void *store_use(uint64_t offset, size_t size)
 {
-    *offset = store_allocate(size);
-    void *block = *offset ? store_map(*offset, size, NULL) : NULL;
+    void *block = offset ? store_map(offset, size, NULL) : NULL;
     if (block && !store_claim(block, size)) {
         system_unmap(block, size);
         return NULL;
     }
     return block;
+}
+
+void *store_block(size_t size, uint64_t *offset)
+{
+    *offset = store_allocate(size);
+    return store_use(*offset, size);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the atomic built-in writes through both */

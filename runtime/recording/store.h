@@ -24,7 +24,8 @@ uint64_t store_allocate(size_t size);
 /* Maps at `address`, replacing what is there, or anywhere if that is NULL. */
 void *store_map(uint64_t offset, size_t size, void *address);
 bool store_claim(void *address, size_t size);
-/* All three steps. */
+/* The last two steps, unless `offset` is 0; and all three. */
+void *store_use(uint64_t offset, size_t size);
 void *store_block(size_t size, uint64_t *offset);
 
 /* Puts the block at `offset` first in a list that other threads and processes add to. */

@@ -252,3 +252,24 @@ void groups_add_complete(struct join *join, heap_ref transaction)
     sample(join, group, transaction, duration);
     GROUP(group)->count++;
 }
+
+void groups_clear(struct join *join)
+{
+    struct join_state *state = join_state(join);
+    for (uint32_t i = 0; i < TRANSACTION_LIMIT; i++)
+        state->stray_points[i] = state->evicted[i] = state->early_returns[i] = 0;
+    for (heap_ref ref = state->groups; ref; ref = GROUP(ref)->next) {
+        struct transaction_group *group = GROUP(ref);
+        group->count = group->never_ended = group->never_began = group->sample_count = 0;
+        group->slow_threshold = group->slowest_count ? -1 : INT64_MAX;
+        for (uint32_t i = 0; i < group->slowest_count; i++)
+            record_at(join, ref, group->slowest, i)->is_filled = false;
+        for (uint32_t i = 0; i < group->point_count; i++) {
+            const heap_ref place = group->segments + i * (uint32_t)sizeof(struct segment_stats);
+            struct segment_stats *segment = FOLD_AT(join->fold, segment_stats, place);
+            durations_clear(join->fold, place);
+            segment->counted = 0;
+            memset(segment->counters, 0, sizeof segment->counters);
+        }
+    }
+}

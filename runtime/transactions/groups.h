@@ -16,6 +16,9 @@ static inline uint64_t groups_random(const struct join *join)
     return *random;
 }
 
+/* Forgets every transaction that has ended. */
+void groups_clear(struct join *join);
+
 /* Each takes an open transaction, and leaves it open. */
 void groups_add_complete(struct join *join, heap_ref transaction);
 void groups_add_unended(struct join *join, heap_ref transaction);

@@ -13,6 +13,7 @@ struct join {
     uint32_t point_cost; /* in time units */
     uint32_t counter_count;
     uint32_t slowest;
+    uint64_t reset_at; /* the header's */
 };
 
 static inline struct join_state *join_state(const struct join *join)

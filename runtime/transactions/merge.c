@@ -1,5 +1,7 @@
 #include "runtime/transactions/merge.h"
 
+#include "runtime/transactions/groups.h"
+
 #include <string.h>
 
 enum {
@@ -86,7 +88,8 @@ static bool offer(struct join *join, struct queue_reader **ready, struct queue_r
     return true;
 }
 
-void merge_queues(struct join *join, struct queue_reader *readers, uint64_t ticks, bool is_final)
+static void merge_until(struct join *join, struct queue_reader *readers, uint64_t ticks,
+                        bool is_final)
 {
     struct queue_reader *ready = NULL;
     for (; readers; readers = readers->next)
@@ -99,4 +102,14 @@ void merge_queues(struct join *join, struct queue_reader *readers, uint64_t tick
         if (!offer(join, &ready, earliest, ticks, is_final))
             return;
     }
+}
+
+void merge_queues(struct join *join, struct queue_reader *readers, uint64_t ticks, bool is_final)
+{
+    if (join->fold->state->reset_at != join->reset_at) {
+        merge_until(join, readers, join->reset_at, is_final);
+        groups_clear(join);
+        join->fold->state->reset_at = join->reset_at;
+    }
+    merge_until(join, readers, ticks, is_final);
 }
