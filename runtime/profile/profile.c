@@ -239,8 +239,6 @@ static void raise_to_a_cycle(struct profile_function *function)
 {
     const double cycle_ns = 0.2;
     const double least = cycle_ns * (double)function->timed;
-    function->is_self_estimated |= function->self_ns < least;
-    function->is_total_estimated |= function->total_ns < least;
     if (function->self_ns < least)
         function->self_ns = least;
     if (function->total_ns < function->self_ns)

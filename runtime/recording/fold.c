@@ -4,6 +4,7 @@
 #include "runtime/recording/call_tree.h"
 #include "runtime/recording/call_values.h"
 #include "runtime/recording/durations.h"
+#include "runtime/recording/long_calls.h"
 #include "runtime/recording/named_calls.h"
 #include "runtime/recording/parking.h"
 #include "runtime/system/syscall.h"
@@ -129,9 +130,14 @@ static bool pop(struct fold *fold, struct call_frame *frame)
 
 /* The calls that a sample stands for were all made in its window, which bounds how many of them
  * can have taken this long. That keeps one interrupted sample from being multiplied. */
-static uint32_t plausible_weight(const struct call_frame *frame, int64_t duration)
+static uint32_t plausible_weight(struct fold *fold, const struct call_frame *frame,
+                                 int64_t duration)
 {
     if (!(frame->flags & FRAME_PACED))
+        return 1;
+    /* The others of this length are found and timed, unless recursion hides them. */
+    if (duration >= FOUND_CALL_LENGTH && fold->thread &&
+        fold->thread->count_calls(fold, frame->function) == frame->call_number)
         return 1;
     const int64_t window = frame->window < 0 ? 0 : frame->window;
     if (duration <= 0 || (int128)duration * (frame->weight - 1) <= window)
@@ -180,7 +186,7 @@ static void close_top(struct fold *fold, int64_t now, bool is_lower_bound)
     struct call_frame frame;
     const bool is_recursive = pop(fold, &frame);
     const int64_t duration = now - frame.start;
-    const uint32_t weight = plausible_weight(&frame, duration);
+    const uint32_t weight = plausible_weight(fold, &frame, duration);
     const heap_ref ref = FOLD_AT(fold, call_node, frame.node)->stats;
     struct function_stats *stats = FOLD_AT(fold, function_stats, ref);
     if (frame.flags & FRAME_IS_CARRIED) {

@@ -150,6 +150,7 @@ static void finish_previous_thread(struct lane *lane)
         level->fold.state->signal_stack_size = 0;
         off_cpu_stop(&level->off_cpu);
         level->front.quiet_until = 0;
+        level->long_calls.count = 0;
         level->fold.tid = lane->owner;
         level->trace.writer.room = 0; /* a chunk holds one thread's calls */
     }

@@ -9,6 +9,7 @@
 #include "runtime/recording/counting.h"
 #include "runtime/recording/cpu_samples.h"
 #include "runtime/recording/fold.h"
+#include "runtime/recording/long_calls.h"
 #include "runtime/recording/off_cpu.h"
 #include "runtime/recording/pacing.h"
 #include "runtime/recording/point_queue.h"
@@ -31,6 +32,7 @@ struct lane {
     const struct stub_tls *owner_tls;
     struct ring ring;
     struct pacer pacer;
+    struct long_calls long_calls;
     struct cpu_samples cpu_samples;
     struct off_cpu off_cpu;
     struct thread_counters counters;

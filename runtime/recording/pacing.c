@@ -107,11 +107,8 @@ static uint32_t find_caller(const struct call_frame *frame, uintptr_t return_add
 }
 
 /* CPU samples put a sampled function into the tree, so its timed calls need no context. */
-static heap_ref home_if_sampled(struct lane *lane, uint32_t function)
+static heap_ref home_if_sampled(struct lane *lane, const struct counter_slot *slot)
 {
-    struct counter_slot *slot = lane_counter(lane, function);
-    if (!slot->home)
-        slot->home = call_tree_home(&lane->fold, function);
     if (!slot->home)
         return 0;
     /* Its statistics lie just before it, and are almost never in the cache. */
@@ -132,8 +129,11 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
         cpu_samples_start(&lane->cpu_samples);
 
     const bool has_cpu_samples = lane->cpu_samples.page != NULL;
+    if (pacer->spacing || pacer->untimed_calls)
+        long_calls_look(lane, stack_pointer, now);
+    struct counter_slot *slot = lane_counter(lane, function);
     const heap_ref node =
-        has_cpu_samples && !fold_top(fold)->anchor ? home_if_sampled(lane, function) : 0;
+        has_cpu_samples && !fold_top(fold)->anchor ? home_if_sampled(lane, slot) : 0;
     struct call_frame *frame =
         fold_entry(fold, function, (uint32_t)(uintptr_t)stack_pointer, now, node);
     if (!frame)
@@ -151,24 +151,37 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
     if (!has_cpu_samples && skipped)
         fold_remove_overhead(fold, frame - 1,
                              (int64_t)skipped * store_header()->costs.counted_call);
-    return choose_skip(pacer, stats, frame);
+    const uint32_t skip = choose_skip(pacer, stats, frame);
+    if (skip && !slot->home)
+        slot->home = call_tree_home(fold, function);
+    return skip;
 }
 
 /* A hot function that now and then does something long is rarely timed when it does. But the long
  * callee is, and its return address says whose time that was. */
-void pacing_leave(struct lane *lane, const uint64_t *stack_pointer, int64_t now)
+static void credit_caller(struct fold *fold, const struct call_frame *ended, uint32_t caller)
 {
-    struct fold *fold = &lane->fold;
-    const struct call_frame *frame = fold_top(fold);
-    const int64_t duration = now - frame->start;
-    if (!lane->pacer.untimed_calls || frame->flags & FRAME_ROOT ||
-        frame->stack != (uint32_t)(uintptr_t)stack_pointer ||
-        duration < lane->pacer.typical_cost * LONG_CALL_COSTS)
-        return;
-    const uint32_t caller = find_caller(frame, *stack_pointer);
-    const heap_ref home = caller == frame[-1].function || caller == frame->function
+    const heap_ref home = caller == fold_top(fold)->function || caller == ended->function
                               ? 0
                               : call_tree_home(fold, caller);
     if (home && !fold_stats_of(fold, home)->open)
-        fold_stats_of(fold, home)->long_callees += duration;
+        fold_stats_of(fold, home)->long_callees += fold->state->last - ended->start;
+}
+
+void pacing_leave(struct lane *lane, uint32_t site, const uint64_t *stack_pointer, int64_t now)
+{
+    struct fold *fold = &lane->fold;
+    const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
+    const struct call_frame *frame = fold_top(fold);
+    if (!lane->pacer.untimed_calls || frame->flags & FRAME_ROOT || frame->stack != stack ||
+        now - frame->start < lane->pacer.typical_cost * LONG_CALL_COSTS) {
+        fold_event(fold, site, stack, now);
+        return;
+    }
+    const struct call_frame ended = *frame;
+    const uint32_t caller = find_caller(frame, *stack_pointer);
+    fold_event(fold, site, stack, now);
+    if (now - ended.start >= LOOK_INTERVAL)
+        long_calls_look_behind(lane, stack_pointer, &ended);
+    credit_caller(fold, &ended, caller);
 }

@@ -28,7 +28,7 @@ struct lane;
 uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stack_pointer,
                       int64_t now);
 
-/* Call it before the exit is folded. */
-void pacing_leave(struct lane *lane, const uint64_t *stack_pointer, int64_t now);
+/* Folds a return. */
+void pacing_leave(struct lane *lane, uint32_t site, const uint64_t *stack_pointer, int64_t now);
 
 #endif

@@ -11,6 +11,8 @@
 #include <sys/uio.h>
 
 enum {
+    /* The kernel keeps other mappings further than this from the first stack. */
+    FIRST_STACK_BYTES = 1024 * 1024,
     LEAST_STACK_COPY = 1024,
     LARGEST_STACK_COPY = 64 * 1024,
     STACK_BYTES_PER_THREAD = 16 * 1024 * 1024,
@@ -54,7 +56,7 @@ static int64_t check_errand(void *unused)
 
 void peek_prepare(void)
 {
-    if (!is_prepared && SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) > 0)
+    if (!is_prepared && !is_forbidden && SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) > 0)
         is_forbidden = system_errand(check_errand, NULL) != 0;
     is_prepared = true;
 }
@@ -62,6 +64,19 @@ void peek_prepare(void)
 void peek_forbid(void)
 {
     is_forbidden = true;
+}
+
+uint64_t peek_stack_word(uintptr_t known, uintptr_t address)
+{
+    const bool is_in_first_stack =
+        first_stack_top - known < FIRST_STACK_BYTES && address < first_stack_top;
+    if (address % sizeof(uint64_t))
+        return VALUE_UNREADABLE;
+    if (is_in_first_stack || known / PAGE_BYTES == address / PAGE_BYTES)
+        return *(const uint64_t *)address;
+    if (!store_is_sandboxed())
+        peek_prepare();
+    return peek_word(address);
 }
 
 void peek_text(struct fold *fold, uint32_t stack, uint32_t value, uintptr_t address)

@@ -17,6 +17,9 @@ size_t peek_bytes(void *to, uintptr_t from, size_t size);
 /* The word at the address, or VALUE_UNREADABLE. */
 uint64_t peek_word(uintptr_t address);
 
+/* The same, but cheaper on the stack that `known` is in, where it lies above that. */
+uint64_t peek_stack_word(uintptr_t known, uintptr_t address);
+
 /* Sets a value of the innermost call to the string at `address`. */
 void peek_text(struct fold *fold, uint32_t stack, uint32_t value, uintptr_t address);
 

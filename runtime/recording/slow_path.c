@@ -231,8 +231,8 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
         /* Calibration has the stubs of a named function, and nothing else of one. */
         lane->fold.has_met_named_call = site == site_make(FUNCTION_ID_NONE, EVENT_ENTRY);
         if (site_kind(site) == EVENT_RETURN)
-            pacing_leave(lane, stack_pointer, now);
-        if (counter && lane == visit->own)
+            pacing_leave(lane, site, stack_pointer, now);
+        else if (counter && lane == visit->own)
             untimed_calls = pacing_enter(lane, site_function(site), stack_pointer, now);
         else
             fold_event(&lane->fold, site, stack, now);

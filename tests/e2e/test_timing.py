@@ -1,4 +1,5 @@
 """PROBE_TIMING: which calls are timed, and how reports say so. Counts are always exact."""
+import re
 import subprocess
 
 import pytest
@@ -45,6 +46,20 @@ def test_sampled_function_is_timed_again_once_it_turns_slow(build, sandbox):
     assert (short["calls"], both["calls"] - short["calls"]) == (2_000_000, 50_000)
     assert short["timed"] < short["calls"] / 10
     assert both["timed"] - short["timed"] > 25_000
+
+
+@pytest.mark.parametrize("where", [[], ["thread"]], ids=["first thread", "later thread"])
+def test_rare_long_calls_of_a_sampled_function_are_found(build, sandbox, toolchain, where):
+    result = sandbox.compare(build("durations/rare.c", toolchain=toolchain), *where)
+    report = sandbox.report()
+    report.assert_counts(result.calls)
+    mean_long_ns = int(re.search(r"mean long ns (\d+)", result.stderr)[1])
+    for name in ("wrapper", "statement", "execute"):
+        row = report.row(name)
+        assert row["estimated"] and not row["unwound"] and not row["unfinished"]
+        # The program's own figure includes the probes in the short calls.
+        assert row["max_ns"] > mean_long_ns / 4, name
+        assert row["total_ns"] > 6 * mean_long_ns / 4, name
 
 
 def test_counting_leaves_every_time_null(build, sandbox):

@@ -1,0 +1,107 @@
+#include "runtime/recording/long_calls.h"
+
+#include "runtime/recording/code_map.h"
+#include "runtime/recording/lane.h"
+#include "runtime/recording/peek.h"
+
+/* The latest call of a function that passes untimed. Its `function` is none if there is no such. */
+static struct sighting latest_call(struct lane *lane, uint32_t function, int64_t start)
+{
+    const bool has_bank = lane->front.bank_distances[function / COUNTER_BANK_SLOTS] != 0;
+    const struct counter_slot *slot = has_bank ? lane_counter(lane, function) : NULL;
+    if (function == FUNCTION_ID_NONE || !slot || !slot->home)
+        return (struct sighting){.function = FUNCTION_ID_NONE};
+    return (struct sighting){.call_number = call_counter_calls(slot->counter),
+                             .start = start,
+                             .long_callees = fold_stats_of(&lane->fold, slot->home)->long_callees,
+                             .function = function,
+                             .stack = slot->latest_stack + COUNTER_STUB_DEPTH};
+}
+
+static void walk(struct lane *lane, const uint64_t *stack_pointer, int64_t start,
+                 struct long_calls *found)
+{
+    const struct call_frame *top = fold_top(&lane->fold);
+    uintptr_t place = (uintptr_t)stack_pointer;
+    struct call_site site = code_map_call_site(*stack_pointer);
+    for (found->count = 0; found->count < SIGHTING_LIMIT - 1;) {
+        const struct sighting caller = latest_call(lane, site.caller, start);
+        /* After recursion, the latest call is a deeper one that has ended. */
+        const int32_t distance = (int32_t)(caller.stack - (uint32_t)place);
+        if (caller.function == FUNCTION_ID_NONE || distance <= 0 ||
+            (!(top->flags & FRAME_ROOT) && (int32_t)(top->stack - caller.stack) <= 0))
+            return;
+        site = code_map_call_site(peek_stack_word(place, place + (uintptr_t)distance));
+        place += (uintptr_t)distance;
+        found->seen[found->count++] = caller;
+        struct sighting jumper = latest_call(lane, site.callee, start);
+        jumper.has_left = true;
+        if (jumper.function != caller.function && jumper.function != FUNCTION_ID_NONE &&
+            jumper.stack == caller.stack)
+            found->seen[found->count++] = jumper;
+    }
+}
+
+/* Takes the earlier start, if the call has been seen before. */
+static bool recognise(const struct long_calls *calls, struct sighting *call)
+{
+    for (const struct sighting *seen = calls->seen; seen < calls->seen + calls->count; seen++) {
+        if (seen->function == call->function && seen->stack == call->stack &&
+            seen->call_number == call->call_number) {
+            call->start = seen->start < call->start ? seen->start : call->start;
+            call->long_callees = seen->long_callees;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Its time since `start` has been charged to the frame below, unless CPU samples have moved it. */
+static bool adopt(struct lane *lane, const struct sighting *call, bool moves_self)
+{
+    struct fold *fold = &lane->fold;
+    const struct call_frame below = *fold_top(fold);
+    const bool is_tail_called = below.stack == call->stack && !(below.flags & FRAME_ROOT);
+    const struct call_frame frame = {.start = call->start > below.start ? call->start : below.start,
+                                     .stack = call->stack,
+                                     .function = call->function,
+                                     .flags = FRAME_PACED |
+                                              (is_tail_called ? FRAME_TAIL_CALLED : 0) |
+                                              (call->has_left ? FRAME_LEFT : 0),
+                                     .chain_length = 1,
+                                     .weight = 1,
+                                     .call_number = call->call_number};
+    if (!fold_adopt(fold, &frame))
+        return false;
+    fold_stats_of(fold, fold_top(fold)->node)->long_callees = call->long_callees;
+    if (moves_self && !lane->cpu_samples.page)
+        fold_move_self(fold, below.node, fold_top(fold)->node, fold->state->last - frame.start);
+    return true;
+}
+
+void long_calls_look(struct lane *lane, const uint64_t *stack_pointer, int64_t now)
+{
+    struct long_calls *calls = &lane->long_calls;
+    if (now - calls->looked_at < LOOK_INTERVAL)
+        return;
+    struct long_calls found = {.looked_at = now};
+    walk(lane, stack_pointer, now - LOOK_INTERVAL / 2, &found);
+    fold_advance(&lane->fold, now);
+    while (found.count && recognise(calls, &found.seen[found.count - 1]) &&
+           adopt(lane, &found.seen[found.count - 1], true))
+        found.count--;
+    *calls = found;
+}
+
+void long_calls_look_behind(struct lane *lane, const uint64_t *stack_pointer,
+                            const struct call_frame *ended)
+{
+    struct long_calls found;
+    walk(lane, stack_pointer, ended->start, &found);
+    while (found.count--) {
+        recognise(&lane->long_calls, &found.seen[found.count]);
+        if (!adopt(lane, &found.seen[found.count],
+                   ended->flags & FRAME_PACED && ended->caller != FUNCTION_ID_NONE))
+            return;
+    }
+}
