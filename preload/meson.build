@@ -35,4 +35,5 @@ preload_cli_sources = files(
   'cli/run.c',
   'cli/selector_source.c',
   'cli/stat.c',
+  'cli/transaction_flags.c',
 )

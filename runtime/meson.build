@@ -44,6 +44,8 @@ runtime_live_sources = fold_sources + files(
 
 runtime_offline_sources = fold_sources + files(
   'profile/block_list.c',
+  'profile/counts.c',
+  'profile/counts_reader.c',
   'profile/distribution.c',
   'profile/join_rest.c',
   'profile/live_copy.c',
@@ -54,6 +56,7 @@ runtime_offline_sources = fold_sources + files(
   'profile/reader.c',
   'profile/recorder_copy.c',
   'profile/recorder_reader.c',
+  'profile/route_shaping.c',
   'profile/run_folder.c',
   'profile/sealing.c',
   'profile/slow_call_reader.c',
@@ -64,6 +67,7 @@ runtime_offline_sources = fold_sources + files(
   'profile/trace_sources.c',
   'profile/transaction.c',
   'profile/transaction_reader.c',
+  'profile/transaction_selection.c',
   'profile/value_reader.c',
   'profile/warnings.c',
   'stacks/code_file.c',

@@ -1,6 +1,7 @@
 #include "preload/cli/commands.h"
 #include "preload/cli/messages.h"
 #include "preload/cli/reading.h"
+#include "preload/cli/transaction_flags.h"
 #include "runtime/profile/trace.h"
 #include "runtime/reports/histogram.h"
 #include "runtime/reports/units.h"
@@ -23,9 +24,9 @@ struct chosen {
 
 static int print_help(void)
 {
-    puts("Usage: probe latency FUNCTION [RUN...] [FLAGS]\n\n"
-         "Shows a histogram of a function's calls. FUNCTION is a selector, and all that it\n"
-         "matches is merged. Times are microseconds.\n\n"
+    puts("Usage: probe latency FUNCTION|TRANSACTION [RUN...] [FLAGS]\n\n"
+         "Shows a histogram of a function's calls, or of transactions. FUNCTION is a selector,\n"
+         "and all that it matches is merged. Times are microseconds.\n\n"
          "  -n, --use-nsec    times are nanoseconds\n"
          "  --bucket-range N  rows of equal width, in place of rows that double\n"
          "  --min-latency N   where the first row ends (default: the range)\n"
@@ -33,6 +34,7 @@ static int print_help(void)
          "  --hide-empty      leave out the rows with no calls\n"
          "  --pid PID         only this process\n"
          "  --tid TID         only this thread");
+    transaction_flags_print_help();
     return command_close_output(stdout, "the output");
 }
 
@@ -74,8 +76,7 @@ static bool fill_exactly(struct histogram *histogram, const struct profile *prof
                                          .context = histogram}));
     if (histogram->total == chosen->durations.count)
         return true;
-    memset(histogram->counts, 0, histogram->row_count * sizeof *histogram->counts);
-    histogram->total = 0;
+    histogram_clear(histogram);
     return false;
 }
 
@@ -130,9 +131,50 @@ static void show(const struct profile *profile, struct histogram *histogram, con
         write_notes(&chosen, is_exact);
     else
         explain_absence(profile, &chosen, name);
-    ARRAY_EACH (warning, profile->warnings)
-        message_print("%s", *warning);
     free(chosen.durations.bins.items);
+}
+
+/* A function of the same name comes first. */
+static bool names_transaction(const struct profile *profile, const char *name)
+{
+    ARRAY_EACH (function, profile->called)
+        if (strcmp((*function)->name, name) == 0)
+            return false;
+    uint64_t selected = 0;
+    ARRAY_EACH (module, profile->modules)
+        selected += (*module)->selected;
+    ARRAY_EACH (transaction, profile->transactions)
+        if (!selected || strcmp((*transaction)->name, name) == 0)
+            return true;
+    return false;
+}
+
+static void show_transactions(const struct profile *profile, struct histogram *histogram,
+                              bool hides_empty)
+{
+    struct distribution durations = {.min = NAN, .max = NAN};
+    uint64_t incomplete = 0;
+    bool is_estimated = false;
+    ARRAY_EACH (transaction, profile->transactions) {
+        const struct profile_category *overall = (*transaction)->overall;
+        distribution_merge(&durations, &overall->durations);
+        incomplete += overall->never_ended + overall->never_began;
+        is_estimated |= overall->is_estimated;
+        ARRAY_EACH (category, (*transaction)->categories)
+            ARRAY_EACH (route, (*category)->routes)
+                ARRAY_EACH (sample, (*route)->samples)
+                    histogram_add(histogram, sample->ns);
+    }
+    if (histogram->total != durations.count) {
+        histogram_clear(histogram);
+        histogram_fill(histogram, &durations, durations.count);
+    }
+    histogram_write(stdout, histogram, &durations, hides_empty);
+    if (is_estimated)
+        puts("\n# ~ Estimated from a sample of the transactions.");
+    if (incomplete)
+        printf("\n# Left out: %s incomplete.\n", units_count(incomplete).text);
+    free(durations.bins.items);
 }
 
 int command_latency(int argc, char **argv)
@@ -144,10 +186,12 @@ int command_latency(int argc, char **argv)
                                           {"hide-empty", no_argument, NULL, 'e'},
                                           {"pid", required_argument, NULL, 'p'},
                                           {"tid", required_argument, NULL, 't'},
+                                          TRANSACTION_FLAGS,
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct histogram_scale scale = {0};
     bool hides_empty = false;
+    struct transaction_selection selection = EVERY_TRANSACTION;
     struct profile profile;
     profile_begin(&profile);
     for (int flag = 0; (flag = command_next_flag(argc, argv, ":nh", flags)) != -1;) {
@@ -165,15 +209,26 @@ int command_latency(int argc, char **argv)
             profile.only_tid = (int32_t)reading_number("--tid", optarg, 1, INT32_MAX);
         scale.is_in_ns |= flag == 'n';
         hides_empty |= flag == 'e';
+        transaction_flags_take(&selection, flag, optarg);
     }
-    if (optind == argc)
-        message_fail("latency needs a function: probe latency FUNCTION [RUN]");
+    if (optind == argc && !selection.names.count)
+        message_fail("latency needs a function or a transaction: probe latency FUNCTION [RUN]");
     struct histogram histogram;
     message_fail_if(histogram_begin(&histogram, scale));
     profile.wants_uncalled = true;
-    reading_load(&profile, argv + optind + 1, argc - optind - 1);
-    reading_filter(&profile, 1, argv[optind]);
-    show(&profile, &histogram, argv[optind], hides_empty);
+    const char *name = selection.names.count ? NULL : argv[optind++];
+    reading_load(&profile, argv + optind, argc - optind);
+    if (name && (transaction_selection_is_set(&selection) || names_transaction(&profile, name)))
+        transaction_flags_take(&selection, FLAG_TXN, name);
+    if (selection.names.count) {
+        transaction_flags_apply(&selection, &profile, 1);
+        show_transactions(&profile, &histogram, hides_empty);
+    } else {
+        reading_filter(&profile, 1, name);
+        show(&profile, &histogram, name, hides_empty);
+    }
+    ARRAY_EACH (warning, profile.warnings)
+        message_print("%s", *warning);
     histogram_free(&histogram);
     profile_free(&profile);
     return command_close_output(stdout, "the output");

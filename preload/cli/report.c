@@ -2,6 +2,7 @@
 #include "preload/cli/messages.h"
 #include "preload/cli/options.h"
 #include "preload/cli/reading.h"
+#include "preload/cli/transaction_flags.h"
 #include "runtime/reports/view.h"
 
 #include <unistd.h>
@@ -12,6 +13,7 @@ struct request {
     struct listing listing;
     const char *filter;
     const char *output;
+    struct transaction_selection selection;
 };
 
 static int print_help(void)
@@ -45,6 +47,7 @@ static int print_help(void)
                key == SORT_KEYS - 1 ? "\n"
                : key == SORT_P50    ? ",\n                      "
                                     : ", ");
+    transaction_flags_print_help();
     return command_close_output(stdout, "the output");
 }
 
@@ -80,19 +83,14 @@ static void check(const struct request *request)
 /* Returns false if help is wanted. */
 static bool read_flags(int argc, char **argv, struct request *request, struct profile *profile)
 {
-    static const struct option flags[] = {{"format", required_argument, NULL, 'f'},
-                                          {"output", required_argument, NULL, 'o'},
-                                          {"pid", required_argument, NULL, 'p'},
-                                          {"tid", required_argument, NULL, 't'},
-                                          {"view", required_argument, NULL, 'v'},
-                                          {"filter", required_argument, NULL, 'F'},
-                                          {"callers", required_argument, NULL, 'c'},
-                                          {"callees", required_argument, NULL, 'C'},
-                                          {"top", required_argument, NULL, 'n'},
-                                          {"depth", required_argument, NULL, 'd'},
-                                          {"sort", required_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option flags[] = {
+        {"format", required_argument, NULL, 'f'},  {"output", required_argument, NULL, 'o'},
+        {"pid", required_argument, NULL, 'p'},     {"tid", required_argument, NULL, 't'},
+        {"view", required_argument, NULL, 'v'},    {"filter", required_argument, NULL, 'F'},
+        {"callers", required_argument, NULL, 'c'}, {"callees", required_argument, NULL, 'C'},
+        {"top", required_argument, NULL, 'n'},     {"depth", required_argument, NULL, 'd'},
+        {"sort", required_argument, NULL, 's'},    TRANSACTION_FLAGS,
+        {"help", no_argument, NULL, 'h'},          {0}};
     const char *sort = NULL;
     for (int flag = 0; (flag = command_next_flag(argc, argv, ":o:h", flags)) != -1;) {
         const char *problem = NULL;
@@ -131,7 +129,8 @@ static bool read_flags(int argc, char **argv, struct request *request, struct pr
             sort = optarg;
             break;
         default:
-            return false;
+            if (!transaction_flags_take(&request->selection, flag, optarg))
+                return false;
         }
     }
     request->listing.sort = sort ? choose_sort(sort, request->view) : SORT_DEFAULT;
@@ -141,7 +140,9 @@ static bool read_flags(int argc, char **argv, struct request *request, struct pr
 
 int command_report(int argc, char **argv)
 {
-    struct request request = {.format = report_formats, .listing = {.depth = LISTING_ALL}};
+    struct request request = {.format = report_formats,
+                              .listing = {.depth = LISTING_ALL},
+                              .selection = EVERY_TRANSACTION};
     struct profile profile;
     profile_begin(&profile);
     if (!read_flags(argc, argv, &request, &profile))
@@ -153,12 +154,15 @@ int command_report(int argc, char **argv)
     reading_load(&profile, argv + optind, argc - optind);
     if (request.filter)
         reading_filter(&profile, 1, request.filter);
+    transaction_flags_apply(&request.selection, &profile, 1);
 
     FILE *file = reading_open_output(request.output);
     if (request.format->is_binary && isatty(fileno(file)))
         message_fail("%s is a binary format: give -o FILE, or redirect the output",
                      request.format->name);
     message_fail_if(view_write(file, &profile, view, request.format, request.listing));
+    if (request.format->write_notes)
+        request.format->write_notes(stderr, &profile);
     profile_free(&profile);
     return reading_close_output(file, request.output);
 }

@@ -46,6 +46,7 @@ enum counter_reason {
     COUNTER_NO_TSC_RATE,
     COUNTER_UNSUPPORTED_IN_FILE,
     COUNTER_UNCOUNTED_IN_FILE,
+    COUNTER_NO_SPAN,
     COUNTER_REASON_COUNT,
 };
 
@@ -69,7 +70,7 @@ static inline bool counter_spec_is_clock(const struct counter_spec *spec)
 
 struct counter_list {
     uint32_t count;
-    uint32_t reserved;
+    uint32_t processor_kind; /* that the names were looked up for */
     struct counter_spec specs[COUNTER_LIMIT];
 };
 

@@ -90,7 +90,7 @@ static double term_value(struct metric *metric, const struct metric_term *term,
             is_event(reading, term->event, kind))
             input = reading;
     if (input && !input->reason) {
-        metric->is_estimate |= counter_reading_is_estimate(input);
+        metric->is_estimate |= counter_reading_is_estimate(input) || input->is_lower_bound;
         return term->factor * input->value;
     }
     if (!*metric->reason && input)

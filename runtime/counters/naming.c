@@ -175,6 +175,7 @@ void counter_list_parse(struct counter_list *list, const char *request, enum pro
 {
     struct naming naming = {
         .list = list, .kind = kind, .default_modes = COUNTER_BOTH_MODES, .problems = problems};
+    list->processor_kind = kind;
     char *copy = xstrdup(request);
     char *text = text_trim(copy);
     if (*text == '@')

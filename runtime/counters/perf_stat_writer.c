@@ -20,7 +20,7 @@ static const char *unit_of(const struct counter_reading *reading)
 static struct short_text value_of(const struct counter_reading *reading, bool is_for_people)
 {
     struct short_text out = {""};
-    const char *mark = is_for_people && counter_reading_is_estimate(reading) ? "~" : "";
+    const char *mark = is_for_people ? counter_reading_mark(reading) : "";
     if (reading->reason)
         snprintf(out.text, sizeof out.text, "%s", counter_reason_status(reading->reason));
     else if (*reading->unit)

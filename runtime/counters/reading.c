@@ -47,6 +47,8 @@ static const struct {
                                                   "was written; run probe events there"},
     [COUNTER_UNCOUNTED_IN_FILE] = {UNCOUNTED, "the event never ran while the file was written; "
                                               "measure for longer, or with fewer events"},
+    [COUNTER_NO_SPAN] = {UNCOUNTED, "it was never read at both a start and an end on one thread, "
+                                    "as when calls are only counted or never return"},
 };
 
 static enum counter_reason reason_for(const struct counter_value *value, double tsc_hz)
@@ -68,6 +70,7 @@ struct counter_reading counter_reading_make(const struct counter_spec *spec,
                                       .unit = counter_spec_is_clock(spec) ? "ns" : "",
                                       .value = NAN,
                                       .running_share = 1,
+                                      .parts = 1,
                                       .reason = reason_for(value, tsc_hz),
                                       .modes = spec->modes};
     if (reading.reason)
@@ -87,6 +90,28 @@ struct counter_reading counter_reading_make(const struct counter_spec *spec,
     return reading;
 }
 
+void counter_reading_add(struct counter_reading *sum, const struct counter_reading *part)
+{
+    const uint64_t parts = sum->parts + part->parts;
+    if (!part->parts)
+        return;
+    if (!sum->parts || (part->reason && !sum->reason)) {
+        *sum = *part;
+    } else if (!sum->reason) {
+        const double enabled_ns =
+            sum->running_ns / sum->running_share + part->running_ns / part->running_share;
+        sum->value += part->value;
+        sum->running_ns += part->running_ns;
+        sum->is_scaled |= part->is_scaled;
+        sum->running_share = sum->is_scaled ? sum->running_ns / enabled_ns : 1;
+        sum->modes = part->is_user_only ? COUNTER_USER : sum->modes;
+        sum->is_sampled |= part->is_sampled;
+        sum->is_user_only |= part->is_user_only;
+        sum->is_lower_bound |= part->is_lower_bound;
+    }
+    sum->parts = parts;
+}
+
 bool counter_reading_is_time(const struct counter_reading *reading)
 {
     return strcmp(reading->unit, "ns") == 0;
@@ -95,6 +120,11 @@ bool counter_reading_is_time(const struct counter_reading *reading)
 bool counter_reading_is_estimate(const struct counter_reading *reading)
 {
     return reading->is_scaled || reading->is_approximate || reading->is_sampled;
+}
+
+const char *counter_reading_mark(const struct counter_reading *reading)
+{
+    return reading->is_lower_bound ? ">" : counter_reading_is_estimate(reading) ? "~" : "";
 }
 
 static char *add_clause(char *note, bool applies, const char *clause)
@@ -114,6 +144,8 @@ char *counter_reading_note(const struct counter_reading *reading)
     note = add_clause(note, reading->is_approximate, "approximate: the nearest generic event");
     note = add_clause(note, reading->is_sampled,
                       "estimated: the kernel tells user from kernel time at its timer tick");
+    note = add_clause(note, reading->is_lower_bound,
+                      "a lower bound: some of it was not counted to its end");
     return add_clause(note, reading->is_user_only,
                       "user mode only: set kernel.perf_event_paranoid to 1 to add the kernel");
 }

@@ -13,6 +13,7 @@ struct counter_reading {
     double value;       /* scaled; NAN exactly when there is a reason */
     double running_ns;
     double running_share; /* from 0 to 1 */
+    uint64_t parts;       /* how many processes, calls or segments it is the sum of */
     enum counter_source source;
     enum counter_reason reason;
     enum counter_modes modes; /* those that were counted */
@@ -20,6 +21,7 @@ struct counter_reading {
     bool is_approximate;      /* the event only resembles what the name means */
     bool is_sampled;          /* user and kernel time were told apart at the timer tick */
     bool is_user_only;        /* the kernel's share was asked for too, but is not permitted */
+    bool is_lower_bound;      /* a part of what it stands for was not counted */
 };
 
 typedef ARRAY_OF(struct counter_reading) reading_array;
@@ -28,8 +30,13 @@ typedef ARRAY_OF(struct counter_reading) reading_array;
 struct counter_reading counter_reading_make(const struct counter_spec *spec,
                                             const struct counter_value *value, double tsc_hz);
 
+/* A sum of no parts takes the part's place. One with a part that has no value has none. */
+void counter_reading_add(struct counter_reading *sum, const struct counter_reading *part);
+
 bool counter_reading_is_time(const struct counter_reading *reading);
 bool counter_reading_is_estimate(const struct counter_reading *reading);
+/* "~" for an estimate, ">" for a lower bound, or "". */
+const char *counter_reading_mark(const struct counter_reading *reading);
 
 /* The reason, or what qualifies the value, in words. NULL if nothing does. The caller frees it. */
 char *counter_reading_note(const struct counter_reading *reading);

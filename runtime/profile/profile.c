@@ -43,6 +43,10 @@ static void module_free(struct profile_module *module)
         free(function->reason);
         free(function->durations.bins.items);
         slow_calls_free(&function->slowest);
+        ARRAY_EACH (calls, function->counts_per_call)
+            free(calls->bins.items);
+        free(function->counts_per_call.items);
+        free(function->counters.items);
         free(function);
         function = next;
     }
@@ -354,7 +358,19 @@ void profile_settle(struct profile *profile)
     ARRAY_SORT(profile->processes, compare_starts);
     settle_contexts(profile);
     warnings_settle(profile);
-    transactions_settle(&profile->transactions, profile->slowest_count, &profile->warnings);
+    counts_settle(profile);
+    ARRAY_EACH (transaction, profile->transactions) {
+        transaction_summarise(*transaction, profile->slowest_count, profile->counts);
+        transaction_add_warnings(*transaction, &profile->warnings);
+    }
+}
+
+const char *profile_command_of(const struct profile *profile, int32_t pid)
+{
+    const char *command = NULL;
+    ARRAY_EACH (process, profile->processes)
+        command = process->pid == pid ? process->command : command;
+    return command;
 }
 
 void profile_free(struct profile *profile)
@@ -382,5 +398,6 @@ void profile_free(struct profile *profile)
     free(profile->skipped.items);
     trace_sources_free(profile->traces);
     transaction_array_free(&profile->transactions);
+    counts_free(profile->counts);
     warnings_free(profile);
 }

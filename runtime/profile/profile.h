@@ -4,6 +4,7 @@
 #define RUNTIME_PROFILE_PROFILE_H
 
 #include "runtime/profile/catalog.h"
+#include "runtime/profile/counts.h"
 #include "runtime/profile/distribution.h"
 #include "runtime/profile/machine.h"
 #include "runtime/profile/slow_call.h"
@@ -67,7 +68,9 @@ struct profile_function {
     double off_cpu_ns;      /* the part of its total for which its thread was not running */
     double context_self_ns; /* the sum over its contexts, while they are settled */
     struct distribution durations;
-    slow_call_array slowest; /* the slowest first */
+    slow_call_array slowest;                       /* the slowest first */
+    reading_array counters;                        /* if it is named */
+    ARRAY_OF(struct distribution) counts_per_call; /* of each of those that has a value */
     struct spread spreads[SPREAD_MEASURES];
     bool has_pending_spread;
     const struct profile_function *whole; /* if this is only a thread's or a process's share */
@@ -156,6 +159,7 @@ struct profile {
     function_array skipped;           /* by module and address */
     struct profile_context *contexts; /* parents come before their children */
     struct trace_sources *traces;
+    struct profile_counts *counts; /* NULL unless counters were asked for */
     transaction_array transactions;
     uint32_t slowest_count; /* that each route keeps */
     string_array warnings;
@@ -187,6 +191,8 @@ void profile_close_process(struct profile *profile, struct process_id process);
 
 /* Once everything is added: sorts, and works out the remaining warnings. */
 void profile_settle(struct profile *profile);
+/* The last that the process ran, or NULL. */
+const char *profile_command_of(const struct profile *profile, int32_t pid);
 void profile_free(struct profile *profile);
 
 #endif

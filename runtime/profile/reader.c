@@ -1,5 +1,6 @@
 #include "runtime/profile/reader.h"
 
+#include "runtime/profile/counts_reader.h"
 #include "runtime/profile/recorder_reader.h"
 #include "runtime/support/names.h"
 
@@ -165,6 +166,7 @@ static bool read_process(struct reader *reader, const struct process_block *proc
     free(command);
     source->process = process;
     source->command = added.command;
+    counts_reader_add_process(source);
     const uint32_t recorders =
         read_catalogs(reader, process->catalogs)
             ? read_recorders(reader, (struct process_id){added.pid, added.rank})

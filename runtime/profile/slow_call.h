@@ -2,7 +2,7 @@
 #ifndef RUNTIME_PROFILE_SLOW_CALL_H
 #define RUNTIME_PROFILE_SLOW_CALL_H
 
-#include "runtime/support/array.h"
+#include "runtime/counters/reading.h"
 
 #include <stdbool.h>
 
@@ -37,6 +37,7 @@ struct slow_call {
     double at_ns;      /* when it began, from the start of its program */
     int32_t pid;
     int32_t tid;
+    reading_array counters;
     ARRAY_OF(struct call_value) values;
     ARRAY_OF(struct stack_frame) stack; /* from its caller outwards; empty if it was not captured */
     bool is_stack_cut;                  /* the outer frames are missing */

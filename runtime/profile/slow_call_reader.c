@@ -1,5 +1,6 @@
 #include "runtime/profile/slow_call_reader.h"
 
+#include "runtime/profile/counts_reader.h"
 #include "runtime/profile/value_reader.h"
 #include "runtime/stacks/stack_names.h"
 
@@ -54,6 +55,9 @@ static struct slow_call read_call(const struct source *source, const struct fold
     if (names->count)
         value_reader_read(has_values ? FOLD_AT(fold, call_values, kept->values) : NULL, names,
                           ARRAY_EXTEND(call.values, names->count));
+    if (has_values && FOLD_AT(fold, call_values, kept->values)->has_counters)
+        counts_reader_add_spans(source, &call.counters,
+                                FOLD_AT(fold, call_values, kept->values)->counters, 1);
     if (fold_holds(fold, kept->stack, sizeof(struct kept_stack))) {
         const struct kept_stack *stack = FOLD_AT(fold, kept_stack, kept->stack);
         if (fold_holds(fold, kept->stack, sizeof *stack + stack->size))
@@ -74,6 +78,7 @@ static void free_call(struct slow_call *call)
         free(frame->module);
         free(frame->source);
     }
+    free(call->counters.items);
     free(call->values.items);
     free(call->stack.items);
     free(call->inside.items);
@@ -104,6 +109,7 @@ void slow_call_reader_add(const struct source *source, const struct fold *fold,
     if (!function)
         return;
     const struct named_function *named = FOLD_AT(fold, named_function, stats->named);
+    counts_reader_add_function(source, fold, named, function);
     const double off_cpu_ns = fmin((double)named->off_cpu_ns,
                                    source_ns(source, (double)(stats->sum - stats->recursive_sum)));
     if (!fold->state->is_off_cpu_unknown && stats->min != INT64_MAX) {

@@ -13,6 +13,14 @@ struct known_catalog {
     UT_hash_handle hh;
 };
 
+/* By a counter's place in the file's list. */
+struct process_counting {
+    uint32_t count;
+    uint32_t indexes[COUNTER_LIMIT];              /* in the profile's list */
+    struct counter_reading states[COUNTER_LIMIT]; /* its source and marks, over all the threads */
+    double rates[COUNTER_LIMIT];                  /* what one stored count stands for */
+};
+
 struct source {
     struct profile *profile;
     struct probe_file *file;
@@ -21,6 +29,7 @@ struct source {
     const char *command;       /* the process's, printable; it lives as long as the profile */
     struct profile_part *part; /* that also gets what this thread did, or NULL */
     double ns_per_tick;
+    struct process_counting counting;
 };
 
 /* NULL for an id that stands for no function. */

@@ -32,8 +32,8 @@ static struct profile_transaction *find_transaction(transaction_array *all,
             return *known;
     }
     struct profile_transaction *added = xmalloc(sizeof *added);
-    *added = (struct profile_transaction){
-        .name = name_printable(catalog_string(catalog, notes->text)), .durations = no_durations};
+    *added =
+        (struct profile_transaction){.name = name_printable(catalog_string(catalog, notes->text))};
     for (uint32_t i = 0; i < point_count; i++)
         ARRAY_PUSH(added->points, (struct profile_point){.label = name_printable(catalog_string(
                                                              catalog, notes[1 + i].text))});
@@ -127,23 +127,88 @@ static int compare_categories(const void *left_item, const void *right_item)
     return order ? order : strverscmp(left->name ? left->name : "", right->name ? right->name : "");
 }
 
-static void settle_category(struct profile_category *category, uint32_t slowest)
+static const struct transaction_instance *median_of(instance_array *samples)
 {
-    ARRAY_EACH (each, category->routes) {
-        struct profile_route *route = *each;
-        distribution_settle(&route->durations);
-        for (uint32_t i = 0; i + 1 < route->point_count; i++)
-            distribution_settle(&route->segments[i].durations);
-        ARRAY_SORT(route->slowest, compare_instances);
-        while (route->slowest.count > slowest)
-            free(route->slowest.items[--route->slowest.count].steps);
-        distribution_merge(&category->durations, &route->durations);
+    ARRAY_SORT(*samples, compare_instances);
+    double left = 0;
+    ARRAY_EACH (sample, *samples)
+        left += sample->weight / 2;
+    ARRAY_EACH (sample, *samples)
+        if ((left -= sample->weight) < 0)
+            return sample;
+    return NULL;
+}
+
+static void settle_route(struct profile_route *route, uint32_t slowest,
+                         const struct profile_counts *counts)
+{
+    distribution_settle(&route->durations);
+    for (uint32_t i = 0; i + 1 < route->point_count; i++) {
+        distribution_settle(&route->segments[i].durations);
+        if (counts && route->segments[i].counters.count)
+            counts_complete(counts, &route->segments[i].counters, 0);
     }
-    distribution_settle(&category->durations);
+    ARRAY_SORT(route->slowest, compare_instances);
+    while (route->slowest.count > slowest)
+        free(route->slowest.items[--route->slowest.count].steps);
+    route->median = median_of(&route->samples);
+}
+
+static void settle_category(struct profile_category *category, uint32_t slowest,
+                            const struct profile_counts *counts)
+{
+    free(category->durations.bins.items);
+    category->durations = no_durations;
+    category->is_estimated = false;
+    ARRAY_EACH (route, category->routes) {
+        settle_route(*route, slowest, counts);
+        distribution_merge(&category->durations, &(*route)->durations);
+        category->is_estimated |= (*route)->is_estimated;
+    }
     ARRAY_SORT(category->routes, compare_routes);
 }
 
-static void add_warnings(struct profile_transaction *transaction, string_array *warnings)
+static void merge_route(struct profile_category *merged, const struct profile_route *route,
+                        const struct profile_counts *counts)
+{
+    struct profile_route *sum =
+        transaction_route(merged, route->points, route->point_count, route->is_cut);
+    distribution_merge(&sum->durations, &route->durations);
+    sum->is_estimated |= route->is_estimated;
+    for (uint32_t i = 0; i + 1 < route->point_count; i++) {
+        const struct profile_segment *segment = &route->segments[i];
+        distribution_merge(&sum->segments[i].durations, &segment->durations);
+        sum->segments[i].is_estimated |= segment->is_estimated;
+        for (uint32_t index = 0; index < segment->counters.count; index++)
+            counts_add(counts, &sum->segments[i].counters, index, &segment->counters.items[index]);
+    }
+}
+
+void transaction_summarise(struct profile_transaction *transaction, uint32_t slowest,
+                           const struct profile_counts *counts)
+{
+    if (!transaction->categories.count)
+        transaction_category(transaction, NULL);
+    ARRAY_EACH (category, transaction->categories)
+        settle_category(*category, slowest, counts);
+    ARRAY_SORT(transaction->categories, compare_categories);
+    transaction_category_free(transaction->merged);
+    transaction->merged = NULL;
+    transaction->overall = transaction->categories.items[0];
+    if (transaction->categories.count == 1)
+        return;
+    struct profile_category *merged = xcalloc(1, sizeof *merged);
+    ARRAY_EACH (category, transaction->categories) {
+        merged->never_ended += (*category)->never_ended;
+        merged->never_began += (*category)->never_began;
+        ARRAY_EACH (route, (*category)->routes)
+            merge_route(merged, *route, counts);
+    }
+    settle_category(merged, slowest, counts);
+    transaction->overall = transaction->merged = merged;
+}
+
+void transaction_add_warnings(struct profile_transaction *transaction, string_array *warnings)
 {
     ARRAY_EACH (point, transaction->points) {
         /* That it is absent from the other modules is no problem. */
@@ -168,22 +233,28 @@ static void add_warnings(struct profile_transaction *transaction, string_array *
                              transaction->evicted, transaction->name));
 }
 
-void transactions_settle(transaction_array *all, uint32_t slowest, string_array *warnings)
+const char *transaction_category_name(const struct profile_category *category)
 {
-    ARRAY_EACH (each, *all) {
-        struct profile_transaction *transaction = *each;
-        if (!transaction->categories.count)
-            transaction_category(transaction, NULL);
-        ARRAY_EACH (category, transaction->categories) {
-            settle_category(*category, slowest);
-            distribution_merge(&transaction->durations, &(*category)->durations);
-            transaction->never_ended += (*category)->never_ended;
-            transaction->never_began += (*category)->never_began;
-        }
-        distribution_settle(&transaction->durations);
-        ARRAY_SORT(transaction->categories, compare_categories);
-        add_warnings(transaction, warnings);
+    return category->name ? category->name : "(none)";
+}
+
+char *transaction_route_name(const struct profile_transaction *transaction,
+                             const struct profile_route *route)
+{
+    char *name = NULL;
+    for (uint32_t i = 0; route && i < route->point_count; i++) {
+        const char *between = route->is_cut && i + 1 == route->point_count ? " > ... > " : " > ";
+        name = reconcat(name, i ? name : "", i ? between : "",
+                        transaction_step_label(transaction, route, i), NULL);
     }
+    return name;
+}
+
+double transaction_counted_ns(const struct profile_segment *segment)
+{
+    return segment->counters.count && segment->counters.items->parts == segment->durations.count
+               ? (double)segment->durations.sum
+               : NAN;
 }
 
 static void free_instances(instance_array *instances)
@@ -195,8 +266,10 @@ static void free_instances(instance_array *instances)
 
 void transaction_route_free(struct profile_route *route)
 {
-    for (uint32_t i = 0; i + 1 < route->point_count; i++)
+    for (uint32_t i = 0; i + 1 < route->point_count; i++) {
         free(route->segments[i].durations.bins.items);
+        free(route->segments[i].counters.items);
+    }
     free_instances(&route->slowest);
     free_instances(&route->samples);
     free(route->durations.bins.items);
@@ -205,23 +278,29 @@ void transaction_route_free(struct profile_route *route)
     free(route);
 }
 
-static void free_transaction(struct profile_transaction *transaction)
+void transaction_category_free(struct profile_category *category)
 {
-    ARRAY_EACH (category, transaction->categories) {
-        ARRAY_EACH (route, (*category)->routes)
-            transaction_route_free(*route);
-        free((*category)->routes.items);
-        free((*category)->durations.bins.items);
-        free((*category)->name);
-        free(*category);
-    }
+    if (!category)
+        return;
+    ARRAY_EACH (route, category->routes)
+        transaction_route_free(*route);
+    free(category->routes.items);
+    free(category->durations.bins.items);
+    free(category->name);
+    free(category);
+}
+
+void transaction_free(struct profile_transaction *transaction)
+{
+    ARRAY_EACH (category, transaction->categories)
+        transaction_category_free(*category);
+    transaction_category_free(transaction->merged);
     ARRAY_EACH (point, transaction->points) {
         free(point->label);
         free(point->problem);
     }
     free(transaction->categories.items);
     free(transaction->points.items);
-    free(transaction->durations.bins.items);
     free(transaction->name);
     free(transaction);
 }
@@ -229,6 +308,6 @@ static void free_transaction(struct profile_transaction *transaction)
 void transaction_array_free(transaction_array *all)
 {
     ARRAY_EACH (transaction, *all)
-        free_transaction(*transaction);
+        transaction_free(*transaction);
     free(all->items);
 }

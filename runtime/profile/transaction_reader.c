@@ -1,5 +1,6 @@
 #include "runtime/profile/transaction_reader.h"
 
+#include "runtime/profile/counts_reader.h"
 #include "runtime/profile/stored_durations.h"
 #include "runtime/support/names.h"
 
@@ -83,9 +84,8 @@ static bool add_route(const struct reading *reading, const struct transaction_gr
         is_whole &=
             stored_durations_add(reading->fold, &stored[group->point_count > 2 ? i : 0].durations,
                                  reading->source->ns_per_tick, &segment->durations);
-        segment->counted += stored[i].counted;
-        for (uint32_t counter = 0; counter < COUNTER_LIMIT; counter++)
-            segment->counters[counter] += stored[i].counters[counter];
+        counts_reader_add_spans(reading->source, &segment->counters, stored[i].counters,
+                                stored[i].counted);
     }
     add_instances(reading, group, group->slowest, group->slowest_count, 1, &route->slowest);
     if (group->sample_count)

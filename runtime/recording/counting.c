@@ -1,25 +1,93 @@
 #include "runtime/recording/counting.h"
 
+#include "runtime/recording/clock.h"
 #include "runtime/recording/lane.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
 enum {
-    COST_SAMPLES = 8
+    COST_SAMPLES = 7
 };
 
 /* A forked child inherits this, unlike its struct process, and so can close its descriptors. */
 static struct counter_group whole_process;
 
+static bool counts_cpu_time(const struct counter_value *value)
+{
+    return value->source == COUNTER_SOURCE_CPU_CLOCK ||
+           (value->source == COUNTER_SOURCE_TSC && !(value->marks & COUNTER_MARK_SAMPLED));
+}
+
+/* The way out of the slow path and in again, which also lies between two samples. */
+static uint64_t stub_ns(const struct process *process)
+{
+    const struct profile_header *header = store_header();
+    return ((uint64_t)header->costs.direct_event << (10 - TIME_UNIT_SHIFT)) /
+           (clock_ticks_per_1024_ns(header->started, process->block->latest) | 1);
+}
+
+/* The median, since the first samples are cold and any may be interrupted. */
+static void measure_sample_costs(struct lane *lane)
+{
+    struct thread_counters *counters = &lane->counters;
+    uint64_t sorted[COUNTER_LIMIT][COST_SAMPLES];
+    counter_group_sample(&counters->group, counters->latest);
+    for (int round = 0; round < COST_SAMPLES; round++) {
+        struct counter_value now[COUNTER_LIMIT];
+        counter_group_sample(&counters->group, now);
+        for (uint32_t i = 0; i < counters->group.count; i++) {
+            const uint64_t cost = now[i].count - counters->latest[i].count;
+            int place = round;
+            for (; place && sorted[i][place - 1] > cost; place--)
+                sorted[i][place] = sorted[i][place - 1];
+            sorted[i][place] = cost;
+            counters->latest[i] = now[i];
+        }
+    }
+    for (uint32_t i = 0; i < counters->group.count; i++) {
+        counters->sample_costs[i] = sorted[i][COST_SAMPLES / 2];
+        if (counts_cpu_time(&counters->latest[i]))
+            counters->sample_costs[i] += stub_ns(lane->process);
+    }
+}
+
+/* All that a new thread has done so far is to get ready for recording, and the kernel's accounts
+ * tell how much that was. */
+static void open_group(struct lane *lane, bool is_new_thread)
+{
+    struct thread_counters *counters = &lane->counters;
+    const uint64_t mask = system_block_signals();
+    counter_group_open(&counters->group, &store_header()->settings.counters, COUNTER_SCOPE_THREAD);
+    measure_sample_costs(lane);
+    for (uint32_t i = 0; is_new_thread && i < counters->group.count; i++)
+        lane->recorder->probes_counts[i] += counters->latest[i].count;
+    lane->fold.counters = lane->recorder->counters;
+    lane->fold.counter_count = counters->group.count;
+    lane->recorder->open_threads++;
+    system_restore_signals(mask);
+}
+
 void counting_begin_process(struct process *process)
 {
-    if (!store_header()->settings.counters.count || process->is_counting || store_is_sandboxed())
+    if (!store_header()->settings.counters.count || store_is_sandboxed())
         return;
-    if (whole_process.count)
+    const uint64_t mask = system_block_signals();
+    const bool is_first = !process->is_counting;
+    if (is_first && whole_process.count)
         counter_group_close_copy(&whole_process);
-    counter_group_open(&whole_process, &store_header()->settings.counters, COUNTER_SCOPE_PROCESS);
-    counter_group_start(&whole_process);
-    process->is_counting = true;
+    if (is_first)
+        counter_group_open(&whole_process, &store_header()->settings.counters,
+                           COUNTER_SCOPE_PROCESS);
+    struct lane *lane = lane_current();
+    if (lane && !lane->counters.group.count)
+        open_group(lane, !is_first);
+    if (is_first) {
+        process->block->started_ns =
+            clock_kernel_ns(); /* rates are over the time that is counted */
+        counter_group_start(&whole_process);
+        process->is_counting = true;
+    }
+    system_restore_signals(mask);
 }
 
 void counting_read_process(struct process *process)
@@ -28,28 +96,6 @@ void counting_read_process(struct process *process)
         return;
     counter_group_read(&whole_process, process->block->counters);
     process->block->has_counters = true;
-}
-
-static void open_group(struct lane *lane)
-{
-    struct thread_counters *counters = &lane->counters;
-    const uint64_t mask = system_block_signals();
-    counter_group_open(&counters->group, &store_header()->settings.counters, COUNTER_SCOPE_THREAD);
-    counter_group_sample(&counters->group, counters->latest);
-    for (int round = 0; round < COST_SAMPLES; round++) {
-        struct counter_value now[COUNTER_LIMIT];
-        counter_group_sample(&counters->group, now);
-        for (uint32_t i = 0; i < counters->group.count; i++) {
-            const uint64_t cost = now[i].count - counters->latest[i].count;
-            if (round == 0 || cost < counters->sample_costs[i])
-                counters->sample_costs[i] = cost;
-            counters->latest[i] = now[i];
-        }
-    }
-    lane->fold.counters = lane->recorder->counters;
-    lane->fold.counter_count = counters->group.count;
-    lane->recorder->open_threads++;
-    system_restore_signals(mask);
 }
 
 /* Adds what has happened since the last sample to the thread's own, or else to the probes'. */
@@ -78,7 +124,7 @@ void counting_suspend(struct lane *lane)
         return;
     }
     if (!lane->counters.group.count)
-        open_group(lane);
+        open_group(lane, false);
     take_sample(lane, true);
 }
 

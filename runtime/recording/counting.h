@@ -16,7 +16,8 @@ struct thread_counters {
     uint64_t sample_costs[COUNTER_LIMIT]; /* what sampling itself adds between two samples */
 };
 
-/* Nothing is counted before this, in a program or in a forked child. */
+/* Nothing is counted before this, in a program or in a forked child. A later call is for a thread
+ * that has just begun. */
 void counting_begin_process(struct process *process);
 /* Stores the totals so far. */
 void counting_read_process(struct process *process);

@@ -58,5 +58,7 @@ struct short_text field_text(const struct field *field)
         snprintf(out.text, sizeof out.text, "%" PRIu64, field->count);
     else if (field->type == FIELD_NS && fabs(field->ns) < 1e17)
         out = units_tenths(field->ns);
+    else if (field->type == FIELD_NUMBER && fabs(field->ns) < 1e20)
+        snprintf(out.text, sizeof out.text, fabs(field->ns) < 1e5 ? "%.6g" : "%.0f", field->ns);
     return out;
 }

@@ -7,7 +7,8 @@
 
 enum field_type {
     FIELD_COUNT,
-    FIELD_NS, /* or any other number with one decimal */
+    FIELD_NS,     /* or any other number with one decimal */
+    FIELD_NUMBER, /* in `ns`, with the decimals that it needs */
     FIELD_FLAG,
     FIELD_TEXT,
     FIELD_UNKNOWN,

@@ -29,6 +29,12 @@ const char *histogram_begin(struct histogram *histogram, struct histogram_scale 
     return NULL;
 }
 
+void histogram_clear(struct histogram *histogram)
+{
+    memset(histogram->counts, 0, histogram->row_count * sizeof *histogram->counts);
+    histogram->total = 0;
+}
+
 void histogram_free(struct histogram *histogram)
 {
     free(histogram->counts);

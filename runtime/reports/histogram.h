@@ -26,6 +26,7 @@ struct histogram {
 
 /* Returns NULL, or what is wrong with the scale. */
 const char *histogram_begin(struct histogram *histogram, struct histogram_scale scale);
+void histogram_clear(struct histogram *histogram);
 void histogram_free(struct histogram *histogram);
 
 /* Either exact durations one by one, or all at once a settled distribution that stands for

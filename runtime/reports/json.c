@@ -1,15 +1,7 @@
+#include "runtime/reports/counters.h"
 #include "runtime/reports/json_rows.h"
 #include "runtime/reports/report.h"
-#include "runtime/reports/transactions_json.h"
-
-static void write_functions(FILE *out, const char *key, const function_array *functions,
-                            json_object *(*row)(const struct profile_function *))
-{
-    struct json_list list = json_begin_list(out, key);
-    ARRAY_EACH (function, *functions)
-        json_write_row(&list, row(*function));
-    json_end_list(&list);
-}
+#include "runtime/reports/transactions.h"
 
 static void write_start(FILE *out, const struct profile *profile)
 {
@@ -18,7 +10,10 @@ static void write_start(FILE *out, const struct profile *profile)
     ARRAY_EACH (module, profile->modules)
         json_write_row(&list, json_of_module(*module));
     json_end_list(&list);
-    write_functions(out, "skipped", &profile->skipped, json_of_identity);
+    list = json_begin_list(out, "skipped");
+    ARRAY_EACH (function, profile->skipped)
+        json_write_row(&list, json_of_identity(*function));
+    json_end_list(&list);
 }
 
 static void write_end(FILE *out, const struct profile *profile)
@@ -31,10 +26,12 @@ char *report_write_json(FILE *out, const struct profile *profile)
 {
     write_start(out, profile);
     json_write_origin(out, profile);
-    write_functions(out, "functions", &profile->called, json_of_function);
-    struct json_list list = json_begin_list(out, "counters");
+    struct json_list list = json_begin_list(out, "functions");
+    ARRAY_EACH (function, profile->called)
+        json_write_row(&list, json_of_function(profile, *function));
     json_end_list(&list);
-    json_write_transactions(out, profile);
+    counters_write_json(out, profile);
+    transactions_write_json(out, profile);
     json_write_member(out, "lost_events", json_object_new_uint64(profile->lost_events));
     write_end(out, profile);
     return NULL;

@@ -18,7 +18,8 @@ static json_object *value_of(const struct field *field)
         return json_object_new_uint64(field->count);
     if (field->type == FIELD_TEXT)
         return json_text(field->text);
-    return field->type == FIELD_NS ? json_tenths(field->ns) : NULL;
+    const struct short_text number = field_text(field);
+    return *number.text ? json_object_new_double_s(field->ns, number.text) : NULL;
 }
 
 void json_put_fields(json_object *object, const struct field *fields, size_t count)
@@ -34,8 +35,12 @@ json_object *json_text(const char *text)
 
 json_object *json_tenths(double value)
 {
-    const struct short_text number = field_text(&(struct field){.type = FIELD_NS, .ns = value});
-    return *number.text ? json_object_new_double_s(value, number.text) : NULL;
+    return value_of(&(struct field){.type = FIELD_NS, .ns = value});
+}
+
+json_object *json_number(double value)
+{
+    return value_of(&(struct field){.type = FIELD_NUMBER, .ns = value});
 }
 
 void json_write_value(FILE *out, json_object *value)

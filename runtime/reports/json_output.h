@@ -15,6 +15,7 @@ void json_put_fields(json_object *object, const struct field *fields, size_t cou
 /* These give null for NULL or NAN. */
 json_object *json_text(const char *text);
 json_object *json_tenths(double value);
+json_object *json_number(double value);
 
 /* These take over the value. */
 void json_write_value(FILE *out, json_object *value);

@@ -1,5 +1,6 @@
 #include "runtime/reports/json_rows.h"
 
+#include "runtime/reports/counters.h"
 #include "runtime/reports/spread.h"
 
 #include <inttypes.h>
@@ -91,16 +92,6 @@ static json_object *spreads_of(const struct profile_function *function)
     return spreads;
 }
 
-json_object *json_of_function(const struct profile_function *function)
-{
-    json_object *row = json_of_identity(function);
-    json_put_fields(row, fields_of(function).all, FUNCTION_FIELDS);
-    json_put(row, "spread", spreads_of(function));
-    json_put(row, "counters", json_object_new_object());
-    json_put(row, "slowest", json_of_slowest(&function->slowest));
-    return row;
-}
-
 static void put_arguments(json_object *row, const struct slow_call *call)
 {
     json_object *values = json_object_new_array();
@@ -147,7 +138,7 @@ static json_object *inner_calls(const struct slow_call *call)
     return rows;
 }
 
-json_object *json_of_slowest(const slow_call_array *slowest)
+static json_object *json_of_slowest(const struct profile *profile, const slow_call_array *slowest)
 {
     json_object *rows = json_object_new_array_ext((int)slowest->count + 1);
     ARRAY_EACH (call, *slowest) {
@@ -157,12 +148,24 @@ json_object *json_of_slowest(const slow_call_array *slowest)
         json_put(row, "at_ns", json_tenths(call->at_ns));
         json_put(row, "pid", json_object_new_int(call->pid));
         json_put(row, "tid", json_object_new_int(call->tid));
+        counters_put(row, profile->counts, &call->counters, call->ns);
         put_arguments(row, call);
         put_stack(row, call);
         json_put(row, "inside", inner_calls(call));
         json_object_array_add(rows, row);
     }
     return rows;
+}
+
+json_object *json_of_function(const struct profile *profile,
+                              const struct profile_function *function)
+{
+    json_object *row = json_of_identity(function);
+    json_put_fields(row, fields_of(function).all, FUNCTION_FIELDS);
+    json_put(row, "spread", spreads_of(function));
+    counters_put_function(row, profile->counts, function);
+    json_put(row, "slowest", json_of_slowest(profile, &function->slowest));
+    return row;
 }
 
 void json_write_origin(FILE *out, const struct profile *profile)

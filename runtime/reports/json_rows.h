@@ -10,8 +10,8 @@ json_object *json_of_process(const struct profile_process *process);
 json_object *json_of_module(const struct profile_module *module);
 /* Its name, module and address alone. */
 json_object *json_of_identity(const struct profile_function *function);
-json_object *json_of_function(const struct profile_function *function);
-json_object *json_of_slowest(const slow_call_array *slowest);
+json_object *json_of_function(const struct profile *profile,
+                              const struct profile_function *function);
 
 /* The members clock, machine and processes. */
 void json_write_origin(FILE *out, const struct profile *profile);

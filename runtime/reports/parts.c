@@ -24,17 +24,23 @@ static int compare_parts(const void *left_item, const void *right_item)
     return order ? order : COMPARE(left->tid, right->tid);
 }
 
+char *view_thread_name(const struct profile *profile, const struct profile_part *thread)
+{
+    char *text = xasprintf("%" PRId32 " %s", thread->tid, thread->name);
+    if (thread->threads > 1)
+        text = reconcat(text, text, " and ", units_count(thread->threads - 1).text, " later", NULL);
+    return profile->processes.count > 1
+               ? reconcat(text, text, ", in ", spread_process_name(thread->process).text, NULL)
+               : text;
+}
+
 static char *describe(const struct profile *profile, const struct profile_part *part)
 {
-    const struct short_text process = spread_process_name(part->process);
     if (profile->split == SPLIT_MODULES)
         return xstrdup(part->name);
     if (profile->split == SPLIT_PROCESSES)
-        return xasprintf("%s %s", process.text, part->name);
-    char *text = xasprintf("%" PRId32 " %s", part->tid, part->name);
-    if (part->threads > 1)
-        text = reconcat(text, text, " and ", units_count(part->threads - 1).text, " later", NULL);
-    return profile->processes.count > 1 ? reconcat(text, text, ", in ", process.text, NULL) : text;
+        return xasprintf("%s %s", spread_process_name(part->process).text, part->name);
+    return view_thread_name(profile, part);
 }
 
 static void write_overview(FILE *out, const struct profile *profile)

@@ -11,5 +11,8 @@ const struct report_format report_formats[] = {
     {"html", "report.html", .write = report_write_html, .needs_tree = true},
     {"pprof", "report.pb.gz", .write = report_write_pprof, .needs_tree = true, .is_binary = true},
     {"perfetto", "report.pftrace", .write = report_write_perfetto, .is_binary = true},
+    {"perf-stat", "report.perf-stat.csv", .write = report_write_perf_stat,
+     .write_notes = report_write_perf_stat_notes},
+    {"xml", "report.xml", .write = report_write_xml},
     {0},
 };

@@ -11,6 +11,8 @@ struct report_format {
     const char *file_name; /* in a run's folder */
     /* Returns NULL, or why it could not be written, for the caller to free. */
     char *(*write)(FILE *out, const struct profile *profile);
+    /* Tells the user what the format has no place for. May be NULL. */
+    void (*write_notes)(FILE *out, const struct profile *profile);
     bool needs_tree;
     bool is_binary; /* and so never written to a terminal */
 };
@@ -22,6 +24,9 @@ char *report_write_text(FILE *out, const struct profile *profile);
 char *report_write_json(FILE *out, const struct profile *profile);
 char *report_write_csv(FILE *out, const struct profile *profile);
 char *report_write_folded(FILE *out, const struct profile *profile);
+char *report_write_perf_stat(FILE *out, const struct profile *profile);
+void report_write_perf_stat_notes(FILE *out, const struct profile *profile);
+char *report_write_xml(FILE *out, const struct profile *profile);
 
 /* `kept_title` is the column that it is sorted by, which a narrow terminal must not lose. */
 void report_write_sorted_text(FILE *out, const struct profile *profile, const char *kept_title);

@@ -23,7 +23,7 @@ static void write_csv_line(FILE *out, const struct rows *rows, bool is_header)
         if (field != rows->fields.items)
             fputc(',', out);
         if (is_header)
-            fputs(field->name, out);
+            write_text_cell(out, field->name);
         else if (field->type != FIELD_TEXT)
             fputs(field_text(field).text, out);
         else if (field->text)

@@ -1,5 +1,6 @@
 #include "runtime/reports/slowest_text.h"
 
+#include "runtime/reports/counters.h"
 #include "runtime/reports/table.h"
 #include "runtime/reports/units.h"
 
@@ -14,15 +15,20 @@ enum {
 /* Above this, a number is more likely an address than a quantity. */
 static const int64_t least_address = INT64_C(1) << 40;
 
+struct short_text slowest_number(int64_t number)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, number >= least_address ? "%#" PRIx64 : "%" PRId64, number);
+    return out;
+}
+
 static char *describe_value(const struct call_value *value)
 {
     if (!value->is_known)
         return xasprintf("%s = (unreadable)", value->name);
     if (value->text)
         return xasprintf("%s = \"%s\"", value->name, value->text);
-    if (value->number >= least_address)
-        return xasprintf("%s = %#" PRIx64, value->name, (uint64_t)value->number);
-    return xasprintf("%s = %" PRId64, value->name, value->number);
+    return xasprintf("%s = %s", value->name, slowest_number(value->number).text);
 }
 
 static char *describe_time(const struct slow_call *call)
@@ -104,10 +110,12 @@ static void write_inner_calls(FILE *out, const struct slow_call *call)
                 units_count(call->inside.count - listed).text);
 }
 
-void slowest_write(FILE *out, const char *name, const slow_call_array *slowest)
+void slowest_write(FILE *out, const struct profile *profile,
+                   const struct profile_function *function)
 {
+    const slow_call_array *slowest = &function->slowest;
     if (slowest->count)
-        fprintf(out, "\nSlowest calls of %s:\n", name);
+        fprintf(out, "\nSlowest calls of %s:\n", function->name);
     ARRAY_EACH (call, *slowest) {
         char *time = describe_time(call);
         fprintf(out, "%3td. %s, at %s, in thread %" PRId32, call - slowest->items + 1, time,
@@ -121,6 +129,10 @@ void slowest_write(FILE *out, const char *name, const slow_call_array *slowest)
             fprintf(out, "     %-8s%s\n", value == call->values.items ? "with" : "", text);
             free(text);
         }
+        char *counted = counters_describe(profile->counts, &call->counters, false);
+        if (counted)
+            fprintf(out, "     %-8s%s\n", "counted", counted);
+        free(counted);
         write_stack(out, slowest, call);
         write_inner_calls(out, call);
     }

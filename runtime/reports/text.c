@@ -1,7 +1,9 @@
+#include "runtime/reports/counters.h"
 #include "runtime/reports/report.h"
 #include "runtime/reports/slowest_text.h"
 #include "runtime/reports/spread.h"
 #include "runtime/reports/table.h"
+#include "runtime/reports/transactions.h"
 #include "runtime/reports/units.h"
 
 #include <inttypes.h>
@@ -23,6 +25,8 @@ static void write_coverage(FILE *out, const struct profile *profile)
         selected += (*module)->selected;
         skipped += (*module)->skipped;
     }
+    if (!selected && profile->transactions.count)
+        return;
     table_write_note(out, "%s function%s probed, %s skipped, %s called.",
                      units_count(selected - skipped).text, selected - skipped == 1 ? "" : "s",
                      units_count(skipped).text, units_count(profile->called_count).text);
@@ -110,13 +114,16 @@ void report_write_sorted_text(FILE *out, const struct profile *profile, const ch
         write_table(out, profile, &profile->called, (struct table_style){.kept_title = kept_title});
         fputc('\n', out);
     }
+    transactions_write_table(out, profile, false);
+    counters_write_section(out, profile, false);
     write_coverage(out, profile);
     write_clock(out, profile);
     write_machine(out, &profile->machine);
     write_processes(out, profile);
     spread_write_section(out, profile);
     ARRAY_EACH (function, profile->called)
-        slowest_write(out, (*function)->name, &(*function)->slowest);
+        slowest_write(out, profile, *function);
+    transactions_write_slowest(out, profile);
     write_reasons(out, "Skipped", &profile->skipped, true);
     write_reasons(out, "Counted but not timed", &profile->called, false);
     report_write_warnings(out, &profile->warnings);
@@ -135,8 +142,13 @@ void report_write_summary(FILE *out, const struct profile *profile)
     fputc('\n', out);
     if (first.count)
         write_table(out, profile, &first, (struct table_style){.is_brief = true});
+    if (first.count && (profile->counts || profile->transactions.count))
+        fputc('\n', out);
+    transactions_write_table(out, profile, true);
+    counters_write_section(out, profile, true);
     spread_write_hint(out, profile);
     slowest_write_hint(out, profile);
+    transactions_write_hint(out, profile);
     write_coverage(out, profile);
     write_clock(out, profile);
 }

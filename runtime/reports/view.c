@@ -18,6 +18,10 @@ const struct report_view report_views[VIEW_COUNT] = {
                       .split = SPLIT_MODULES},
     [VIEW_SPREAD] = {"spread", "how each function differs between processes", view_spread_text,
                      view_spread_rows, .text_top = LISTING_ALL},
+    [VIEW_COUNTERS] = {"counters", "counters of the program, its threads and named functions",
+                       view_counters_text, view_counters_rows, .text_top = LISTING_ALL},
+    [VIEW_TRANSACTIONS] = {"transactions", "each category, route and segment, and the slowest",
+                           view_transactions_text, view_transactions_rows, .text_top = 20},
 };
 
 bool view_fits_format(const struct report_format *format)

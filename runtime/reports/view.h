@@ -30,6 +30,8 @@ enum view_index {
     VIEW_PROCESSES,
     VIEW_MODULES,
     VIEW_SPREAD,
+    VIEW_COUNTERS,
+    VIEW_TRANSACTIONS,
     VIEW_COUNT,
 };
 
@@ -43,8 +45,11 @@ char *view_write(FILE *out, struct profile *profile, const struct report_view *v
                  const struct report_format *format, struct listing listing);
 
 view_text_writer view_tree_text, view_callers_text, view_callees_text, view_parts_text,
-    view_spread_text;
+    view_spread_text, view_counters_text, view_transactions_text;
 view_rows_writer view_tree_rows, view_callers_rows, view_callees_rows, view_parts_rows,
-    view_spread_rows;
+    view_spread_rows, view_counters_rows, view_transactions_rows;
+
+/* Its id and name, and its process if there are several. The caller frees it. */
+char *view_thread_name(const struct profile *profile, const struct profile_part *thread);
 
 #endif

@@ -189,7 +189,9 @@ def test_ifunc_name_selects_the_implementation_not_the_resolver(build, sandbox, 
     b"apple_*\r\n!apple_red\r\npear\r\n",
     b"\xef\xbb\xbfapple_*\n!apple_red\npear\n",
     b"# fruit\n\napple_*  # both\n\t!apple_red \n#weigh\npear\n",
-], ids=["plain", "no-last-newline", "crlf", "bom", "comments-and-blanks"])
+    b"\xef\xbb\xbf  apple_* \r\n\r\n \t\r\n!apple_red\t\r\n pear \r\n\r\n",
+    "apple_*\r\n!apple_red\r\npear\r\n".encode("utf-16"),
+], ids=["plain", "no-last-newline", "crlf", "bom", "comments-and-blanks", "all-at-once", "utf-16"])
 def test_selectors_are_read_from_a_file(sandbox, program, content):
     (sandbox.folder / "funcs.txt").write_bytes(content)
     report = profile(sandbox, program, env={"PROBE_FUNCS_FILE": "funcs.txt"})

@@ -1,36 +1,13 @@
 """probe stat agrees with perf stat and with known counts; probe events and info work anywhere."""
 
-import os
 import re
-import shutil
 import signal
-import tempfile
-from pathlib import Path
 
 import pytest
-from harness import EXIT_UNSUPPORTED, PROBE, REPO, Sandbox
+from counting import NO_VALUE, USERS, perf_stat, probe_as, rows
+from harness import EXIT_UNSUPPORTED, REPO
 
-NOBODY = 65534
-NO_VALUE = ("<not supported>", "<not counted>")
 ROUNDS = 100_000_000
-
-
-def rows(text):
-    """The value of each event in perf's CSV."""
-    lines = [line.split(",") for line in text.splitlines() if line and line[0] not in "#,"]
-    assert all(len(fields) == 7 for fields in lines), text
-    return {fields[2]: fields[0] if fields[0] in NO_VALUE else float(fields[0]) for fields in lines}
-
-
-def perf_stat(sandbox, event, *command):
-    """perf's own count. Skips the test where there is none."""
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
-    result = sandbox.run("perf", "stat", "-x,", "-e", event, "--", *command)
-    value = rows(result.stderr).get(event) if result.status == 0 else None
-    if not isinstance(value, float):
-        pytest.skip(f"perf cannot count {event} here: no PMU, or no permission")
-    return value
 
 
 @pytest.fixture
@@ -38,20 +15,10 @@ def known(build):
     return build("counters/known.c")
 
 
-@pytest.fixture(params=["as-it-is", "nobody", "denied"])
-def probe(request, known):
-    """Runs the command in that setting, in a folder that also holds ./known."""
-    if request.param == "nobody" and os.geteuid() != 0:
-        pytest.skip("only root can become nobody")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        for program in (PROBE, known):
-            shutil.copy(program, folder)
-        user = {"user": NOBODY, "group": NOBODY} if request.param == "nobody" else {}
-        prefix = ["./known", "denied"] if request.param == "denied" else []
-        sandbox = Sandbox(folder, folder)
-        yield lambda *arguments: sandbox.run(*prefix, "./probe", *arguments, **user)
+@pytest.fixture(params=USERS)
+def probe(request, build):
+    with probe_as(request.param, build) as command:
+        yield command
 
 
 def count(probe, events, *command):

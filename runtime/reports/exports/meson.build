@@ -13,6 +13,7 @@ endforeach
 runtime_offline_sources += files(
   'numbering.c',
   'perfetto.c',
+  'perfetto_transactions.c',
   'perfetto_writer.c',
   'pprof.c',
   'start_order.c',

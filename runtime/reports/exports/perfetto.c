@@ -1,6 +1,7 @@
-/* A Perfetto timeline: every call of the trace or, without one, the slowest calls. */
+/* A Perfetto timeline: every call of the trace or, without one, the slowest calls, and the
+ * transactions. */
 #include "runtime/reports/exports/exports.h"
-#include "runtime/reports/exports/perfetto_writer.h"
+#include "runtime/reports/exports/perfetto_transactions.h"
 #include "runtime/reports/exports/start_order.h"
 
 #include <math.h>
@@ -27,6 +28,7 @@ static char *write_trace(FILE *out, const struct profile *profile)
     struct perfetto_writer *writer = perfetto_open(out);
     char *problem =
         start_order_visit(profile, &(struct start_order_visitor){begin_thread, take_call, writer});
+    perfetto_write_transactions(writer, profile, true);
     perfetto_close(writer);
     return problem;
 }
@@ -45,14 +47,6 @@ static int compare_kept(const void *left_kept, const void *right_kept)
         return compare_threads(left, right);
     return left->at_ns != right->at_ns ? COMPARE(left->at_ns, right->at_ns)
                                        : COMPARE(right->ns, left->ns);
-}
-
-static const char *command_of(const struct profile *profile, int32_t pid)
-{
-    const char *command = NULL;
-    ARRAY_EACH (process, profile->processes)
-        command = process->pid == pid ? process->command : command;
-    return command;
 }
 
 static char *describe_stack(const struct slow_call *call)
@@ -94,7 +88,7 @@ static char *write_slowest(FILE *out, const struct profile *profile)
     ARRAY_EACH (function, profile->called)
         ARRAY_EACH (call, (*function)->slowest)
             ARRAY_PUSH(calls, (struct kept_call){*function, call});
-    if (!calls.count)
+    if (!calls.count && !perfetto_has_transactions(profile))
         return xstrdup("this run has no timeline for Perfetto: record one with PROBE_TRACE=all or "
                        "PROBE_TRACE=last:SIZE");
     ARRAY_SORT(calls, compare_kept);
@@ -105,10 +99,11 @@ static char *write_slowest(FILE *out, const struct profile *profile)
             perfetto_begin_thread(writer, &(struct traced_thread){
                                               .pid = call->pid,
                                               .tid = call->tid,
-                                              .command = command_of(profile, call->pid),
+                                              .command = profile_command_of(profile, call->pid),
                                           });
         write_kept(writer, kept);
     }
+    perfetto_write_transactions(writer, profile, false);
     perfetto_close(writer);
     free(calls.items);
     return NULL;

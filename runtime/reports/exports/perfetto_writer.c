@@ -72,17 +72,43 @@ static void write_track(struct perfetto_writer *writer, Perfetto__TrackDescripto
     write_packet(writer, &packet);
 }
 
-/* Ends the slices that are over by `ns`. Returns when the innermost of the others ends. */
-static uint64_t advance(struct perfetto_writer *writer, struct track *track, uint64_t ns)
+static uint64_t process_track(int32_t pid)
+{
+    return (uint64_t)pid << 32;
+}
+
+static uint64_t add_track(struct perfetto_writer *writer, uint64_t parent, const char *name)
+{
+    Perfetto__TrackDescriptor descriptor;
+    perfetto__track_descriptor__init(&descriptor);
+    descriptor.uuid = ++writer->extra_track_count;
+    descriptor.parent_uuid = parent;
+    descriptor.name = borrow(name);
+    write_track(writer, &descriptor);
+    return descriptor.uuid;
+}
+
+uint64_t perfetto_add_track(struct perfetto_writer *writer, int32_t pid, const char *name)
+{
+    return add_track(writer, process_track(pid), name);
+}
+
+void perfetto_end_slice(struct perfetto_writer *writer, uint64_t track, uint64_t ns)
 {
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_END;
-    event.track_uuid = track->uuid;
+    event.track_uuid = track;
+    write_event(writer, ns, &event, NULL);
+}
+
+/* Ends the slices that are over by `ns`. Returns when the innermost of the others ends. */
+static uint64_t advance(struct perfetto_writer *writer, struct track *track, uint64_t ns)
+{
     for (; track->open_until.count; track->open_until.count--) {
         const uint64_t end_ns = track->open_until.items[track->open_until.count - 1];
         if (end_ns > ns)
             return end_ns;
-        write_event(writer, end_ns, &event, NULL);
+        perfetto_end_slice(writer, track->uuid, end_ns);
     }
     return UINT64_MAX;
 }
@@ -102,14 +128,8 @@ static struct track *track_for(struct perfetto_writer *writer, const struct trac
     ARRAY_EACH (track, writer->tracks)
         if (call->end_ns <= advance(writer, track, call->start_ns))
             return track;
-    Perfetto__TrackDescriptor descriptor;
-    perfetto__track_descriptor__init(&descriptor);
-    descriptor.uuid = ++writer->extra_track_count;
-    descriptor.parent_uuid = writer->thread_uuid;
-    descriptor.name = borrow("overlapping calls");
-    write_track(writer, &descriptor);
     struct track *added = ARRAY_EXTEND(writer->tracks, 1);
-    *added = (struct track){.uuid = descriptor.uuid};
+    *added = (struct track){.uuid = add_track(writer, writer->thread_uuid, "overlapping calls")};
     return added;
 }
 
@@ -141,7 +161,7 @@ void perfetto_begin_thread(struct perfetto_writer *writer, const struct traced_t
     process.process_name = borrow(thread->command);
     Perfetto__TrackDescriptor track;
     perfetto__track_descriptor__init(&track);
-    track.uuid = (uint64_t)thread->pid << 32;
+    track.uuid = process_track(thread->pid);
     track.process = &process;
     write_track(writer, &track);
 
@@ -223,6 +243,29 @@ void perfetto_write_call(struct perfetto_writer *writer, const struct traced_cal
     names.n_event_names = 1;
     names.event_names = &(Perfetto__InternedName *){&name};
     write_event(writer, call->start_ns, &event, event.name_iid > known ? &names : NULL);
+}
+
+void perfetto_begin_slice(struct perfetto_writer *writer, uint64_t track, const char *name,
+                          const struct traced_call *call)
+{
+    Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
+    event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN;
+    event.track_uuid = track;
+    event.name = borrow(name);
+    annotate_call(writer, call, &event);
+    write_event(writer, call->start_ns, &event, NULL);
+}
+
+void perfetto_write_instant(struct perfetto_writer *writer, const char *name, uint64_t ns,
+                            uint64_t flow, bool ends_flow)
+{
+    Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
+    event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT;
+    event.name = borrow(name);
+    event.flow_ids = event.terminating_flow_ids = &flow;
+    event.n_flow_ids = !ends_flow;
+    event.n_terminating_flow_ids = ends_flow;
+    write_event(writer, ns, &event, NULL);
 }
 
 void perfetto_close(struct perfetto_writer *writer)
