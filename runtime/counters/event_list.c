@@ -3,11 +3,13 @@
 #include "runtime/support/text_file.h"
 
 #include <expat.h>
+#include <libiberty/safe-ctype.h>
 #include <string.h>
 
 struct parse {
     XML_Parser parser;
     struct event_list *list;
+    bool is_profile;
     uint32_t depth;
     byte_array name;
     char *problem;
@@ -36,8 +38,12 @@ static const char *attribute(const char **attributes, const char *name, const ch
 
 static void start_root(struct parse *parse, const char *element, const char **attributes)
 {
-    if (strcasecmp(element, "ps_hwpc_eventlist") != 0)
+    if (!parse->is_profile && strcasecmp(element, "ps_hwpc_eventlist") != 0)
         fail(parse, "an event list starts with ps_hwpc_eventlist, not ", element);
+    if (parse->is_profile && strcasecmp(element, "ps_hwpc_profile") != 0)
+        fail(parse, "a profile configuration starts with ps_hwpc_profile, not ", element);
+    const char *kind = attribute(attributes, "class", "");
+    parse->list->has_timer = strcasestr(kind, "itimer") || strcasestr(kind, "profil");
     char *copy = xstrdup(attribute(attributes, "domain", "user"));
     const char *domain = text_trim(copy);
     for (size_t i = 0; i < COUNT_OF(domains); i++)
@@ -55,6 +61,18 @@ static void add_text(void *context, const char *text, int length)
     bytes_append(&parse->name, text, (size_t)length, 1);
 }
 
+static void take_threshold(struct parse *parse, const char *value)
+{
+    if (!value || !parse->is_profile)
+        return;
+    char *copy = xstrdup(value);
+    char *end = text_trim(copy);
+    parse->list->threshold = ISDIGIT(*end) ? strtoull(end, &end, 10) : 0;
+    if (*end || !parse->list->threshold || parse->list->threshold > INT64_MAX)
+        fail(parse, "the threshold must be a whole number above 0, not ", value);
+    free(copy);
+}
+
 static void start_element(void *context, const char *element, const char **attributes)
 {
     struct parse *parse = context;
@@ -66,6 +84,7 @@ static void start_element(void *context, const char *element, const char **attri
         const char *name = attribute(attributes, "name", "");
         parse->name.count = 0;
         bytes_append(&parse->name, name, strlen(name) + (*name != '\0'), 1);
+        take_threshold(parse, attribute(attributes, "threshold", NULL));
     }
 }
 
@@ -92,10 +111,11 @@ static int refuse_external_entity(XML_Parser parser, const char *context, const 
     return XML_STATUS_ERROR;
 }
 
-char *event_list_parse(struct event_list *list, const char *xml)
+static char *parse_document(struct event_list *list, const char *xml, bool is_profile)
 {
     *list = (struct event_list){0};
-    struct parse parse = {.parser = XML_ParserCreate("UTF-8"), .list = list};
+    struct parse parse = {
+        .parser = XML_ParserCreate("UTF-8"), .list = list, .is_profile = is_profile};
     if (!parse.parser)
         xmalloc_failed(0);
     XML_SetUserData(parse.parser, &parse);
@@ -107,4 +127,14 @@ char *event_list_parse(struct event_list *list, const char *xml)
     XML_ParserFree(parse.parser);
     free(parse.name.items);
     return parse.problem;
+}
+
+char *event_list_parse(struct event_list *list, const char *xml)
+{
+    return parse_document(list, xml, false);
+}
+
+char *event_list_parse_profile(struct event_list *list, const char *xml)
+{
+    return parse_document(list, xml, true);
 }

@@ -81,7 +81,7 @@ static bool opens_for_thread(const struct counter_event *event)
     return descriptor >= 0;
 }
 
-static enum counter_reason explain(const struct counter_event *event, int64_t error)
+enum counter_reason counter_event_explain(const struct counter_event *event, int64_t error)
 {
     switch (-error) {
     case EACCES:
@@ -159,7 +159,7 @@ static void open_for_read(struct counter_events *events)
         if (descriptor >= 0)
             descriptor = move_high(descriptor);
         if (descriptor < 0) {
-            event->carried.reason = (uint8_t)explain(event, descriptor);
+            event->carried.reason = (uint8_t)counter_event_explain(event, descriptor);
             continue;
         }
         event->descriptor = (int32_t)descriptor;

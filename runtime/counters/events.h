@@ -41,6 +41,9 @@ struct counter_events {
 /* Opens the entries that are filled in. Each gets a source or a reason in `carried`. */
 void counter_events_open(struct counter_events *events, enum counter_scope scope);
 
+/* Why perf_event_open gave `error`, a negative errno value. */
+enum counter_reason counter_event_explain(const struct counter_event *event, int64_t error);
+
 struct counter_value counter_events_read(struct counter_events *events, uint32_t index);
 
 /* A forked child has the descriptors but not the mappings, whose addresses may be in new use. */

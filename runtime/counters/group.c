@@ -29,13 +29,12 @@ static bool is_software(const struct counter_spec *spec, uint64_t config)
     return spec->type == PERF_TYPE_SOFTWARE && spec->config == config;
 }
 
-static bool is_reference_cycles(const struct counter_spec *spec)
+bool counter_spec_is_reference_cycles(const struct counter_spec *spec)
 {
     return spec->type == PERF_TYPE_HARDWARE && spec->config == PERF_COUNT_HW_REF_CPU_CYCLES;
 }
 
-/* perf_event counts none of these in user mode, and reports no error. */
-static bool happens_in_kernel(const struct counter_spec *spec)
+bool counter_spec_happens_in_kernel(const struct counter_spec *spec)
 {
     return is_software(spec, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
            is_software(spec, PERF_COUNT_SW_CPU_MIGRATIONS) || spec->type == PERF_TYPE_TRACEPOINT;
@@ -43,7 +42,7 @@ static bool happens_in_kernel(const struct counter_spec *spec)
 
 static enum quantity quantity_for(const struct counter_spec *spec)
 {
-    if (counter_spec_is_clock(spec) || is_reference_cycles(spec))
+    if (counter_spec_is_clock(spec) || counter_spec_is_reference_cycles(spec))
         return spec->modes == COUNTER_USER     ? QUANTITY_USER_NS
                : spec->modes == COUNTER_KERNEL ? QUANTITY_KERNEL_NS
                                                : QUANTITY_CPU_NS;
@@ -63,14 +62,15 @@ static bool prefers_event(const struct counter_spec *spec, enum counter_scope sc
 {
     if (counter_spec_is_clock(spec) && spec->modes != COUNTER_BOTH_MODES)
         return false; /* perf_event's clocks ignore the mode */
-    return !quantity_for(spec) || is_reference_cycles(spec) || scope == COUNTER_SCOPE_CHILDREN;
+    return !quantity_for(spec) || counter_spec_is_reference_cycles(spec) ||
+           scope == COUNTER_SCOPE_CHILDREN;
 }
 
 static void plan_counter(struct counter_group *group, uint32_t index,
                          const struct counter_spec *spec, enum counter_scope scope)
 {
     struct counter_event *event = &group->events.all[index];
-    if (spec->refusal || (happens_in_kernel(spec) && spec->modes == COUNTER_USER)) {
+    if (spec->refusal || (counter_spec_happens_in_kernel(spec) && spec->modes == COUNTER_USER)) {
         event->carried.reason = spec->refusal ? spec->refusal : COUNTER_KERNEL_EVENT;
         return;
     }
@@ -83,8 +83,8 @@ static void plan_counter(struct counter_group *group, uint32_t index,
         .config1 = spec->config1,
         .modes = counter_spec_is_clock(spec) ? COUNTER_USER
                                              : spec->modes, /* the same count, for any user */
-        .may_drop_kernel =
-            spec->modes == COUNTER_BOTH_MODES && !quantity_for(spec) && !happens_in_kernel(spec)};
+        .may_drop_kernel = spec->modes == COUNTER_BOTH_MODES && !quantity_for(spec) &&
+                           !counter_spec_happens_in_kernel(spec)};
 }
 
 static void settle_source(struct counter_group *group, uint32_t index,
@@ -101,9 +101,9 @@ static void settle_source(struct counter_group *group, uint32_t index,
     /* Reading the clock also brings the times in getrusage up to date. */
     group->needs_clock |= has_clock && quantity <= QUANTITY_KERNEL_NS;
     group->needs_usage |= !is_from_clock;
-    group->sources[index] = is_reference_cycles(spec) ? COUNTER_SOURCE_TSC
-                            : is_from_clock           ? COUNTER_SOURCE_CPU_CLOCK
-                                                      : COUNTER_SOURCE_RUSAGE;
+    group->sources[index] = counter_spec_is_reference_cycles(spec) ? COUNTER_SOURCE_TSC
+                            : is_from_clock                        ? COUNTER_SOURCE_CPU_CLOCK
+                                                                   : COUNTER_SOURCE_RUSAGE;
 }
 
 void counter_group_open(struct counter_group *group, const struct counter_list *list,

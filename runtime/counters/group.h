@@ -44,4 +44,8 @@ void counter_group_sample(struct counter_group *group, struct counter_value *val
  * it has used since the fork is left out. */
 void counter_group_discount_caller(struct counter_group *group);
 
+bool counter_spec_is_reference_cycles(const struct counter_spec *spec);
+/* perf_event counts none of these in user mode, and reports no error. */
+bool counter_spec_happens_in_kernel(const struct counter_spec *spec);
+
 #endif

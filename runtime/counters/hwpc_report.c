@@ -41,7 +41,7 @@ static void write_number(FILE *out, int depth, const char *tag, int decimals, do
                 (int)strcspn(tag, " "), tag);
 }
 
-static void write_attribute(FILE *out, const char *name, const char *value)
+void hwpc_write_attribute(FILE *out, const char *name, const char *value)
 {
     if (!value)
         return;
@@ -60,7 +60,7 @@ static void write_caches(FILE *out, const struct processor *processor)
     for (const struct processor_cache *cache = processor->caches; cache < processor->caches + count;
          cache++) {
         fputs("          <cache", out);
-        write_attribute(out, "type", cache->type);
+        hwpc_write_attribute(out, "type", cache->type);
         fprintf(out, " level=\"%u\">\n", cache->level);
         write_number(out, 6, "size units=\"KB\"", 0, cache->kilobytes);
         write_number(out, 6, "linesize units=\"B\"", 0, cache->line_bytes);
@@ -92,7 +92,7 @@ static void write_machine(FILE *out, const struct hwpc_facts *facts)
     fputs("    </machineinfo>\n", out);
 }
 
-static void write_execution(FILE *out, const struct hwpc_facts *facts)
+void hwpc_write_execution(FILE *out, const struct hwpc_facts *facts)
 {
     const time_t started = facts->machine->started_at;
     char date[64] = "";
@@ -115,7 +115,7 @@ static void write_execution(FILE *out, const struct hwpc_facts *facts)
     fputs("  </executioninfo>\n", out);
 }
 
-static const char *domain_name(uint32_t modes)
+const char *hwpc_domain_name(uint32_t modes)
 {
     return modes == COUNTER_USER ? "user" : modes == COUNTER_KERNEL ? "kernel" : "all";
 }
@@ -125,17 +125,17 @@ static void write_event(FILE *out, const struct counter_reading *reading)
     const bool is_preset = strncasecmp(reading->name, "PAPI_", strlen("PAPI_")) == 0;
     char *note = counter_reading_note(reading);
     fputs(reading->reason ? "    <hwpcmissingevent" : "    <hwpcevent", out);
-    write_attribute(out, "name", reading->name);
-    write_attribute(out, "type", is_preset ? "preset" : "native");
+    hwpc_write_attribute(out, "name", reading->name);
+    hwpc_write_attribute(out, "type", is_preset ? "preset" : "native");
     if (reading->reason) {
-        write_attribute(out, "reason", note);
+        hwpc_write_attribute(out, "reason", note);
         fputs("/>\n", out);
     } else {
-        write_attribute(out, "derived", reading->source == COUNTER_SOURCE_TSC ? "yes" : "no");
-        write_attribute(out, "domain", domain_name(reading->modes));
-        write_attribute(out, "source", counter_source_name(reading->source));
-        write_attribute(out, "units", *reading->unit ? reading->unit : NULL);
-        write_attribute(out, "note", note);
+        hwpc_write_attribute(out, "derived", reading->source == COUNTER_SOURCE_TSC ? "yes" : "no");
+        hwpc_write_attribute(out, "domain", hwpc_domain_name(reading->modes));
+        hwpc_write_attribute(out, "source", counter_source_name(reading->source));
+        hwpc_write_attribute(out, "units", *reading->unit ? reading->unit : NULL);
+        hwpc_write_attribute(out, "note", note);
         fprintf(out, ">%.0f</hwpcevent>\n", reading->value);
     }
     free(note);
@@ -153,9 +153,9 @@ void hwpc_report_write(FILE *out, const struct hwpc_facts *facts, const reading_
           "<hwpcreport version=\"1.0\" generator=\"libprobe " LIBPROBE_VERSION
           "\" mode=\"count\">\n",
           out);
-    write_execution(out, facts);
+    hwpc_write_execution(out, facts);
     fprintf(out, "  <hwpceventdata class=\"PAPI\" domain=\"%s\" multiplexed=\"%s\">\n",
-            domain_name(modes), is_multiplexed ? "yes" : "no");
+            hwpc_domain_name(modes), is_multiplexed ? "yes" : "no");
     ARRAY_EACH (reading, *readings)
         write_event(out, reading);
     fputs("  </hwpceventdata>\n</hwpcreport>\n", out);

@@ -25,4 +25,9 @@ struct hwpc_facts {
 /* PerfSuite's events must hold a number, so one with no value becomes an hwpcmissingevent. */
 void hwpc_report_write(FILE *out, const struct hwpc_facts *facts, const reading_array *readings);
 
+/* Parts that PerfSuite's other documents have too. A NULL `value` writes nothing. */
+void hwpc_write_execution(FILE *out, const struct hwpc_facts *facts);
+void hwpc_write_attribute(FILE *out, const char *name, const char *value);
+const char *hwpc_domain_name(uint32_t modes);
+
 #endif

@@ -111,6 +111,7 @@ struct profile_context {
     UT_hash_handle hh;
 };
 
+struct process_block;
 struct selector_outcome;
 struct trace_sources;
 typedef ARRAY_OF(struct profile_function *) function_array;
@@ -142,6 +143,9 @@ struct profile {
     enum profile_split split;
     int32_t only_pid; /* or 0 for all */
     int32_t only_tid;
+    /* Unless it is NULL, it is asked about each process of a file, the oldest first. */
+    bool (*wants_process)(const struct process_block *process, void *context);
+    void *wants_context;
 
     struct machine machine; /* of its first file, like the clock */
     bool has_tsc;

@@ -149,7 +149,8 @@ static bool read_process(struct reader *reader, const struct process_block *proc
 {
     struct source *source = &reader->source;
     struct profile *profile = source->profile;
-    if (profile->only_pid && process->pid != profile->only_pid)
+    if ((profile->only_pid && process->pid != profile->only_pid) ||
+        (profile->wants_process && !profile->wants_process(process, profile->wants_context)))
         return true;
     char *command = xstrndup(process->command, sizeof process->command - 1);
     struct machine machine = reader->file.header.machine;

@@ -101,7 +101,7 @@ static void write_row(FILE *out, const struct layout *layout, const struct short
 
 void grid_write(FILE *out, struct grid *grid)
 {
-    const struct layout layout = fit(grid, grid_terminal_width(out));
+    const struct layout layout = fit(grid, grid->width ? grid->width : grid_terminal_width(out));
     struct short_text titles[MOST_COLUMNS] = {0};
     for (uint32_t column = 0; column < grid->column_count; column++)
         snprintf(titles[column].text, sizeof titles->text, "%s", grid->columns[column].title);

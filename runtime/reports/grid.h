@@ -27,6 +27,7 @@ struct grid {
     const char *kept_title;    /* of a column that is never lost, or NULL */
     uint32_t brief_priority;   /* unless it is 0, columns from here on are always left out */
     uint32_t least_name_width; /* or 0 for the usual */
+    uint32_t width;            /* or 0 for the terminal's */
     ARRAY_OF(struct short_text) cells;
     ARRAY_OF(struct grid_row) rows;
 };
