@@ -36,4 +36,5 @@ preload_cli_sources = files(
   'cli/selector_source.c',
   'cli/stat.c',
   'cli/transaction_flags.c',
+  'cli/top.c',
 )

@@ -84,3 +84,4 @@ runtime_offline_sources = fold_sources + files(
 runtime_offline_dependencies = [dependency('libunwind-generic', static: true)]
 subdir('counters')
 subdir('reports')
+subdir('top')

@@ -10,6 +10,7 @@ int command_report(int argc, char **argv);
 int command_latency(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_list(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_stat(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_info(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct {
     {"latency", command_latency, "show a histogram of one function's calls"},
     {"diff", command_diff, "compare two runs, and fail on a regression"},
     {"list", command_list, "show which functions of a binary can be probed"},
+    {"top", command_top, "watch a running process"},
     {"stat", command_stat, "count a whole program's events"},
     {"events", command_events, "show which counters work here"},
     {"info", command_info, "show the clock, processor, caches and permissions"},
