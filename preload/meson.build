@@ -33,8 +33,10 @@ preload_cli_sources = files(
   'cli/reply.c',
   'cli/report.c',
   'cli/run.c',
+  'cli/sample.c',
+  'cli/sample_names.c',
   'cli/selector_source.c',
   'cli/stat.c',
-  'cli/transaction_flags.c',
   'cli/top.c',
+  'cli/transaction_flags.c',
 )

@@ -84,4 +84,5 @@ runtime_offline_sources = fold_sources + files(
 runtime_offline_dependencies = [dependency('libunwind-generic', static: true)]
 subdir('counters')
 subdir('reports')
+subdir('sampling')
 subdir('top')

@@ -12,6 +12,7 @@ int command_diff(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_stat(int argc, char **argv);
+int command_sample(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_info(int argc, char **argv);
 

@@ -18,6 +18,7 @@ static const struct {
     {"list", command_list, "show which functions of a binary can be probed"},
     {"top", command_top, "watch a running process"},
     {"stat", command_stat, "count a whole program's events"},
+    {"sample", command_sample, "sample a program by function and source line"},
     {"events", command_events, "show which counters work here"},
     {"info", command_info, "show the clock, processor, caches and permissions"},
 };

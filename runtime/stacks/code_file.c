@@ -147,17 +147,31 @@ static bool find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Die *unit)
     return false;
 }
 
+static const char *find_line(Dwfl_Module *module, uint64_t address, Dwarf_Die *unit, int *number)
+{
+    Dwarf_Line *line = find_unit(module, address, unit) ? dwarf_getsrc_die(unit, address) : NULL;
+    return line && dwarf_lineno(line, number) == 0 ? dwarf_linesrc(line, NULL, NULL) : NULL;
+}
+
+const char *code_file_line(struct code_file *file, uint64_t address, uint32_t *line)
+{
+    int number = 0;
+    const char *path = find_line(file->module, address, &(Dwarf_Die){0}, &number);
+    *line = path ? (uint32_t)number : 0;
+    return *line ? path : NULL;
+}
+
 /* Adds the functions that are inlined at the address, and returns the line of the one around them.
  */
 static char *add_inlined(Dwfl_Module *module, uint64_t address, code_place_array *places)
 {
     Dwarf_Die unit;
-    Dwarf_Line *line = find_unit(module, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
     int number = 0;
+    const char *path = find_line(module, address, &unit, &number);
     Dwarf_Files *sources = NULL;
-    if (!line || dwarf_lineno(line, &number) != 0 || dwarf_getsrcfiles(&unit, &sources, NULL) != 0)
+    if (!path || dwarf_getsrcfiles(&unit, &sources, NULL) != 0)
         return NULL;
-    char *source = source_text(dwarf_linesrc(line, NULL, NULL), (Dwarf_Word)number);
+    char *source = source_text(path, (Dwarf_Word)number);
     Dwarf_Die *innermost = NULL;
     Dwarf_Die *scopes = NULL;
     const int count = dwarf_getscopes(&unit, address, &innermost) > 0

@@ -5,7 +5,7 @@
 #include <uthash.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
-#define HASH_EACH(item, head) for (__typeof__(head) item = (head); item; item = item->hh.next)
+#define HASH_EACH(item, head) for (__typeof__(*(head)) *item = (head); item; item = item->hh.next)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Empties a table, and frees each of its items. */

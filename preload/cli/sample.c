@@ -1,0 +1,253 @@
+#include "preload/cli/child.h"
+#include "preload/cli/commands.h"
+#include "preload/cli/messages.h"
+#include "preload/cli/reading.h"
+#include "preload/cli/sample_names.h"
+#include "runtime/counters/event_list.h"
+#include "runtime/counters/group.h"
+#include "runtime/counters/naming.h"
+#include "runtime/counters/tsc_rate.h"
+#include "runtime/recording/clock.h"
+#include "runtime/reports/listing.h"
+#include "runtime/support/text_file.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#define DEFAULT_EVENT "cpu-clock"
+
+enum {
+    /* A prime, so that it does not keep step with a program's timers. */
+    DEFAULT_FREQUENCY = 997,
+    /* The kernel lengthens a shorter one without saying so. */
+    LEAST_CLOCK_PERIOD_NS = 10000,
+};
+
+static const struct format {
+    const char *name;
+    samples_writer *write;
+    uint32_t top;
+} formats[] = {{"text", samples_write_text, 20},
+               {"json", samples_write_json, LISTING_ALL},
+               {"xml", samples_write_xml, LISTING_ALL}};
+
+struct request {
+    struct sampling sampling;
+    const struct format *format;
+    uint32_t top;
+    const char *event;
+    const char *output;
+    char **command;
+};
+
+static int print_help(void)
+{
+    puts("Usage: probe sample [FLAGS] -- COMMAND [ARGUMENTS]\n\n"
+         "Samples where COMMAND, its threads and its children are, shows that by function and by\n"
+         "source line, and ends as it did. Nothing is patched, and it gets no signal.\n\n"
+         "  -e, --event EVENT   a name from probe events (default: " DEFAULT_EVENT
+         "), or @FILE for a\n"
+         "                      PerfSuite profile configuration\n"
+         "  -c, --period N      a sample every N events, which for a clock are nanoseconds\n"
+         "  -F, --frequency HZ  that many samples a second of CPU time (default: 997)\n"
+         "  --format FORMAT     text (default), json, xml\n"
+         "  --top N|all         how many functions and lines (default for text: 20)\n"
+         "  -o, --output FILE   write there, and not to standard error; - is standard output");
+    return command_close_output(stdout, "the output");
+}
+
+static const struct format *read_format(const char *value)
+{
+    const char *names[COUNT_OF(formats)];
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        names[i] = formats[i].name;
+    return &formats[reading_word("--format", value, names, COUNT_OF(names))];
+}
+
+/* Returns false after --help. */
+static bool read_flags(struct request *request, int argc, char **argv)
+{
+    static const struct option flags[] = {{"event", required_argument, NULL, 'e'},
+                                          {"period", required_argument, NULL, 'c'},
+                                          {"frequency", required_argument, NULL, 'F'},
+                                          {"format", required_argument, NULL, 'f'},
+                                          {"top", required_argument, NULL, 'n'},
+                                          {"output", required_argument, NULL, 'o'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    struct sampling *sampling = &request->sampling;
+    for (int flag = 0; (flag = command_next_flag(argc, argv, "+:e:c:F:o:h", flags)) != -1;) {
+        if (flag == 'e' && request->event)
+            message_fail("sample takes one event, and -e is given twice");
+        else if (flag == 'e')
+            request->event = optarg;
+        else if (flag == 'c')
+            sampling->period = reading_number("--period", optarg, 1, INT64_MAX);
+        else if (flag == 'F')
+            sampling->frequency =
+                reading_number("--frequency", optarg, 1, 1000000000 / LEAST_CLOCK_PERIOD_NS);
+        else if (flag == 'f')
+            request->format = read_format(optarg);
+        else if (flag == 'n')
+            request->top = reading_limit("--top", optarg);
+        else if (flag == 'o')
+            request->output = optarg;
+        else
+            return false;
+    }
+    if (optind == argc)
+        message_fail("sample needs a command: probe sample [FLAGS] -- COMMAND");
+    if (sampling->period && sampling->frequency)
+        message_fail("give --period or --frequency, and not both");
+    request->command = argv + optind;
+    return true;
+}
+
+static struct counter_spec find_event(const char *name, const struct processor *processor)
+{
+    struct counter_list list = {0};
+    string_array problems = {0};
+    counter_list_parse(&list, name, processor_kind_of(processor), &problems);
+    message_fail_if(problems.count ? problems.items[0] : NULL);
+    if (list.count != 1)
+        message_fail("sample takes one event, and '%s' names %" PRIu32, name, list.count);
+    return list.specs[0];
+}
+
+static void read_configuration(struct sampling *sampling, const char *path,
+                               const struct processor *processor)
+{
+    char *text = NULL;
+    struct event_list list = {0};
+    const char *problem = text_file_read(path, &text);
+    problem = problem ? problem : event_list_parse_profile(&list, text_trim(text));
+    if (!problem && !list.has_timer && list.names.count != 1)
+        problem = "a profile configuration has exactly one ps_hwpc_event";
+    if (problem)
+        message_fail("cannot read %s: %s", path, problem);
+    sampling->event = find_event(list.has_timer ? DEFAULT_EVENT : list.names.items[0], processor);
+    if (sampling->event.modes == COUNTER_BOTH_MODES)
+        sampling->event.modes = list.modes;
+    if (!sampling->period && !sampling->frequency && !list.has_timer)
+        sampling->period = list.threshold;
+    strings_free(&list.names);
+    free(text);
+}
+
+static void settle_rate(struct sampling *sampling)
+{
+    const bool is_clock = counter_spec_is_clock(&sampling->event);
+    if (!sampling->period && !sampling->frequency) {
+        /* Faults and switches are rare enough to take them all. */
+        sampling->period = sampling->event.type == PERF_TYPE_SOFTWARE && !is_clock;
+        sampling->frequency = DEFAULT_FREQUENCY;
+    }
+    if (is_clock && !sampling->period)
+        sampling->period = 1000000000 / sampling->frequency;
+    if (is_clock && sampling->period < LEAST_CLOCK_PERIOD_NS)
+        message_fail("a period of %" PRIu64 " ns is too short for the CPU clock; the least is %d",
+                     sampling->period, LEAST_CLOCK_PERIOD_NS);
+    char *limit = text_file_first_line("/proc/sys/kernel/perf_event_max_sample_rate");
+    if (limit && !sampling->period && sampling->frequency > strtoull(limit, NULL, 10))
+        message_fail("--frequency: kernel.perf_event_max_sample_rate allows at most %s", limit);
+    free(limit);
+}
+
+/* Reference cycles are CPU time at the TSC's rate, so the clock gives the same samples. */
+static void use_clock_for_cycles(struct sampling *sampling, struct samples *samples)
+{
+    sampling->event.type = PERF_TYPE_SOFTWARE;
+    sampling->event.config = PERF_COUNT_SW_CPU_CLOCK;
+    if (sampling->period)
+        sampling->period = (uint64_t)fmax((double)sampling->period * 1e9 / tsc_rate_measure(), 1);
+    settle_rate(sampling);
+    ARRAY_PUSH(samples->warnings,
+               xasprintf("%s has no hardware counter here, so the CPU clock stands in for it",
+                         sampling->event.name));
+}
+
+static void start_sampler(struct sampler *sampler, struct request *request, struct samples *samples)
+{
+    struct sampling *sampling = &request->sampling;
+    const char *event = request->event ? request->event : DEFAULT_EVENT;
+    if (*event == '@')
+        read_configuration(sampling, event + 1, samples->facts.processor);
+    else
+        sampling->event = find_event(event, samples->facts.processor);
+    settle_rate(sampling);
+    enum counter_reason reason = sampler_start(sampler, sampling);
+    if ((reason == COUNTER_NO_PMU || reason == COUNTER_NOT_ON_THIS_CPU) &&
+        counter_spec_is_reference_cycles(&sampling->event)) {
+        use_clock_for_cycles(sampling, samples);
+        reason = sampler_start(sampler, sampling);
+    }
+    if (reason)
+        message_fail("cannot sample %s: %s", sampling->event.name, counter_reason_text(reason));
+}
+
+static const char *keep_command(struct samples *samples, char **words)
+{
+    char *text = xstrdup(*words);
+    while (*++words)
+        text = reconcat(text, text, " ", *words, NULL);
+    const char *kept = samples_keep(samples, text);
+    free(text);
+    return kept;
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* Returns the wait status. */
+static int run_program(const char *path, char **command, struct hwpc_facts *facts)
+{
+    struct rusage before;
+    struct rusage after;
+    getrusage(RUSAGE_CHILDREN, &before);
+    const uint64_t started = clock_kernel_ns();
+    const int status = child_run(path, command, NULL, NULL);
+    facts->wall_seconds = (double)(clock_kernel_ns() - started) / 1e9;
+    getrusage(RUSAGE_CHILDREN, &after);
+    facts->user_seconds = seconds_of(after.ru_utime) - seconds_of(before.ru_utime);
+    facts->system_seconds = seconds_of(after.ru_stime) - seconds_of(before.ru_stime);
+    return status;
+}
+
+int command_sample(int argc, char **argv)
+{
+    struct request request = {.format = formats};
+    if (!read_flags(&request, argc, argv))
+        return print_help();
+    char *path = child_find(request.command[0]);
+    const struct processor processor = processor_identify();
+    const struct machine machine = machine_describe();
+    struct sampler sampler;
+    struct samples samples = {.sampler = &sampler,
+                              .facts = {.machine = &machine, .processor = &processor}};
+    samples.facts.command = keep_command(&samples, request.command);
+    start_sampler(&sampler, &request, &samples);
+    FILE *out = request.output ? reading_open_output(request.output) : stderr;
+    const int status = run_program(path, request.command, &samples.facts);
+    sampler_stop(&sampler);
+    sample_names_add(&samples);
+    samples_settle(&samples);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    request.format->write(out, &samples, request.top ? request.top : request.format->top);
+    fflush(stderr);
+    if (out != stderr) {
+        reading_close_output(out, request.output);
+        ARRAY_EACH (warning, samples.warnings)
+            if (out != stdout || request.format != formats)
+                message_print("%s", *warning);
+    }
+    samples_free(&samples);
+    tally_free(&sampler.tally);
+    free(path);
+    return child_end_like(status);
+}

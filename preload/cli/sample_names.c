@@ -1,0 +1,85 @@
+#include "preload/cli/sample_names.h"
+
+#include "patcher/module.h"
+#include "runtime/stacks/code_file.h"
+#include "runtime/support/names.h"
+
+#include <inttypes.h>
+
+static uint32_t address_of(const struct binary *binary, uint64_t offset)
+{
+    const uint8_t *contents = (const uint8_t *)elf_rawfile(binary->elf, NULL);
+    ARRAY_EACH (segment, binary->segments) {
+        const uint64_t within = offset - (uint64_t)(segment->bytes - contents);
+        if (within < segment->size)
+            return segment->start + (uint32_t)within;
+    }
+    return NO_ADDRESS;
+}
+
+/* As in the other reports, so that it can be pasted into PROBE_FUNCS. */
+static char *function_name(const struct module *module, const struct region *region)
+{
+    if (!region->name)
+        return xasprintf("0x%" PRIx64 "@%s", module->binary.origin + region->start, module->name);
+    char *demangled = name_demangle(region->name, true);
+    return demangled ? demangled : xstrdup(region->name);
+}
+
+static void name_row(struct samples *samples, struct sample_row *row, const struct module *module,
+                     struct code_file *code, uint32_t address)
+{
+    const struct region *region = module_region_at(module, address);
+    const struct code_section *section = binary_code_section(&module->binary, address);
+    if (section && section->is_plt) {
+        row->function = "[plt]";
+    } else if (region) {
+        char *name = function_name(module, region);
+        row->function = samples_keep(samples, name);
+        row->address = region->start;
+        free(name);
+    }
+    if (code)
+        row->file = samples_keep(samples,
+                                 code_file_line(code, module->binary.origin + address, &row->line));
+}
+
+static const char *open_module(struct module *module, const struct tally_file *file)
+{
+    module_open(module, file->path, false);
+    const char *found = module->binary.build_id;
+    if (!module->problem && *file->build_id && (!found || strcmp(found, file->build_id) != 0))
+        module->problem = "it has been replaced by another build";
+    module_find_regions(module, true);
+    return module->problem;
+}
+
+static void add_file(struct samples *samples, const struct tally_file *file)
+{
+    const bool is_file = *file->path == '/';
+    const char *path = samples_keep(samples, file->path);
+    struct module module;
+    const char *problem = is_file ? open_module(&module, file) : NULL;
+    if (problem)
+        ARRAY_PUSH(samples->warnings,
+                   xasprintf("the samples in %s have no names: %s", path, problem));
+    const bool has_names = is_file && !problem;
+    struct code_file *code = has_names ? code_file_open(file->path, module.binary.build_id) : NULL;
+    HASH_EACH (place, file->places) {
+        struct sample_row row = {
+            .module = path, .function = is_file ? "[unknown]" : path, .counts = place->counts};
+        const uint32_t address = has_names ? address_of(&module.binary, place->offset) : NO_ADDRESS;
+        if (address != NO_ADDRESS)
+            name_row(samples, &row, &module, code, address);
+        ARRAY_PUSH(samples->lines, row);
+    }
+    if (is_file)
+        module_close(&module);
+}
+
+void sample_names_add(struct samples *samples)
+{
+    HASH_EACH (file, samples->sampler->tally.files)
+        if (file->places)
+            add_file(samples, file);
+}
