@@ -14,6 +14,7 @@ fold_sources = files(
   'transactions/join.c',
   'transactions/merge.c',
   'transactions/open_table.c',
+  'transactions/whole.c',
 )
 
 runtime_live_sources = fold_sources + files(

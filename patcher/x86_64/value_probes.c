@@ -135,10 +135,21 @@ static void put_point_value(struct probe_writer *probes, const struct value *val
     put_with_register(writer, value->type == VALUE_INT ? OP_MOV_SIGNED_INT : OP_MOV, to, RAX);
 }
 
+static void put_lfence(struct writer *writer)
+{
+    bytes_append(&writer->bytes, "\x0f\xae\xe8", 3, 1);
+}
+
 static void put_point_record(struct probe_writer *probes, uint32_t site, bool has_key, bool has_by)
 {
     struct writer *writer = &probes->writer;
     probes_put_lane(probes, RCX);
+    if (site_function(site) & POINT_HAS_KEY) {
+        put_with_memory(writer, OP_CMP, BITS_64, RCX, FIELD(RCX, lane_front, fences_points));
+        const uint32_t when_alone = put_jump(writer, IF_NOT_BELOW);
+        put_lfence(writer);
+        writer_bind(writer, when_alone, writer_here(writer));
+    }
     probes_put_timestamp(writer);
     put_mov_immediate(writer, RDX, sizeof(struct point_record));
     put_xadd(writer, FIELD(RCX, lane_front, point_cursor), RDX);

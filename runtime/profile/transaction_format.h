@@ -98,6 +98,7 @@ struct transaction_group {
     uint64_t count;
     uint64_t never_ended;
     uint64_t never_began;
+    uint64_t next_sample; /* the count at which the next is taken */
     int64_t slow_threshold;
     heap_ref next; /* all of them, newest first */
     heap_ref next_in_bucket;

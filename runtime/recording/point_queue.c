@@ -102,6 +102,10 @@ static void add_reader(struct point_queue *queue, struct point_chunk *first)
     while (!__atomic_compare_exchange_n(readers, &queue->reader.next, &queue->reader, false,
                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         continue;
+    if (queue->reader.next) {
+        ((struct lane *)queue->reader.id)->front.fences_points = UINT64_MAX;
+        ((struct lane *)queue->reader.next->id)->front.fences_points = UINT64_MAX;
+    }
 }
 
 void point_queue_close(struct lane *lane)

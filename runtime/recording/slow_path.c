@@ -261,6 +261,8 @@ bool slow_path_enter(struct stub_call *call)
         return replacement;
     }
 
+    if (stub_tls.lane->fences_points)
+        __asm__ volatile("lfence" : : : "memory");
     struct visit visit = {.ticks = cause == SLOW_STAMPED ? call->rax : read_clock(),
                           .is_for_ring = cause == SLOW_STAMPED,
                           .own = lane_current()};

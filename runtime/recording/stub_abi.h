@@ -140,6 +140,9 @@ struct lane_front {
     uint64_t quiet_until;  /* a named function's entry after this takes the slow path */
     uint64_t point_cursor; /* the same for the queue of points */
     uint64_t point_limit;
+    /* All ones once another thread has points to join with this one's. rdtsc can run ahead of the
+     * load by which a thread learns of a key, and a fence then keeps the timestamps in order. */
+    uint64_t fences_points;
     /* How far each bank lies from `no_bank`, so that a missing one needs no test in the stub. */
     intptr_t bank_distances[COUNTER_BANKS];
     struct counter_slot no_bank[COUNTER_BANK_SLOTS];

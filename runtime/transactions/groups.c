@@ -12,31 +12,8 @@ enum {
     SAMPLE_BYTES_LIMIT = 16 * 1024 * 1024,
 };
 
-struct group_key {
-    uint64_t route_hash; /* 0 for the incomplete ones */
-    uint64_t category;
-    uint8_t category_kind;
-    uint8_t definition;
-};
-
 #define GROUP(ref) FOLD_AT(join->fold, transaction_group, ref)
 #define OPEN(ref) FOLD_AT(join->fold, open_transaction, ref)
-
-static inline uint64_t hash_of(struct group_key key)
-{
-    const uint64_t kinds = (uint64_t)key.definition << 8 | key.category_kind;
-    return ((key.category + (kinds << 52)) * UINT64_C(0x9e3779b97f4a7c15) + kinds) *
-               UINT64_C(0x94d049bb133111eb) +
-           key.route_hash * UINT64_C(0xd6e8feb86659fd93);
-}
-
-static inline heap_ref find(const struct join *join, uint64_t hash)
-{
-    heap_ref ref = join_state(join)->group_buckets[hash >> 56];
-    while (ref && GROUP(ref)->hash != hash)
-        ref = GROUP(ref)->next_in_bucket;
-    return ref;
-}
 
 static heap_ref add(struct join *join, struct group_key key, uint32_t point_count)
 {
@@ -49,7 +26,7 @@ static heap_ref add(struct join *join, struct group_key key, uint32_t point_coun
     if (!ref)
         return 0;
     struct join_state *state = join_state(join);
-    const uint64_t hash = hash_of(key);
+    const uint64_t hash = groups_hash(key);
     *GROUP(ref) = (struct transaction_group){.hash = hash,
                                              .category = key.category,
                                              .slow_threshold = slowest ? -1 : INT64_MAX,
@@ -73,12 +50,12 @@ static heap_ref group_of_incomplete(struct join *join, struct group_key *key)
 {
     struct group_key own = *key;
     own.route_hash = 0;
-    heap_ref ref = find(join, hash_of(own));
+    heap_ref ref = groups_find(join, own);
     if (!ref && own.category_kind != CATEGORY_NONE &&
         join_state(join)->category_count >= CATEGORY_LIMIT) {
         own.category_kind = key->category_kind = CATEGORY_OTHER;
         own.category = key->category = 0;
-        ref = find(join, hash_of(own));
+        ref = groups_find(join, own);
     }
     join_state(join)->category_count += !ref && own.category_kind != CATEGORY_NONE;
     return ref ? ref : add(join, own, 0);
@@ -127,11 +104,11 @@ static __attribute__((noinline)) heap_ref find_or_add_route(struct join *join, h
 {
     struct group_key key = key_of(OPEN(transaction));
     group_of_incomplete(join, &key);
-    heap_ref ref = find(join, hash_of(key));
+    heap_ref ref = groups_find(join, key);
     if (!ref && join_state(join)->group_count >= GROUP_LIMIT && OPEN(transaction)->step_count > 2) {
         drop_route(join, OPEN(transaction));
         key.route_hash = key_of(OPEN(transaction)).route_hash;
-        ref = find(join, hash_of(key));
+        ref = groups_find(join, key);
     }
     if (ref || !(ref = add(join, key, OPEN(transaction)->step_count)))
         return ref;
@@ -192,21 +169,32 @@ static __attribute__((noinline)) void enlarge_samples(struct join *join, heap_re
     join_state(join)->sample_bytes += capacity * size;
 }
 
-/* Reservoir sampling. The reservoir may grow only while it still has every one. */
+static uint64_t random_below(const struct join *join, uint64_t bound)
+{
+    return (uint64_t)((uint128)groups_random(join) * bound >> 64);
+}
+
+/* Reservoir sampling. The reservoir may grow only while it still has every one. After that the
+ * n-th is due with the chance capacity / n, which a random gap of the inverse length gives. */
 static void sample(struct join *join, heap_ref group, heap_ref transaction, int64_t duration)
 {
     const uint64_t earlier = GROUP(group)->count;
     if (earlier == GROUP(group)->sample_capacity)
         enlarge_samples(join, group);
     const uint32_t capacity = GROUP(group)->sample_capacity;
-    const uint64_t index = earlier < capacity
-                               ? earlier
-                               : (uint64_t)((uint128)groups_random(join) * (earlier + 1) >> 64);
-    if (index >= capacity)
+    if (!capacity)
         return;
-    copy(join, record_at(join, group, GROUP(group)->samples, (uint32_t)index), OPEN(transaction),
-         duration);
-    GROUP(group)->sample_count += earlier < capacity;
+    const bool is_full = earlier >= capacity;
+    copy(join,
+         record_at(join, group, GROUP(group)->samples,
+                   (uint32_t)(is_full ? random_below(join, capacity) : earlier)),
+         OPEN(transaction), duration);
+    GROUP(group)->sample_count += !is_full;
+    if (is_full)
+        GROUP(group)->next_sample =
+            earlier + 1 +
+            (random_below(join, 2 * (earlier + 1 - capacity)) + random_below(join, capacity)) /
+                capacity;
 }
 
 static void add_counters(const struct join *join, heap_ref group, heap_ref transaction)
@@ -227,7 +215,7 @@ static void add_counters(const struct join *join, heap_ref group, heap_ref trans
 void groups_add_complete(struct join *join, heap_ref transaction)
 {
     struct fold *fold = join->fold;
-    heap_ref group = find(join, hash_of(key_of(OPEN(transaction))));
+    heap_ref group = groups_find(join, key_of(OPEN(transaction)));
     if (!group && !(group = find_or_add_route(join, transaction))) {
         fold->lost_events++;
         return;
@@ -249,7 +237,8 @@ void groups_add_complete(struct join *join, heap_ref transaction)
         add_counters(join, group, transaction);
     if (duration > GROUP(group)->slow_threshold)
         keep_slow(join, group, transaction, duration);
-    sample(join, group, transaction, duration);
+    if (GROUP(group)->count >= GROUP(group)->next_sample)
+        sample(join, group, transaction, duration);
     GROUP(group)->count++;
 }
 
@@ -260,7 +249,8 @@ void groups_clear(struct join *join)
         state->stray_points[i] = state->evicted[i] = state->early_returns[i] = 0;
     for (heap_ref ref = state->groups; ref; ref = GROUP(ref)->next) {
         struct transaction_group *group = GROUP(ref);
-        group->count = group->never_ended = group->never_began = group->sample_count = 0;
+        group->count = group->never_ended = group->never_began = group->next_sample = 0;
+        group->sample_count = 0;
         group->slow_threshold = group->slowest_count ? -1 : INT64_MAX;
         for (uint32_t i = 0; i < group->slowest_count; i++)
             record_at(join, ref, group->slowest, i)->is_filled = false;

@@ -3,6 +3,7 @@
 #include "runtime/recording/call_tree.h"
 #include "runtime/transactions/groups.h"
 #include "runtime/transactions/open_table.h"
+#include "runtime/transactions/whole.h"
 
 #include <string.h>
 
@@ -122,13 +123,6 @@ static uint64_t *counters_at(const struct join *join, heap_ref ref, uint32_t ste
            (size_t)step * join->counter_count;
 }
 
-static enum category_kind category_kind_of(const struct hit *hit)
-{
-    if (!(hit->point & POINT_HAS_BY) || hit->by == VALUE_UNREADABLE)
-        return CATEGORY_NONE;
-    return hit->point & POINT_BY_IS_TEXT ? CATEGORY_TEXT : CATEGORY_NUMBER;
-}
-
 static inline void add_step(struct join *join, heap_ref ref, const struct hit *hit)
 {
     const bool has_room = (OPEN(ref)->step_count < INLINE_STEPS - 1 && !join->counter_count) ||
@@ -137,9 +131,9 @@ static inline void add_step(struct join *join, heap_ref ref, const struct hit *h
     struct queue_state *queue = QUEUE(hit->queue);
     queue->current[hit->definition].transaction = ref;
     queue->current[hit->definition].serial = open->serial;
-    if (category_kind_of(hit) != CATEGORY_NONE) {
+    if (join_category_kind(hit->point, hit->by) != CATEGORY_NONE) {
         open->category = hit->by;
-        open->category_kind = (uint8_t)category_kind_of(hit);
+        open->category_kind = (uint8_t)join_category_kind(hit->point, hit->by);
     }
     open->is_cut |= !has_room;
     if (!has_room)
@@ -162,7 +156,7 @@ static inline void add_step(struct join *join, heap_ref ref, const struct hit *h
 
 static void pass_by(struct join *join, const struct hit *hit)
 {
-    const enum category_kind kind = category_kind_of(hit);
+    const enum category_kind kind = join_category_kind(hit->point, hit->by);
     QUEUE(hit->queue)->current[hit->definition].transaction = 0;
     if (hit->point % POINT_LIMIT == 0)
         join->fold->lost_events++;
@@ -217,17 +211,23 @@ static void recall(const struct queue_state *queue, uint32_t stack, struct hit *
 struct point_record *join_records(struct join *join, heap_ref queue, struct point_record *record,
                                   const struct point_record *end, uint64_t ticks)
 {
-    for (uint32_t site = 0;
-         record < end && (site = __atomic_load_n(&record->site, __ATOMIC_ACQUIRE)) != 0 &&
-         record->ticks <= ticks;
-         record++) {
+    for (uint32_t site = 0; record < end &&
+                            (site = __atomic_load_n(&record->site, __ATOMIC_ACQUIRE)) != 0 &&
+                            record->ticks <= ticks;) {
         if (site_kind(site) == EVENT_POINT) {
             struct hit hit = {record->ticks,
                               record->key,
                               record->by,
                               site_function(site),
-                              site_function(site) % POINT_ID_LIMIT / POINT_LIMIT,
+                              join_definition(site_function(site)),
                               queue};
+            struct point_record *next = hit.point % POINT_LIMIT == 0 && !current_of(join, &hit)
+                                            ? whole_join(join, queue, record, end, ticks)
+                                            : record;
+            if (next != record) {
+                record = next;
+                continue;
+            }
             QUEUE(queue)->hidden += join->point_cost;
             if (hit.point & POINT_IS_EARLY)
                 join_state(join)->early_returns[hit.definition]++;
@@ -243,7 +243,7 @@ struct point_record *join_records(struct join *join, heap_ref queue, struct poin
             QUEUE(queue)->counters[(site_function(site) - NOTICE_COUNTER) % COUNTER_LIMIT] =
                 record->key;
         }
-        record->site = 0;
+        record++->site = 0;
     }
     return record;
 }

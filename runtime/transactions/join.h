@@ -28,6 +28,19 @@ static inline struct step *join_step(const struct fold *fold, struct open_transa
                                 : FOLD_AT(fold, step, open->more_steps) + index - INLINE_STEPS;
 }
 
+/* `point` is a point's number with its flags. */
+static inline uint32_t join_definition(uint32_t point)
+{
+    return point % POINT_ID_LIMIT / POINT_LIMIT;
+}
+
+static inline enum category_kind join_category_kind(uint32_t point, uint64_t by)
+{
+    if (!(point & POINT_HAS_BY) || by == VALUE_UNREADABLE)
+        return CATEGORY_NONE;
+    return point & POINT_BY_IS_TEXT ? CATEGORY_TEXT : CATEGORY_NUMBER;
+}
+
 /* These two return false or 0 when memory runs out. */
 bool join_begin(struct join *join);
 heap_ref join_add_queue(struct join *join, uint64_t queue);

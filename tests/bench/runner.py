@@ -76,9 +76,12 @@ class Runner:
         finally:
             shutil.rmtree(data, ignore_errors=True)
 
+    def report(self):
+        return self.native([BUILD / "probe", "report", self.runs, "--format", "json"])
+
     def functions(self):
         """The rows of the last probed run. A run that probed nothing would win every contest."""
-        rows = self.native([BUILD / "probe", "report", self.runs, "--format", "json"])["functions"]
+        rows = self.report()["functions"]
         if not rows:
             raise RuntimeError("the probed run recorded no calls")
         return rows
