@@ -18,7 +18,7 @@ enum fixup_kind {
     FIXUP_MODULE_DISTANCE, /* 32 bits: add the module's address less the arena's */
     FIXUP_MODULE_ADDRESS,  /* 64 bits: add the module's address */
     FIXUP_ARENA_ADDRESS,   /* 64 bits: add the arena's address */
-    FIXUP_SLOW_PATH,       /* 64 bits: add the address of slow_path_trampoline */
+    FIXUP_SLOW_PATH,       /* 64 bits: add slow_path_trampoline, and an empty lane to the next 64 */
 };
 
 enum {

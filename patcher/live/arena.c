@@ -11,6 +11,8 @@ static const uintptr_t huge_page = 2 << 20;
 static const uintptr_t search_step = 1 << 20;
 static const uintptr_t low_memory_end = (uintptr_t)1 << 32;
 
+static struct lane_front empty_lane;
+
 static bool is_in_reach(const struct image *image, uintptr_t base, uintptr_t arena, size_t size)
 {
     const uintptr_t low = arena < base ? arena : base;
@@ -73,6 +75,8 @@ static void apply_fixups(const struct image *image, uintptr_t base, uintptr_t sl
             add_at(field, sizeof(uint32_t), addends[kind]);
         else
             add_at(field, sizeof(uint64_t), addends[kind]);
+        if (kind == FIXUP_SLOW_PATH)
+            add_at(field + sizeof(uint64_t), sizeof(uint64_t), (uintptr_t)&empty_lane);
     }
 }
 

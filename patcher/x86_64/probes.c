@@ -92,6 +92,13 @@ void probes_put_lane(struct probe_writer *probes, enum reg to)
 {
     put_with_memory(&probes->writer, OP_MOV, BITS_64, to,
                     thread_field(probes, offsetof(struct stub_tls, lane)));
+    if (probes->tls_offset < 0)
+        return;
+    /* After an attach it is in the thread's control block, where it starts as NULL. */
+    const int32_t empty_lane = (int32_t)(probes->slow_path_pointer + sizeof(uint64_t));
+    put_with_register(&probes->writer, OP_TEST, to, to);
+    put_with_memory(&probes->writer, OP_MOV_IF_ZERO, BITS_64, to,
+                    (struct memory){MEMORY_ARENA, RAX, empty_lane});
 }
 
 void probes_put_timestamp(struct writer *writer)

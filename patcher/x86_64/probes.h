@@ -57,6 +57,7 @@ void probes_put_hook(struct probe_writer *probes, uint32_t hook);
 void probes_put_save(struct writer *writer, struct probe probe);
 void probes_put_restore(struct writer *writer, struct probe probe);
 void probes_put_program_stack(struct writer *writer, enum reg to);
+/* The flags are lost. */
 void probes_put_lane(struct probe_writer *probes, enum reg to);
 /* Into rax; rdx is lost. */
 void probes_put_timestamp(struct writer *writer);

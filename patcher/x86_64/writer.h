@@ -40,12 +40,14 @@ enum operation {
     OP_OR = 0x0b,
     OP_SUB = 0x2b,
     OP_CMP = 0x3b,
+    OP_TEST = 0x85,
     OP_MOV = 0x8b,
     OP_LEA = 0x8d,
     OP_STORE = 0x89, /* mov memory, register */
     OP_MOV_SIGNED_INT = 0x63,
     /* After the escape byte. */
     OP_MOV_IF_BELOW = 0x0f42,
+    OP_MOV_IF_ZERO = 0x0f44,
     OP_MOV_BYTE = 0x0fb6, /* these two fill with zeros */
     OP_MOV_WORD = 0x0fb7,
     OP_MOV_SIGNED_BYTE = 0x0fbe,

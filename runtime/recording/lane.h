@@ -50,7 +50,7 @@ extern _Thread_local struct stub_tls stub_tls __attribute__((visibility("hidden"
 static inline struct lane *lane_current(void)
 {
     struct lane *lane = (struct lane *)stub_tls.lane;
-    return lane->recorder ? lane : NULL;
+    return lane && lane->recorder ? lane : NULL;
 }
 
 static inline struct lane *lane_of(struct fold *fold)

@@ -66,10 +66,9 @@ static int64_t lengthen(int64_t file, uint64_t length)
     return result;
 }
 
-static int64_t map_header(void *unused)
+static int64_t map_header(void *descriptor)
 {
-    (void)unused;
-    const int64_t file = open_file();
+    const int64_t file = descriptor ? *(const int *)descriptor : open_file();
     if (file < 0)
         return file;
     /* The lock lasts as long as any mapping does, and so tells readers that writers remain. */
@@ -90,6 +89,13 @@ int64_t store_open(const char *path, uint64_t inode)
     store.path = path;
     store.inode = inode;
     return system_errand(map_header, NULL);
+}
+
+int64_t store_adopt(int descriptor, const char *path, uint64_t inode)
+{
+    store.path = path;
+    store.inode = inode;
+    return map_header(&descriptor);
 }
 
 static int64_t lengthen_errand(void *length)

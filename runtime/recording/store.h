@@ -14,6 +14,8 @@
 
 /* `path` must stay valid, and is only trusted while it leads to `inode`. Returns 0 or -errno. */
 int64_t store_open(const char *path, uint64_t inode);
+/* The same for a file that is open, and that the process may have no right to open again. */
+int64_t store_adopt(int descriptor, const char *path, uint64_t inode);
 struct profile_header *store_header(void);
 void store_fail(enum recording_fault fault);
 bool store_has_failed(void);
