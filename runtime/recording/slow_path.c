@@ -261,11 +261,12 @@ bool slow_path_enter(struct stub_call *call)
         return replacement;
     }
 
-    if (stub_tls.lane->fences_points)
+    struct lane *own = lane_current();
+    if (own && own->front.fences_points)
         __asm__ volatile("lfence" : : : "memory");
     struct visit visit = {.ticks = cause == SLOW_STAMPED ? call->rax : read_clock(),
                           .is_for_ring = cause == SLOW_STAMPED,
-                          .own = lane_current()};
+                          .own = own};
     const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
     if (cause == SLOW_VALUE && site_kind(site) != EVENT_PEEK) {
         if (visit.own && !visit.own->process->is_stopped)
