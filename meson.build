@@ -1,5 +1,6 @@
 project('libprobe', 'c',
   version: '0.1.0',
+  license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'])
 
@@ -16,14 +17,14 @@ strict_warnings = compiler.get_supported_arguments(
   '-Wcast-qual', '-Wwrite-strings', '-Wvla', '-Wundef', '-Wpointer-arith')
 
 # libprobe.so and probe find each other by relative paths, so any prefix works.
-libdir_to_prefix = ''
-foreach part : get_option('libdir').split('/')
-  libdir_to_prefix += '../'
-endforeach
 configuration = configuration_data()
 configuration.set_quoted('LIBPROBE_VERSION', meson.project_version())
-configuration.set_quoted('BINDIR_FROM_LIBDIR', libdir_to_prefix + get_option('bindir'))
-configuration.set_quoted('LIBDIR_FROM_BINDIR', '../' + get_option('libdir'))
+foreach name, ends : {'BINDIR_FROM_LIBDIR': ['libdir', 'bindir'],
+                      'LIBDIR_FROM_BINDIR': ['bindir', 'libdir']}
+  configuration.set_quoted(name, run_command('realpath', '--canonicalize-missing',
+    '--relative-to', get_option('prefix') / get_option(ends[0]),
+    get_option('prefix') / get_option(ends[1]), check: true).stdout().strip())
+endforeach
 configure_file(output: 'config.h', configuration: configuration)
 
 root = include_directories('.')
@@ -35,7 +36,7 @@ subdir('preload')
 shared_library('probe', runtime_live_sources, patcher_live_sources, preload_library_sources,
   c_args: strict_warnings + ['-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector',
                              '-ftls-model=initial-exec', '-U_FORTIFY_SOURCE', '-fcf-protection=none',
-                             '-fasynchronous-unwind-tables'],
+                             '-fasynchronous-unwind-tables', '-fno-lto'],
   link_args: ['-nostdlib', '-Wl,-z,initfirst,-z,now,-z,nodelete',
               '-Wl,--version-script=' + meson.current_source_dir() / 'preload/library/exports.map'],
   link_depends: 'preload/library/exports.map',
@@ -46,6 +47,16 @@ shared_library('probe', runtime_live_sources, patcher_live_sources, preload_libr
 # libprobe.so runs probe at every start and exit, and relocating Capstone's tables would take most
 # of that time. So its archive is preferred, in a program at a fixed address.
 capstone = dependency('capstone', version: '>= 4', static: true)
+# Its flags name the folder of the headers, and not the one above, so <capstone/capstone.h> could be
+# another release's, which numbers the instructions differently.
+capstone_headers = capstone.get_variable('includedir')
+capstone_major = capstone.version().split('.')[0]
+capstone = declare_dependency(dependencies: capstone, compile_args:
+  '-I' + (capstone_headers.endswith('/capstone') ? capstone_headers / '..' : capstone_headers))
+if compiler.get_define('CS_API_MAJOR', prefix: '#include <capstone/capstone.h>',
+                       dependencies: capstone) != capstone_major
+  error('<capstone/capstone.h> does not belong to the library, which is Capstone ' + capstone_major)
+endif
 offline_dependencies = [
   capstone,
   dependency('libelf'),
@@ -64,8 +75,9 @@ offline = declare_dependency(
   include_directories: root,
   dependencies: offline_dependencies)
 
-executable('probe', preload_cli_sources, c_args: strict_warnings, dependencies: offline,
+probe = executable('probe', preload_cli_sources, c_args: strict_warnings, dependencies: offline,
   link_args: '-no-pie', install: true)
 
+subdir('preload/packaging')
 subdir('samples')
 subdir('tests')
