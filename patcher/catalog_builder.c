@@ -24,7 +24,7 @@ struct catalog *catalog_of_module(const struct module *module)
     struct catalog header = {.origin = module->binary.origin};
     ARRAY_EACH (region, module->regions) {
         header.function_count += region->kind == REGION_FUNCTION;
-        if (region->is_selected && header.entry_count++ == 0)
+        if (region->is_selected && !region->is_in_catalog && header.entry_count++ == 0)
             header.first_id = region->function_id;
     }
     byte_array bytes = {0};
@@ -39,7 +39,7 @@ struct catalog *catalog_of_module(const struct module *module)
     uint32_t reasons[REFUSAL_COUNT] = {0};
     uint32_t index = 0;
     ARRAY_EACH (function, module->regions) {
-        if (!function->is_selected)
+        if (!function->is_selected || function->is_in_catalog)
             continue;
         const enum refusal refusal = function->refusal ? function->refusal : function->exit_refusal;
         if (!reasons[refusal])
@@ -54,6 +54,28 @@ struct catalog *catalog_of_module(const struct module *module)
         CATALOG(bytes)->entries[index++] = entry;
     }
     return finish(&bytes, header);
+}
+
+static void reuse_ids(struct module *module, const struct catalog *known)
+{
+    for (uint32_t i = 0; i < known->entry_count; i++) {
+        const struct catalog_entry *entry = &known->entries[i];
+        struct region *function = module_region_at(module, entry->address);
+        if (function && function->start == entry->address && function->is_selected &&
+            function->style == entry->style && function->is_named == entry->named) {
+            function->function_id = known->first_id + i;
+            function->is_in_catalog = true;
+        }
+    }
+}
+
+void catalog_renumber(struct module *module, const catalog_array *known, uint32_t *next_id)
+{
+    ARRAY_EACH (catalog, *known)
+        reuse_ids(module, *catalog);
+    ARRAY_EACH (function, module->regions)
+        if (function->is_selected && !function->is_in_catalog)
+            function->function_id = (*next_id)++;
 }
 
 enum {

@@ -39,6 +39,7 @@ struct patch {
     uint32_t group;
     uint8_t kind;
     uint8_t length;
+    uint16_t reserved;
 };
 
 /* For each code_range. Ranges of one group are patched together or not at all. */
@@ -61,6 +62,7 @@ struct image_export {
 
 struct image {
     uint64_t origin;
+    uint64_t fingerprint; /* of all but the catalog */
     uint32_t size;
     uint32_t span;
     uint32_t unwind_index;      /* arena offset of an .eh_frame_hdr for the stubs */

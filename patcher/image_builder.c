@@ -88,6 +88,10 @@ static struct image *finish(struct image *image, byte_array *bytes, export_array
 {
     image->exports = ADD_PART(bytes, *exports);
     image->size = bytes->count;
+    const uint32_t sites = image->ranges.offset;
+    const uint32_t code = image->arena.count ? image->arena.offset : image->size;
+    image->fingerprint = (uint64_t)image_hash(bytes->items + sites, code - sites) << 32 |
+                         image_hash(bytes->items + code, image->size - code);
     memcpy(bytes->items, image, sizeof *image);
     free(exports->items);
     stubs_free(stubs);

@@ -32,7 +32,7 @@ static bool is_runtime_library(const char *name)
     return false;
 }
 
-void module_open(struct module *module, const char *path, bool is_executable)
+void module_open_from(struct module *module, const char *path, const char *file, bool is_executable)
 {
     char *real_path = lrealpath(path);
     *module = (struct module){.name = xstrdup(lbasename(path)),
@@ -40,7 +40,13 @@ void module_open(struct module *module, const char *path, bool is_executable)
                               .is_executable = is_executable};
     free(real_path);
     module->is_runtime = is_runtime_library(module->name);
-    module->problem = binary_open(&module->binary, path);
+    module->problem = binary_open(&module->binary, file);
+    module->binary.path = path;
+}
+
+void module_open(struct module *module, const char *path, bool is_executable)
+{
+    module_open_from(module, path, path, is_executable);
 }
 
 void module_find_regions(struct module *module, bool use_debug_file)

@@ -50,6 +50,7 @@ struct region {
     uint8_t style; /* what is wanted, and after planning what was achieved */
     uint8_t hook;
     uint8_t hook_kind;
+    bool is_in_catalog; /* an earlier plan for the same process gave it its id */
     uint32_t function_id;
 
     /* Decoding and tracing */
@@ -114,6 +115,9 @@ struct module {
 
 /* Opens the file and names the module. A failure is left in `problem`. */
 void module_open(struct module *module, const char *path, bool is_executable);
+/* The same, but its contents are read from `file`. */
+void module_open_from(struct module *module, const char *path, const char *file,
+                      bool is_executable);
 void module_find_regions(struct module *module, bool use_debug_file);
 void module_close(struct module *module);
 

@@ -1,5 +1,7 @@
 preload_library_sources = files(
   'library/confinement.c',
+  'library/control.c',
+  'library/control_code.S',
   'library/exec.c',
   'library/finish.c',
   'library/helper.c',
@@ -9,6 +11,7 @@ preload_library_sources = files(
   'library/tasks.c',
   'library/text.c',
   'library/unwinders.c',
+  'library/variants.c',
 )
 
 preload_cli_sources = files(
@@ -16,6 +19,7 @@ preload_cli_sources = files(
   'cli/clock_choice.c',
   'cli/conclusion.c',
   'cli/counter_source.c',
+  'cli/ctl.c',
   'cli/diff.c',
   'cli/events.c',
   'cli/helper.c',
@@ -33,10 +37,24 @@ preload_cli_sources = files(
   'cli/reply.c',
   'cli/report.c',
   'cli/run.c',
+  'cli/run_flags.c',
   'cli/sample.c',
   'cli/sample_names.c',
   'cli/selector_source.c',
+  'cli/setup.c',
   'cli/stat.c',
   'cli/top.c',
   'cli/transaction_flags.c',
+  'cli/wishes.c',
+  'steering/borrowing.c',
+  'steering/places.c',
+  'steering/procfs.c',
+  'steering/remote.c',
+  'steering/replanning.c',
+  'steering/resident.c',
+  'steering/steering.c',
+  'steering/survey.c',
+  'steering/threads.c',
+  'steering/waits.c',
+  'steering/worker.c',
 )

@@ -10,6 +10,7 @@
 #include "runtime/profile/format.h"
 
 #include <linux/limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define HELPER_FLAG "--helper"
@@ -35,6 +36,8 @@ enum helper_argument {
     ARGUMENT_TLS_OFFSET,
     ARGUMENT_FIRST_ID,
     ARGUMENT_CLOCK,
+    ARGUMENT_IS_PAUSED,
+    ARGUMENT_STEERED, /* the selectors that `probe ctl` has added, as wishes_join() gives them */
     /* Then two for each module, the program first: its dynamic section's ELF address, and its path.
      */
     ARGUMENT_MODULES,
@@ -43,6 +46,7 @@ enum helper_argument {
 enum message_type {
     MESSAGE_SESSION,
     MESSAGE_CALIBRATION, /* an image */
+    MESSAGE_SELECTORS,   /* their text, as wishes_join() gives them */
     MESSAGE_MODULE,      /* an image; the tag is the module's index in the request */
     MESSAGE_NOTES,       /* a catalog */
     MESSAGE_END,         /* the tag is the first function id that is still free */
@@ -60,11 +64,23 @@ struct message {
     uint64_t size;
 };
 
+static inline const struct message *message_next(const struct message *message)
+{
+    const uint64_t padded = (message->size + MESSAGE_ALIGNMENT - 1) / MESSAGE_ALIGNMENT;
+    return message + 1 + padded * (MESSAGE_ALIGNMENT / sizeof *message);
+}
+
+static inline bool message_is_last(const struct message *message)
+{
+    return message->type == MESSAGE_END || message->type == MESSAGE_DECLINED;
+}
+
 struct session {
     uint64_t inode;
     uint32_t is_first; /* this process prints the table and writes the reports */
     uint32_t is_under_perf;
     uint32_t times_all; /* so that most timed calls are not of named functions */
+    uint32_t is_paused;
     struct recording_settings settings;
     char profile_path[PATH_MAX];
     char join_setting[PATH_MAX + 64]; /* NAME=VALUE */

@@ -23,6 +23,7 @@ runtime_live_sources = fold_sources + files(
   'recording/counting.c',
   'recording/cpu_samples.c',
   'recording/fold_thread.c',
+  'recording/interruption.c',
   'recording/lane.c',
   'recording/long_calls.c',
   'recording/off_cpu.c',

@@ -3,6 +3,7 @@
 #include "patcher/live/arena.h"
 #include "runtime/system/system.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 enum {
@@ -43,8 +44,9 @@ static void copy_dense_segments(const struct image *image, uintptr_t base)
 }
 
 /* A debugger's breakpoint or another patcher may have got there first. */
-static void find_changed_groups(const struct image *image, uintptr_t base, bool *is_changed)
+static void find_changed_groups(const struct image *image, uintptr_t base, uint8_t *is_changed)
 {
+    memset(is_changed, false, image->ranges.count);
     const struct code_range *ranges = IMAGE_ITEMS(image, ranges);
     const struct range_check *checks = IMAGE_ITEMS(image, checks);
     for (uint32_t i = 0; i < image->ranges.count; i++)
@@ -74,8 +76,8 @@ static void write_patch(const struct patch *patch, uintptr_t base, const uint8_t
     *code = patch->kind == PATCH_CALL ? OPCODE_CALL : OPCODE_JUMP;
 }
 
-static void note_faults(const struct image *image, struct catalog *catalog, const bool *is_changed,
-                        enum commit_fault fault)
+static void note_faults(const struct image *image, struct catalog *catalog,
+                        const uint8_t *is_changed, enum commit_fault fault)
 {
     const struct code_range *ranges = IMAGE_ITEMS(image, ranges);
     const struct range_check *checks = IMAGE_ITEMS(image, checks);
@@ -86,30 +88,69 @@ static void note_faults(const struct image *image, struct catalog *catalog, cons
     }
 }
 
+uint32_t commit_journal_size(const struct image *image)
+{
+    const struct patch *patches = IMAGE_ITEMS(image, patches);
+    uint32_t size = image->ranges.count;
+    for (uint32_t i = 0; i < image->patches.count; i++)
+        size += patches[i].length;
+    return size;
+}
+
+static void write_patches(const struct image *image, uintptr_t base,
+                          const struct commitment *commitment)
+{
+    const struct patch *patch = IMAGE_ITEMS(image, patches);
+    uint8_t *original = commitment->journal + image->ranges.count;
+    for (const struct patch *end = patch + image->patches.count; patch < end; patch++) {
+        if (commitment->journal[patch->group])
+            continue;
+        for (uint32_t i = 0; i < patch->length; i++)
+            *original++ = ((const volatile uint8_t *)(base + patch->address))[i];
+        write_patch(patch, base, commitment->arena);
+    }
+}
+
 enum commit_fault commit_image(const struct image *image, uintptr_t base, uintptr_t slow_path,
-                               struct catalog *catalog, uint8_t **arena)
+                               struct catalog *catalog, struct commitment *commitment)
 {
     if (!image->patches.count)
         return COMMIT_DONE;
-    bool *is_changed = system_map(image->ranges.count);
-    enum commit_fault fault = is_changed ? COMMIT_DONE : COMMIT_NO_ROOM;
-    if (!fault && !*arena)
-        fault = arena_load(image, base, slow_path, arena);
+    enum commit_fault fault =
+        commitment->arena ? COMMIT_DONE : arena_load(image, base, slow_path, &commitment->arena);
     if (!fault) {
         if (set_writable(image, base, true)) {
             copy_dense_segments(image, base);
-            find_changed_groups(image, base, is_changed);
-            const struct patch *patches = IMAGE_ITEMS(image, patches);
-            for (uint32_t i = 0; i < image->patches.count; i++)
-                if (!is_changed[patches[i].group])
-                    write_patch(&patches[i], base, *arena);
+            find_changed_groups(image, base, commitment->journal);
+            write_patches(image, base, commitment);
         } else {
             fault = COMMIT_FORBIDDEN;
         }
         set_writable(image, base, false);
     }
-    note_faults(image, catalog, is_changed, fault);
-    if (is_changed)
-        system_unmap(is_changed, image->ranges.count);
+    if (catalog)
+        note_faults(image, catalog, commitment->journal, fault);
     return fault;
+}
+
+enum commit_fault commit_withdraw(const struct image *image, uintptr_t base,
+                                  const struct commitment *commitment)
+{
+    if (!image->patches.count)
+        return COMMIT_DONE;
+    const bool is_writable = set_writable(image, base, true);
+    const struct patch *patch = IMAGE_ITEMS(image, patches);
+    const uint8_t *original = commitment->journal + image->ranges.count;
+    for (const struct patch *end = patch + image->patches.count; is_writable && patch < end;
+         patch++) {
+        volatile uint8_t *code = (uint8_t *)(base + patch->address);
+        if (commitment->journal[patch->group])
+            continue;
+        if (patch->kind == PATCH_SEMAPHORE)
+            --*(volatile uint16_t *)(volatile void *)code;
+        for (uint32_t i = 0; i < patch->length; i++)
+            code[i] = *original++;
+    }
+    set_writable(image, base, false);
+    return is_writable ? COMMIT_DONE : COMMIT_FORBIDDEN;
 }

@@ -5,10 +5,22 @@
 #include "patcher/image.h"
 #include "runtime/profile/catalog.h"
 
+/* What an image has become at one base. Stubs are never freed. */
+struct commitment {
+    uint8_t *arena; /* NULL before the first commit */
+    /* For each range, whether its group is left alone; then the bytes that the patches replaced. */
+    uint8_t *journal;
+};
+
+uint32_t commit_journal_size(const struct image *image);
+
 /* Patches each function whose bytes in memory are the ones that were planned for, and notes in the
- * catalog which are not patched. `arena` is NULL, or the one from an earlier commit of this image
- * at this base. Stubs are never freed. */
+ * catalog, if there is one, which are not patched. */
 enum commit_fault commit_image(const struct image *image, uintptr_t base, uintptr_t slow_path,
-                               struct catalog *catalog, uint8_t **arena);
+                               struct catalog *catalog, struct commitment *commitment);
+
+/* Puts the original bytes back. */
+enum commit_fault commit_withdraw(const struct image *image, uintptr_t base,
+                                  const struct commitment *commitment);
 
 #endif

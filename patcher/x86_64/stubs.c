@@ -157,12 +157,13 @@ static void put_branch(struct emission *emission, const struct region *region,
                        const struct instruction *branch)
 {
     struct writer *writer = emission->writer;
+    writer_stand_for(writer, branch->address, 0);
     if (!is_probed_exit(region, branch)) {
-        writer_stand_for(writer, branch->address, 0);
         put_direct_jump(emission, region, branch, branch->operand);
         return;
     }
     const uint32_t not_taken = put_jump(writer, branch->operand ^ 1U);
+    writer_stand_for(writer, branch->address | ROW_IS_PROBE, 0);
     put_exit_probe(emission, region, branch);
     put_direct_jump(emission, region, branch, ALWAYS);
     writer_bind(writer, not_taken, writer_here(writer));

@@ -48,7 +48,9 @@ void writer_stand_for(struct writer *writer, uint32_t origin, uint32_t depth)
     if (last && origin == writer->origin && depth == writer->depth)
         return;
     const struct stub_row row = {writer_here(writer) << ROW_DEPTH_BITS | depth / 8, origin};
-    if (last && last->offset_and_depth >> ROW_DEPTH_BITS == writer_here(writer))
+    /* A moved instruction keeps its row even if it has no copy: the rows tell what is moved. */
+    if (last && last->offset_and_depth >> ROW_DEPTH_BITS == writer_here(writer) &&
+        last->origin & ROW_IS_PROBE)
         *last = row;
     else
         ARRAY_PUSH(writer->rows, row);

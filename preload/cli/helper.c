@@ -3,10 +3,9 @@
 #include "preload/cli/clock_choice.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/conclusion.h"
-#include "preload/cli/counter_source.h"
 #include "preload/cli/messages.h"
 #include "preload/cli/reply.h"
-#include "preload/cli/selector_source.h"
+#include "preload/cli/setup.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -22,7 +21,7 @@ enum {
 struct helper {
     char **argv;
     int32_t pid;
-    struct options options;
+    struct setup setup;
     string_array warnings;
     struct run_folder run;
     bool has_joined;
@@ -72,79 +71,76 @@ static char *join_run(struct helper *helper)
 static enum clock_source start_session(struct helper *helper)
 {
     static struct session session;
-    const enum clock_source source = clock_choose(helper->options.clock, &helper->warnings);
-    char *path = NULL;
-    const char *problem =
-        run_folder_add_profile(&helper->run, helper->pid, source, &path, &session.inode);
+    const enum clock_source source = clock_choose(helper->setup.options.clock, &helper->warnings);
+    const char *problem = setup_session(&helper->setup, &helper->run, helper->pid,
+                                        helper->first_pid, source, &session);
     if (problem)
         decline(problem);
-    if (strlen(path) >= sizeof session.profile_path)
-        decline("the run folder's path is too long");
-    session.is_first = helper->first_pid == helper->pid;
-    session.settings = helper->options.settings;
-    session.settings.reports = helper->options.reports;
-    session.times_all = helper->options.timing == TIMING_ALL;
     session.is_under_perf = getenv(PERF_VARIABLE) != NULL;
-    snprintf(session.profile_path, sizeof session.profile_path, "%s", path);
-    snprintf(session.join_setting, sizeof session.join_setting, JOIN_VARIABLE "=%" PRId32 ":%s",
-             helper->first_pid, helper->run.path);
     reply_send(MESSAGE_SESSION, 0, &session, sizeof session);
-    free(path);
     return source;
 }
 
-static void plan_modules(struct helper *helper, int argc, bool is_start, const char *join_problem)
+static char *path_for_helper(const char *path, int32_t pid)
 {
-    const struct options *options = &helper->options;
+    static const char own[] = "/proc/self/";
+    if (strncmp(path, own, strlen(own)) == 0)
+        return xasprintf("/proc/%" PRId32 "/%s", pid, path + strlen(own));
+    return xstrdup(path);
+}
+
+static void send_plans(struct helper *helper, struct plan_request *request, bool is_start)
+{
+    for (char **word = helper->argv + ARGUMENT_MODULES; word[0] && word[1]; word += 2) {
+        const struct requested_module module = {.path = path_for_helper(word[1], helper->pid),
+                                                .file = path_for_helper(word[1], helper->pid),
+                                                .dynamic = strtoull(word[0], NULL, 16),
+                                                .is_program = is_start && !request->modules.count};
+        ARRAY_PUSH(request->modules, module);
+    }
+    size_t size = 0;
+    const void *plans = reply_plan(request, &helper->warnings, &size);
+    struct catalog *notes = catalog_of_notes(NULL, &helper->warnings);
+    if (notes->note_count)
+        reply_send(MESSAGE_NOTES, 0, notes, notes->size);
+    fwrite(plans, 1, size, stdout);
+    free(notes);
+    reply_free_request(request);
+}
+
+static void plan_modules(struct helper *helper, bool is_start, const char *join_problem)
+{
+    struct setup *setup = &helper->setup;
+    const struct options *options = &setup->options;
     const char *problem = join_problem;
     if (is_start && !helper->has_joined)
         problem = run_folder_create(&helper->run, options->out, options->run,
                                     helper->argv[ARGUMENT_COMMAND], helper->pid);
     if (is_start && problem)
         decline(problem);
-    static struct selector_source source;
-    selector_source_read(&source, options, helper->has_joined ? &helper->run : NULL,
-                         &helper->warnings);
+    setup_read(setup, helper->has_joined ? &helper->run : NULL, helper->argv[ARGUMENT_STEERED],
+               &helper->warnings);
     if (!helper->has_joined)
-        selector_source_keep(&source, options, &helper->run);
-    static argument_array arguments;
-    if (options->args)
-        arguments_parse(&arguments, &source.selectors, options->args, &helper->warnings);
-    static point_array points;
-    if (options->txn)
-        transactions_parse(&points, options->txn, &helper->warnings);
-    ARRAY_EACH (point, points) {
-        helper->options.settings.has_points = true;
-        helper->options.settings.has_keys |= (point->id & POINT_HAS_KEY) != 0;
-    }
-    counter_source_read(&helper->options, helper->has_joined ? &helper->run : NULL,
-                        &helper->warnings);
-    if (!helper->has_joined)
-        counter_source_keep(options, &helper->run);
+        setup_keep(setup, &helper->run);
     /* What is wrong with the options has been said by the process that started the run. */
     const uint32_t already_said = helper->has_joined ? helper->warnings.count : 0;
 
     const enum clock_source clock =
         is_start ? start_session(helper) : number(helper, ARGUMENT_CLOCK);
-    const struct plan_request request = {.pid = helper->pid,
-                                         .is_start = is_start,
-                                         .target = {(int32_t)number(helper, ARGUMENT_TLS_OFFSET),
-                                                    clock == CLOCK_SOURCE_TSC,
-                                                    options->settings.counters.count > 0},
-                                         .first_id = number(helper, ARGUMENT_FIRST_ID),
-                                         .timing = options->timing,
-                                         .selectors = &source.selectors,
-                                         .arguments = &arguments,
-                                         .points = points,
-                                         .points_text = options->txn ? options->txn : "",
-                                         .module_arguments = helper->argv + ARGUMENT_MODULES,
-                                         .module_count = (uint32_t)(argc - ARGUMENT_MODULES) / 2};
+    const bool is_paused = is_start ? options->starts_paused : number(helper, ARGUMENT_IS_PAUSED);
+    struct wishes nothing = {0};
+    struct plan_request request = {.target = {(int32_t)number(helper, ARGUMENT_TLS_OFFSET),
+                                              clock == CLOCK_SOURCE_TSC,
+                                              options->settings.counters.count > 0},
+                                   .first_id = number(helper, ARGUMENT_FIRST_ID),
+                                   .wishes = is_paused ? &nothing : &setup->wishes};
     if (is_start) {
         struct image *calibration = image_for_calibration(request.target);
         reply_send(MESSAGE_CALIBRATION, 0, calibration, calibration->size);
+        reply_send(MESSAGE_SELECTORS, 0, setup->selectors, strlen(setup->selectors) + 1);
         free(calibration);
     }
-    reply_send_plans(&request, &helper->warnings);
+    send_plans(helper, &request, is_start);
     for (uint32_t i = already_said; i < helper->warnings.count && helper->first_pid == helper->pid;
          i++)
         message_print("%s", helper->warnings.items[i]);
@@ -158,14 +154,14 @@ int command_helper(int argc, char **argv)
     static struct helper helper;
     helper.argv = argv;
     helper.pid = (int32_t)number(&helper, ARGUMENT_PID);
-    options_read_environment(&helper.options, &helper.warnings);
+    options_read_environment(&helper.setup.options, &helper.warnings);
     char *join_problem = join_run(&helper);
     if (strcmp(argv[ARGUMENT_VERB], VERB_FINISH) != 0) {
-        plan_modules(&helper, argc, strcmp(argv[ARGUMENT_VERB], VERB_START) == 0, join_problem);
+        plan_modules(&helper, strcmp(argv[ARGUMENT_VERB], VERB_START) == 0, join_problem);
     } else if (join_problem) {
         message_print("no report is written: %s", join_problem);
     } else {
-        conclude_run(&helper.run, &helper.options, helper.pid);
+        conclude_run(&helper.run, &helper.setup.options, helper.pid);
     }
     free(join_problem);
     return EXIT_SUCCESS;

@@ -1,8 +1,8 @@
 #include "preload/cli/live_process.h"
 
 #include "preload/cli/messages.h"
+#include "preload/steering/procfs.h"
 #include "runtime/profile/format.h"
-#include "runtime/support/array.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -18,45 +18,33 @@ int32_t live_process_parse_pid(const char *word)
     return (int32_t)pid;
 }
 
-/* A line of /proc/PID/maps that is the header of a profile gives its path. */
-static char *profile_in(char *line)
+static bool is_profile_header(const struct memory_mapping *mapping)
 {
-    char permissions[5] = "";
-    uint64_t offset = 1;
-    int start = 0;
-    line[strcspn(line, "\n")] = '\0';
-    /* NOLINTNEXTLINE(cert-err34-c): a line that does not match leaves `start` at 0 */
-    sscanf(line, "%*s %4s %" SCNx64 " %*s %*s %n", permissions, &offset, &start);
-    const char *suffix = strrchr(line, '.');
-    return start && !offset && strcmp(permissions, "rw-s") == 0 && suffix &&
-                   strcmp(suffix, PROFILE_SUFFIX) == 0
-               ? line + start
-               : NULL;
+    const char *suffix = strrchr(mapping->path, '.');
+    return !mapping->offset && !mapping->is_deleted && strcmp(mapping->permissions, "rw-s") == 0 &&
+           suffix && strcmp(suffix, PROFILE_SUFFIX) == 0;
 }
 
 char *live_process_find_profile(int32_t pid, char **path)
 {
     *path = NULL;
-    char name[32];
-    snprintf(name, sizeof name, "/proc/%" PRId32 "/maps", pid);
-    FILE *maps = fopen(name, "re");
-    if (!maps && errno == ENOENT)
+    mapping_array mappings;
+    const int error = procfs_read_maps(pid, &mappings);
+    if (error == ENOENT || error == ESRCH)
         return xasprintf("there is no process %" PRId32 "; pgrep NAME finds one", pid);
-    if (!maps)
+    if (error)
         return xasprintf("cannot look into process %" PRId32
                          ": %s; run this as its owner or as root",
-                         pid, strerror(errno));
-    char *line = NULL;
-    for (size_t size = 0; getline(&line, &size, maps) > 0;) {
-        const char *found = profile_in(line);
+                         pid, strerror(error));
+    ARRAY_EACH (mapping, mappings) {
         /* Their names begin with the time, and the latest is the one in use. */
-        if (found && (!*path || strcmp(lbasename(found), lbasename(*path)) > 0)) {
+        if (is_profile_header(mapping) &&
+            (!*path || strcmp(lbasename(mapping->path), lbasename(*path)) > 0)) {
             free(*path);
-            *path = xstrdup(found);
+            *path = xstrdup(mapping->path);
         }
     }
-    free(line);
-    fclose(maps);
+    procfs_free_maps(&mappings);
     return NULL;
 }
 

@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
     {"run", command_run, "profile a program"},
     {"report", command_report, "show a recorded run"},
+    {"ctl", command_ctl, "pause, resume or change the probes of a running process"},
     {"latency", command_latency, "show a histogram of one function's calls"},
     {"diff", command_diff, "compare two runs, and fail on a regression"},
     {"list", command_list, "show which functions of a binary can be probed"},

@@ -122,6 +122,15 @@ static char *set_quiet(struct options *options, const char *value)
     return problem;
 }
 
+static char *set_start(struct options *options, const char *value)
+{
+    static const char *const words[] = {"on", "paused"};
+    uint32_t index = 0;
+    char *problem = options_choose(value, words, COUNT_OF(words), &index);
+    options->starts_paused = index;
+    return problem;
+}
+
 static char *set_clock(struct options *options, const char *value)
 {
     static const char *const words[] = {
@@ -197,6 +206,7 @@ const struct option_entry option_table[] = {
     {"PROBE_ARGS", "args", "ENTRIES", "values to keep: f(arg1, arg2:str); ...", set_args},
     {"PROBE_COUNTERS", "counters", "EVENTS", "perf events, or @FILE", set_counters},
     {"PROBE_TXN", "txn", "DEFINITIONS", "transactions: name=point>point; ...", set_txn},
+    {"PROBE_START", "start", "STATE", "on (default), or paused until resumed", set_start},
     {"PROBE_CLOCK", "clock", "CLOCK", "auto (default), tsc or kernel", set_clock},
     {0},
 };
@@ -218,10 +228,10 @@ static char *read_setting(struct options *options, const char *name, const char 
     return problem;
 }
 
-void options_read_environment(struct options *options, string_array *problems)
+void options_read_settings(struct options *options, char *const *settings, string_array *problems)
 {
     *options = (struct options){.reports = 1, .settings.slowest = DEFAULT_SLOWEST};
-    for (char *const *setting = environ; *setting; setting++) {
+    for (char *const *setting = settings; *setting; setting++) {
         const char *equals = strchr(*setting, '=');
         if (!equals || strncmp(*setting, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) != 0)
             continue;
@@ -236,4 +246,9 @@ void options_read_environment(struct options *options, string_array *problems)
     /* A trace is to hold every call. */
     if (options->settings.trace_mode != TRACE_MODE_OFF && options->timing == TIMING_AUTO)
         options->timing = TIMING_ALL;
+}
+
+void options_read_environment(struct options *options, string_array *problems)
+{
+    options_read_settings(options, environ, problems);
 }

@@ -21,6 +21,7 @@ struct options {
     const char *run;
     uint32_t reports; /* a bit for each of report_formats */
     bool is_quiet;
+    bool starts_paused;
     enum clock_choice clock;
     struct recording_settings settings;
     const char *args;
@@ -42,6 +43,8 @@ extern const struct option_entry option_table[];
 
 /* A wrong value or name leaves the default, and adds a message. */
 void options_read_environment(struct options *options, string_array *problems);
+/* The same from NAME=VALUE strings, which must stay. */
+void options_read_settings(struct options *options, char *const *settings, string_array *problems);
 
 /* Finds `value` among the words, in any letter case, or else describes them and the nearest. */
 char *options_choose(const char *value, const char *const *words, uint32_t count, uint32_t *index);

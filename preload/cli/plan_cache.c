@@ -48,10 +48,15 @@ static struct file_state state_of(const char *path)
                                status.st_ctim};
 }
 
-void plan_cache_add_file(byte_array *files, const char *path)
+void plan_cache_add_state(byte_array *key, const char *path)
 {
     const struct file_state state = state_of(path);
-    bytes_append(files, &state, sizeof state, 1);
+    bytes_append(key, &state, sizeof state, 1);
+}
+
+void plan_cache_add_file(byte_array *files, const char *path)
+{
+    plan_cache_add_state(files, path);
     bytes_append(files, path, strlen(path) + 1, 1);
 }
 

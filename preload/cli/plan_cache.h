@@ -13,6 +13,9 @@
 /* Adds a path to a list of files, with all that would show a change to it, or that it is absent. */
 void plan_cache_add_file(byte_array *files, const char *path);
 
+/* The same without the path, for a key. */
+void plan_cache_add_state(byte_array *key, const char *path);
+
 /* The payload stays mapped until the process ends. NULL if there is no usable entry. */
 const void *plan_cache_find(const byte_array *key, size_t *size);
 

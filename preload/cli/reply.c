@@ -1,11 +1,9 @@
 #include "preload/cli/reply.h"
 
-#include "patcher/catalog_builder.h"
 #include "patcher/elf/debug_file.h"
 #include "preload/cli/plan_cache.h"
 #include "preload/hook_list.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -31,58 +29,65 @@ void reply_send(enum message_type type, uint32_t tag, const void *payload, size_
     free(message.items);
 }
 
-static char *path_for_helper(const char *path, int32_t pid)
-{
-    static const char own[] = "/proc/self/";
-    if (strncmp(path, own, strlen(own)) == 0)
-        return xasprintf("/proc/%" PRId32 "/%s", pid, path + strlen(own));
-    return xstrdup(path);
-}
-
 static void add_modules(struct plan *plan, const struct plan_request *request,
                         string_array *warnings)
 {
-    for (size_t i = 0; i < request->module_count; i++) {
-        const char *path = path_for_helper(request->module_arguments[2 * i + 1], request->pid);
-        plan_add_module(plan, path, request->is_start && i == 0);
-        struct module *module = &plan->modules.items[i];
-        if (!module->problem &&
-            module->binary.dynamic != strtoull(request->module_arguments[2 * i], NULL, 16))
+    ARRAY_EACH (wanted, request->modules) {
+        struct module *module = ARRAY_EXTEND(plan->modules, 1);
+        module_open_from(module, wanted->path, wanted->file ? wanted->file : "",
+                         wanted->is_program);
+        if (!wanted->file || (!module->problem && module->binary.dynamic != wanted->dynamic))
             module->problem = "the file has changed since it was loaded";
-        if (module->problem && (request->selectors->count || request->points.count))
-            ARRAY_PUSH(*warnings, xasprintf("%s is not probed: %s", path, module->problem));
+        if (module->problem && (plan->selectors->count || plan->points.count))
+            ARRAY_PUSH(*warnings, xasprintf("%s is not probed: %s", wanted->path, module->problem));
+    }
+}
+
+static void add_text(byte_array *key, const char *text)
+{
+    bytes_append(key, text, strlen(text) + 1, 1);
+}
+
+static void add_module_to_key(byte_array *key, const struct requested_module *module)
+{
+    const uint64_t numbers[] = {module->dynamic, module->is_program, module->known.count};
+    bytes_append(key, numbers, sizeof numbers, 1);
+    plan_cache_add_state(key, module->file ? module->file : "");
+    add_text(key, module->path);
+    char *real_path = lrealpath(module->path);
+    add_text(key, real_path);
+    free(real_path);
+    ARRAY_EACH (known, module->known) {
+        const struct catalog *catalog = *known;
+        const uint32_t size = catalog->entry_count * (uint32_t)sizeof *catalog->entries;
+        const uint32_t ids[] = {catalog->first_id, size,
+                                image_hash((const uint8_t *)catalog->entries, size)};
+        bytes_append(key, ids, sizeof ids, 1);
     }
 }
 
 /* All that the reply depends on and that is known without opening a module. */
 static byte_array cache_key(const struct plan_request *request)
 {
-    const uint32_t numbers[] = {request->is_start,
+    const struct wishes *wishes = request->wishes;
+    const uint32_t numbers[] = {request->is_for_live_process,
                                 (uint32_t)request->target.tls_offset,
                                 request->target.has_tsc + 2U * request->target.has_counters,
                                 request->first_id,
-                                request->timing,
-                                request->selectors->count};
+                                wishes->timing,
+                                wishes->selectors.count};
     byte_array key = {0};
     bytes_append(&key, numbers, sizeof numbers, 1);
-    ARRAY_EACH (selector, *request->selectors)
-        bytes_append(&key, selector->text, strlen(selector->text) + 1, 1);
-    ARRAY_EACH (entry, *request->arguments) {
+    ARRAY_EACH (selector, wishes->selectors)
+        add_text(&key, selector->text);
+    ARRAY_EACH (entry, wishes->arguments) {
         bytes_append(&key, &entry->selector, sizeof entry->selector, 1);
-        bytes_append(&key, entry->values.names, strlen(entry->values.names) + 1, 1);
+        add_text(&key, entry->values.names);
     }
-    bytes_append(&key, request->points_text, strlen(request->points_text) + 1, 1);
-    plan_cache_add_file(&key, "/proc/self/exe");
-    for (size_t i = 0; i < request->module_count; i++) {
-        const char *dynamic = request->module_arguments[2 * i];
-        char *path = path_for_helper(request->module_arguments[2 * i + 1], request->pid);
-        bytes_append(&key, dynamic, strlen(dynamic) + 1, 1);
-        plan_cache_add_file(&key, path);
-        char *real_path = lrealpath(path);
-        bytes_append(&key, real_path, strlen(real_path) + 1, 1);
-        free(real_path);
-        free(path);
-    }
+    add_text(&key, wishes->points_text ? wishes->points_text : "");
+    plan_cache_add_state(&key, "/proc/self/exe");
+    ARRAY_EACH (module, request->modules)
+        add_module_to_key(&key, module);
     return key;
 }
 
@@ -105,62 +110,69 @@ static void keep(const struct plan *plan, const byte_array *key, const byte_arra
     strings_free(&paths);
 }
 
-static void add_notes(byte_array *reply, struct catalog *notes)
+static void add_notes(byte_array *reply, const struct plan *plan)
 {
+    struct catalog *notes = catalog_of_notes(plan, &(string_array){0});
     if (notes->note_count)
         add_message(reply, MESSAGE_NOTES, 0, notes, notes->size);
     free(notes);
 }
 
-static void send_warnings(const string_array *warnings)
+static void make_plans(const struct plan_request *request, const byte_array *key, byte_array *reply,
+                       string_array *warnings)
 {
-    byte_array message = {0};
-    add_notes(&message, catalog_of_notes(NULL, warnings));
-    if (message.count)
-        fwrite(message.items, 1, message.count, stdout);
-    free(message.items);
-}
-
-static void send_new_plans(const struct plan_request *request, const byte_array *key,
-                           string_array *warnings)
-{
-    /* The process ends right after this, so these are not freed. */
     static struct plan plan;
-    static byte_array reply;
-    plan = (struct plan){.selectors = request->selectors,
-                         .arguments = request->arguments,
-                         .points = request->points,
-                         .timing = request->timing,
+    plan = (struct plan){.selectors = &request->wishes->selectors,
+                         .arguments = &request->wishes->arguments,
+                         .points = request->wishes->points,
+                         .timing = request->wishes->timing,
                          .hooks = hook_targets,
                          .hook_count = COUNT_OF(hook_targets),
-                         .next_id = request->first_id};
+                         .next_id = request->is_for_live_process ? FUNCTION_ID_NONE + 1
+                                                                 : request->first_id};
     add_modules(&plan, request, warnings);
-    send_warnings(warnings);
     plan_make(&plan);
+    if (request->is_for_live_process) {
+        plan.next_id = request->first_id;
+        for (uint32_t i = 0; i < plan.modules.count; i++)
+            catalog_renumber(&plan.modules.items[i], &request->modules.items[i].known,
+                             &plan.next_id);
+    }
     for (uint32_t i = 0; i < plan.modules.count; i++) {
         if (plan.modules.items[i].problem)
             continue;
         struct image *image = image_of_module(&plan, &plan.modules.items[i], request->target);
-        add_message(&reply, MESSAGE_MODULE, i, image, image->size);
+        add_message(reply, MESSAGE_MODULE, i, image, image->size);
         free(image);
     }
-    add_notes(&reply, catalog_of_notes(&plan, &(string_array){0}));
-    add_message(&reply, MESSAGE_END, plan.next_id, NULL, 0);
-    fwrite(reply.items, 1, reply.count, stdout);
-    fflush(stdout);
-    keep(&plan, key, &reply);
+    add_notes(reply, &plan);
+    add_message(reply, MESSAGE_END, plan.next_id, NULL, 0);
+    keep(&plan, key, reply);
+    /* The helper ends right after this, and the program is waiting for that. */
+    if (request->is_for_live_process)
+        plan_free(&plan);
 }
 
-void reply_send_plans(const struct plan_request *request, string_array *warnings)
+const void *reply_plan(const struct plan_request *request, string_array *warnings, size_t *size)
 {
+    static byte_array reply;
     byte_array key = cache_key(request);
-    size_t size = 0;
-    const void *cached = plan_cache_find(&key, &size);
-    if (cached) {
-        send_warnings(warnings);
-        fwrite(cached, 1, size, stdout);
-    } else {
-        send_new_plans(request, &key, warnings);
+    const void *cached = plan_cache_find(&key, size);
+    if (!cached) {
+        reply.count = 0;
+        make_plans(request, &key, &reply, warnings);
+        *size = reply.count;
     }
     free(key.items);
+    return cached ? cached : reply.items;
+}
+
+void reply_free_request(struct plan_request *request)
+{
+    ARRAY_EACH (module, request->modules) {
+        free(module->path);
+        free(module->file);
+        free(module->known.items);
+    }
+    free(request->modules.items);
 }

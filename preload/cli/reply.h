@@ -1,27 +1,34 @@
-/* Builds the helper's reply to a request for plans. */
+/* Builds the reply to a request for plans: for the helper, and for steering a live process. */
 #ifndef PRELOAD_CLI_REPLY_H
 #define PRELOAD_CLI_REPLY_H
 
+#include "patcher/catalog_builder.h"
 #include "patcher/image_builder.h"
+#include "preload/cli/wishes.h"
 #include "preload/protocol.h"
 
+struct requested_module {
+    char *path;       /* that names it */
+    char *file;       /* to read it from; NULL if it is gone */
+    uint64_t dynamic; /* the ELF address of its dynamic section */
+    bool is_program;
+    catalog_array known; /* that the process already has for it; they are not owned */
+};
+
 struct plan_request {
-    int32_t pid;
-    bool is_start;
     struct image_target target;
     uint32_t first_id;
-    enum timing timing;
-    selector_array *selectors;
-    const argument_array *arguments;
-    point_array points;
-    const char *points_text;
-    char **module_arguments; /* as in protocol.h */
-    uint32_t module_count;
+    bool is_for_live_process;
+    struct wishes *wishes;
+    ARRAY_OF(struct requested_module) modules;
 };
 
 void reply_send(enum message_type type, uint32_t tag, const void *payload, size_t size);
 
-/* Sends an image for each module that can be read, the notes and the end. Adds to `warnings`. */
-void reply_send_plans(const struct plan_request *request, string_array *warnings);
+/* Messages with an image for each module that can be read, the notes and the end. They may not be
+ * aligned, and are valid until the next call. Adds to `warnings`. */
+const void *reply_plan(const struct plan_request *request, string_array *warnings, size_t *size);
+
+void reply_free_request(struct plan_request *request);
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/library/exec.h"
 
 #include "preload/library/confinement.h"
+#include "preload/library/control.h"
 #include "preload/library/text.h"
 #include "preload/protocol.h"
 #include "runtime/recording/recording.h"
@@ -58,7 +59,7 @@ static int exec_joined(uint64_t arguments[EXEC_ARGUMENTS], size_t environment_in
         recording_mark_end(process, PROCESS_REPLACED);
     const int result = exec(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
     arguments[environment_index] = (uint64_t)environment; /* `joined` ends with this call */
-    if (process)
+    if (process && control_is_recording() && process == process_own())
         recording_mark_running(process);
     if (is_mapped && joined)
         system_unmap(joined, size);

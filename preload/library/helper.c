@@ -1,8 +1,8 @@
 #include "preload/library/helper.h"
 
 #include "config.h"
+#include "preload/library/control.h"
 #include "preload/library/text.h"
-#include "runtime/recording/lane.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -75,23 +75,29 @@ static bool is_passed_on(const char *setting)
     return false;
 }
 
-const char *helper_prepare(const char *library_path, const char *command, char *const *environment)
+bool helper_prepare_at(const char *probe_command, const char *command, char *const *environment)
 {
     size_t count = 0;
     while (environment[count])
         count++;
+    helper.path = probe_command;
     helper.command = command;
     helper.environment = text_allocate((count + 3) * sizeof *helper.environment);
+    control_block.environment = helper.environment;
     if (!helper.environment)
-        return NULL;
+        return false;
     const char **next = helper.environment;
     *next++ = HELPER_VARIABLE "=1";
     *next++ = HELPER_VARIABLE "=1";
     for (size_t i = 0; i < count; i++)
         if (is_passed_on(environment[i]) && !(*next++ = text_copy(environment[i])))
-            return NULL;
-    helper.path = find_command(library_path);
-    return helper.path;
+            return false;
+    return true;
+}
+
+const char *helper_prepare(const char *library_path, const char *command, char *const *environment)
+{
+    return helper_prepare_at(find_command(library_path), command, environment) ? helper.path : NULL;
 }
 
 void helper_join(const char *join_setting)
@@ -191,7 +197,6 @@ const struct message *helper_run(const struct helper_request *request)
                                 .capacity = FIRST_REPLY_BYTES};
     if (exchange.arguments && exchange.reply) {
         char numbers[4][HEX_TEXT_BYTES];
-        const uintptr_t tls_offset = (uintptr_t)&stub_tls - (uintptr_t)__builtin_thread_pointer();
         const char *const fixed[ARGUMENT_MODULES] = {
             [ARGUMENT_PROGRAM] = helper.path,
             [ARGUMENT_FLAG] = HELPER_FLAG,
@@ -199,10 +204,12 @@ const struct message *helper_run(const struct helper_request *request)
             [ARGUMENT_VERB] = request->verb,
             [ARGUMENT_PID] = text_hex((uint64_t)system_process_id(), numbers[0]),
             [ARGUMENT_COMMAND] = helper.command,
-            [ARGUMENT_TLS_OFFSET] = text_hex((uint32_t)tls_offset, numbers[1]),
-            [ARGUMENT_FIRST_ID] = text_hex(request->first_id, numbers[2]),
+            [ARGUMENT_TLS_OFFSET] = text_hex((uint32_t)control_block.tls_offset, numbers[1]),
+            [ARGUMENT_FIRST_ID] = text_hex(control_block.next_function_id, numbers[2]),
             [ARGUMENT_CLOCK] =
                 text_hex(store_header() ? store_header()->clock_source : 0, numbers[3]),
+            [ARGUMENT_IS_PAUSED] = control_block.selection == SELECTION_PAUSED ? "1" : "0",
+            [ARGUMENT_STEERED] = control_block.steered,
         };
         memcpy(exchange.arguments, fixed, sizeof fixed);
         for (uint32_t i = 0; i < 2 * request->module_count; i++)

@@ -10,7 +10,6 @@
 struct helper_request {
     const char *verb;
     int error_descriptor; /* becomes its standard error, or -1 */
-    uint32_t first_id;
     uint32_t module_count;
     const char *const *module_arguments; /* two for each */
 };
@@ -18,20 +17,11 @@ struct helper_request {
 /* Finds the `probe` command from the library's path, and keeps the variables that it needs: the
  * program may change its environment, or write over it. Returns the command's path, or NULL. */
 const char *helper_prepare(const char *library_path, const char *command, char *const *environment);
+/* The same for a `probe` that is known. The strings must stay. */
+bool helper_prepare_at(const char *probe_command, const char *command, char *const *environment);
 void helper_join(const char *join_setting);
 
 /* Returns the first message, or NULL if the helper did not get to a last one. The reply stays. */
 const struct message *helper_run(const struct helper_request *request);
-
-static inline const struct message *message_next(const struct message *message)
-{
-    const uint64_t padded = (message->size + MESSAGE_ALIGNMENT - 1) / MESSAGE_ALIGNMENT;
-    return message + 1 + padded * (MESSAGE_ALIGNMENT / sizeof *message);
-}
-
-static inline bool message_is_last(const struct message *message)
-{
-    return message->type == MESSAGE_END || message->type == MESSAGE_DECLINED;
-}
 
 #endif

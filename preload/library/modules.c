@@ -1,23 +1,22 @@
 #include "preload/library/modules.h"
 
-#include "patcher/live/commit.h"
 #include "preload/library/confinement.h"
+#include "preload/library/control.h"
 #include "preload/library/finish.h"
 #include "preload/library/helper.h"
 #include "preload/library/text.h"
-#include "preload/library/unwinders.h"
+#include "preload/library/variants.h"
 #include "runtime/recording/process.h"
 #include "runtime/recording/slow_path.h"
 #include "runtime/system/system.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #pragma weak _r_debug
 
-static struct loaded_module *modules;
-static uint32_t next_function_id = FUNCTION_ID_NONE + 1;
 static const char *program;
 
 /* The modules of the latest request, in its order. */
@@ -28,7 +27,7 @@ static struct {
 
 const struct loaded_module *modules_first(void)
 {
-    return __atomic_load_n(&modules, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&control_block.modules, __ATOMIC_ACQUIRE);
 }
 
 /* A program that refers to _r_debug has a stale copy of it, so DT_DEBUG is asked first. */
@@ -56,66 +55,59 @@ static struct file_identity identify(const char *path)
                                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
 
-static bool is_same_file(const struct file_identity *left, const struct file_identity *right)
-{
-    return left->device == right->device && left->inode == right->inode &&
-           left->size == right->size && left->changed_s == right->changed_s &&
-           left->changed_ns == right->changed_ns;
-}
-
-static void patch(struct loaded_module *module)
-{
-    const struct image *image = module->image;
-    const uintptr_t base = module->bias + image->origin;
-    hooks_add_module(image, base);
-    process_add_mapping(module->catalog_offset, base, image->span);
-    const bool had_arena = module->arena != NULL;
-    if (commit_image(image, base, (uintptr_t)slow_path_trampoline, module->catalog, &module->arena))
-        return;
-    if (module->arena && !had_arena)
-        unwinders_add_arena(module->arena, image->arena.count);
-    module->code.rows = (const struct stub_row *)((uintptr_t)module->arena + image->rows.offset);
-    module->code.row_count = image->rows.count;
-    module->code.stubs = (uintptr_t)module->arena;
-    module->code.stubs_size = module->arena ? image->arena.count : 0;
-    module->code.ranges = IMAGE_ITEMS(image, ranges);
-    module->code.range_count = image->ranges.count;
-    code_map_add(&module->code, base, image->span);
-}
-
-/* Reuses the plan of a file that was loaded before, and its stubs too if the address is the same.
- */
+/* The record of a file that was loaded at this address before, or a new one. */
 static struct loaded_module *record_for(const struct link_map *link, const char *path)
 {
     const struct file_identity file = identify(path);
-    const struct loaded_module *earlier = NULL;
-    for (struct loaded_module *module = modules; module; module = module->next) {
-        if (module->link || !is_same_file(&module->file, &file))
-            continue;
-        if (module->bias == link->l_addr)
+    for (struct loaded_module *module = control_block.modules; module; module = module->next)
+        if (!module->link && module->bias == link->l_addr && strcmp(module->path, path) == 0 &&
+            file_identity_equals(&module->file, &file))
             return module;
-        earlier = module;
-    }
     struct loaded_module *module = text_allocate(sizeof *module);
     const char *own_path = module ? text_copy(path) : NULL;
     if (!own_path)
         return NULL;
-    *module = (struct loaded_module){.next = modules,
+    *module = (struct loaded_module){.next = control_block.modules,
+                                     .dynamic = (uintptr_t)link->l_ld,
                                      .path = own_path,
                                      .bias = link->l_addr,
                                      .file = file,
-                                     .image = earlier ? earlier->image : NULL,
-                                     .catalog = earlier ? earlier->catalog : NULL,
-                                     .catalog_offset = earlier ? earlier->catalog_offset : 0,
-                                     .is_new = !earlier};
-    __atomic_store_n(&modules, module, __ATOMIC_RELEASE);
+                                     .is_program = !link->l_prev};
+    __atomic_store_n(&control_block.modules, module, __ATOMIC_RELEASE);
     return module;
+}
+
+/* Reuses the plan of a file that was loaded before, and its stubs too if the address is the same.
+ */
+static bool patch_as_before(struct loaded_module *module)
+{
+    const struct loaded_module *earlier = module;
+    for (const struct loaded_module *other = control_block.modules;
+         other && earlier->selection != control_block.selection; other = other->next)
+        if (file_identity_equals(&other->file, &module->file))
+            earlier = other;
+    if (earlier->selection != control_block.selection)
+        return false;
+    struct variant *variant = earlier->planned;
+    if (variant && earlier != module && (variant = variants_add(module, variant->image)) != NULL)
+        variant->catalog = earlier->planned->catalog;
+    module->catalog_offset = earlier->catalog_offset;
+    variants_choose(module, variant);
+    return true;
+}
+
+/* Without the loader's hook, another library may have taken its place unseen. */
+static bool is_loaded_as(const struct loaded_module *module, const struct link_map *link)
+{
+    return module->link == link && module->bias == link->l_addr &&
+           module->dynamic == (uintptr_t)link->l_ld &&
+           (module->is_program || strcmp(module->path, link->l_name) == 0);
 }
 
 static struct loaded_module *find_loaded(const struct link_map *link)
 {
-    struct loaded_module *module = modules;
-    while (module && (module->link != link || module->bias != link->l_addr))
+    struct loaded_module *module = control_block.modules;
+    while (module && !is_loaded_as(module, link))
         module = module->next;
     return module;
 }
@@ -129,34 +121,65 @@ static uint32_t forget_unloaded(void)
         if (module)
             module->is_listed = true;
     }
-    for (struct loaded_module *module = modules; module; module = module->next) {
-        if (!module->is_listed) {
-            module->link = NULL;
-            code_map_remove(&module->code);
-        }
+    for (struct loaded_module *module = control_block.modules; module; module = module->next) {
+        if (!module->is_listed)
+            variants_forget(module);
         module->is_listed = false;
     }
     return count;
 }
 
-/* Patches the newly loaded modules that have a plan, and lists the others in `asked`. */
-static void take_in_loaded(void)
+/* Lists the newly loaded modules. If they may be patched, those with a plan are, and the others go
+ * into `asked`. */
+static void take_in_loaded(bool may_patch)
 {
+    uint32_t place = 0;
     for (const struct link_map *link = loader_state()->r_map; link; link = link->l_next) {
         const char *path = link->l_prev ? link->l_name : program;
-        const bool is_vdso = link->l_prev && text_starts_with(path, "linux-vdso.");
-        if (is_vdso || link->l_ld == _DYNAMIC || find_loaded(link))
+        if ((link->l_prev && text_starts_with(path, "linux-vdso.")) || link->l_ld == _DYNAMIC)
             continue;
-        struct loaded_module *module = record_for(link, path);
+        struct loaded_module *module = find_loaded(link);
+        const bool is_new = !module;
+        module = is_new ? record_for(link, path) : module;
         if (!module)
             continue;
         module->link = link;
-        if (module->is_new)
+        module->place = place++;
+        if (is_new && !may_patch)
+            module->selection = SELECTION_UNKNOWN;
+        else if (is_new && !patch_as_before(module))
             asked.modules[asked.count++] = module;
-        else if (module->image)
-            patch(module);
-        module->is_new = false;
     }
+}
+
+bool modules_are_settled(void)
+{
+    return _r_debug.r_map && loader_state()->r_state == RT_CONSISTENT;
+}
+
+bool modules_refresh(void)
+{
+    if (!modules_are_settled())
+        return false;
+    forget_unloaded();
+    take_in_loaded(false);
+    return true;
+}
+
+void modules_begin_again(const char *program_path)
+{
+    program = program_path;
+    for (struct loaded_module *module = control_block.modules; module; module = module->next) {
+        module->planned = module->unpaused = NULL;
+        module->selection = SELECTION_UNKNOWN;
+        module->catalog_offset = 0;
+        module->is_in_profile = false;
+        for (struct variant *variant = module->variants; variant; variant = variant->next) {
+            variant->catalog = NULL;
+            variant->code.is_linked = false;
+        }
+    }
+    modules_refresh();
 }
 
 static const struct message *plan_new_modules(const char *verb, int error_descriptor)
@@ -179,16 +202,16 @@ static const struct message *plan_new_modules(const char *verb, int error_descri
     asked.modules = memory;
     const char **arguments = (const char **)(void *)(asked.modules + count);
     char(*numbers)[HEX_TEXT_BYTES] = (void *)(arguments + 2 * (size_t)count);
-    take_in_loaded();
+    take_in_loaded(true);
     if (!asked.count)
         return NULL;
     for (size_t i = 0; i < asked.count; i++) {
-        const struct link_map *link = asked.modules[i]->link;
-        arguments[2 * i] = text_hex((uintptr_t)link->l_ld - link->l_addr, numbers[i]);
-        arguments[2 * i + 1] = asked.modules[i]->path;
+        struct loaded_module *module = asked.modules[i];
+        variants_choose(module, NULL); /* unless a plan comes */
+        arguments[2 * i] = text_hex(module->dynamic - module->bias, numbers[i]);
+        arguments[2 * i + 1] = module->path;
     }
-    return helper_run(
-        &(struct helper_request){verb, error_descriptor, next_function_id, asked.count, arguments});
+    return helper_run(&(struct helper_request){verb, error_descriptor, asked.count, arguments});
 }
 
 const struct message *modules_plan_first(const char *program_path)
@@ -197,10 +220,10 @@ const struct message *modules_plan_first(const char *program_path)
     return plan_new_modules(VERB_START, STDERR_FILENO);
 }
 
-/* Only a module that can be unloaded needs its stubs and patches again. */
+/* Only a module that can be unloaded needs its stubs copied again. */
 static void release_spent_parts(const struct image *image)
 {
-    const uintptr_t start = round_up((uintptr_t)IMAGE_ITEMS(image, checks), PAGE_BYTES);
+    const uintptr_t start = round_up((uintptr_t)IMAGE_ITEMS(image, fixups), PAGE_BYTES);
     const uintptr_t end = (uintptr_t)IMAGE_ITEMS(image, exports) & ~(uintptr_t)(PAGE_BYTES - 1);
     if (start < end)
         SYSTEM_CALL(SYS_madvise, start, end - start, MADV_DONTNEED);
@@ -210,22 +233,23 @@ void modules_apply(const struct message *reply)
 {
     const bool is_start = reply->type == MESSAGE_SESSION;
     for (; !message_is_last(reply); reply = message_next(reply)) {
+        if (reply->type == MESSAGE_SELECTORS)
+            control_block.selectors = (const char *)(reply + 1);
         if (reply->type == MESSAGE_NOTES)
-            process_add_catalog((const void *)(reply + 1), &(uint64_t){0});
+            variants_add_catalog(NULL, NULL, (const void *)(reply + 1));
         if (reply->type != MESSAGE_MODULE || reply->tag >= asked.count)
             continue;
         struct loaded_module *module = asked.modules[reply->tag];
         const struct image *image = (const void *)(reply + 1);
-        module->catalog = process_add_catalog(IMAGE_ITEMS(image, catalog), &module->catalog_offset);
-        if (!module->catalog)
+        struct variant *variant = variants_add(module, image);
+        if (!variant || !variants_add_catalog(module, variant, IMAGE_ITEMS(image, catalog)))
             continue;
-        module->image = image;
-        patch(module);
-        if (is_start)
+        variants_choose(module, variant);
+        if (is_start && variant->commitment.arena)
             release_spent_parts(image);
     }
     if (reply->type == MESSAGE_END)
-        next_function_id = reply->tag;
+        control_block.next_function_id = reply->tag;
 }
 
 static void catch_up(void)
@@ -242,8 +266,9 @@ static void catch_up(void)
 uintptr_t modules_on_change(const struct hook_call *call)
 {
     (void)call;
-    if (loader_state()->r_state != RT_CONSISTENT)
+    if (!modules_are_settled())
         return 0;
+    control_block.loader_events++;
     if (confinement_forbids_system_calls())
         forget_unloaded();
     else

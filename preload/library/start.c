@@ -1,6 +1,9 @@
 /* libprobe.so's constructor. It is linked with -z initfirst, so it runs before any other, libc's
  * included: there is one thread, no code of the program has run, and getenv() does not work yet. */
+#include "preload/library/start.h"
+
 #include "patcher/live/arena.h"
+#include "preload/library/control.h"
 #include "preload/library/exec.h"
 #include "preload/library/finish.h"
 #include "preload/library/helper.h"
@@ -9,6 +12,8 @@
 #include "preload/library/unwinders.h"
 #include "runtime/recording/calibration.h"
 #include "runtime/recording/clock.h"
+#include "runtime/recording/interruption.h"
+#include "runtime/recording/lane.h"
 #include "runtime/recording/peek.h"
 #include "runtime/recording/process.h"
 #include "runtime/recording/recording.h"
@@ -16,9 +21,12 @@
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 #define UNPROBED "; the program runs unprobed"
+
+static const struct attach_request *attachment;
 
 static uint64_t auxiliary_value(char *const *environment, uint64_t type)
 {
@@ -86,6 +94,35 @@ static void calibrate(const struct image *image, bool is_for_named)
     system_unmap(arena, image->arena.count);
 }
 
+static int32_t tls_offset(void)
+{
+    return (int32_t)((uintptr_t)&stub_tls - (uintptr_t)__builtin_thread_pointer());
+}
+
+/* Returns false if the store has no room. */
+static bool begin_session(const struct session *session, const struct image *calibration,
+                          const char *command, const char *library)
+{
+    control_block.header = store_header();
+    store_header()->settings = session->settings;
+    helper_join(session->join_setting);
+    exec_begin(session->join_setting, text_base_name(library));
+    finish_begin(session->is_first);
+    if (session->is_under_perf)
+        unwinders_keep_arena_files(session->profile_path);
+    if (!process_begin(command))
+        return false;
+    calibrate(calibration, !session->times_all);
+    return true;
+}
+
+static void begin_measuring(enum control_mode mode)
+{
+    process_get()->block->latest = clock_sample(store_header()->clock_source);
+    recording_begin_counting();
+    control_block.mode = mode;
+}
+
 static void begin_recording(const struct message *reply, const char *command, const char *library)
 {
     const struct session *session = (const void *)(reply + 1);
@@ -93,18 +130,12 @@ static void begin_recording(const struct message *reply, const char *command, co
         text_warn(session->profile_path, " cannot be mapped as shared memory" UNPROBED);
         return;
     }
-    store_header()->settings = session->settings;
-    helper_join(session->join_setting);
-    exec_begin(session->join_setting, text_base_name(library));
-    finish_begin(session->is_first);
-    if (session->is_under_perf)
-        unwinders_keep_arena_files(session->profile_path);
-    const bool has_room = process_begin(command);
+    const bool has_room =
+        begin_session(session, (const void *)(message_next(reply) + 1), command, library);
     if (has_room) {
-        calibrate((const void *)(message_next(reply) + 1), !session->times_all);
+        control_block.selection = session->is_paused ? SELECTION_PAUSED : SELECTION_FIRST;
         modules_apply(reply);
-        process_get()->block->latest = clock_sample(store_header()->clock_source);
-        recording_begin_counting();
+        begin_measuring(CONTROL_PRELOADED);
     }
     /* Without the hooks or a process, nothing would tell of it later. */
     if (!has_room && session->is_first)
@@ -131,10 +162,54 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         return;
     }
     peek_begin((uintptr_t)argv);
+    control_block.tls_offset = tls_offset();
     const struct message *reply = modules_plan_first(program);
     if (!reply)
         text_warn(command_path,
                   " failed, or could not be run within this process's limits" UNPROBED);
     else if (reply->type == MESSAGE_SESSION)
         begin_recording(reply, command, library);
+}
+
+static int64_t begin_attached(const struct attach_request *request)
+{
+    const struct session *session = &request->session;
+    if (!modules_are_settled())
+        return -EAGAIN;
+    const int64_t result = store_adopt(request->descriptor, session->profile_path, session->inode);
+    if (result < 0)
+        return result;
+    control_block.tls_offset = tls_offset();
+    control_block.selectors = request->selectors;
+    control_block.catalogs = NULL;
+    control_block.selection = SELECTION_PAUSED;
+    control_block.next_function_id = FUNCTION_ID_NONE + 1;
+    if (!helper_prepare_at(request->probe_command, request->command, request->environment) ||
+        !begin_session(session, request->calibration, request->command, "libprobe.so"))
+        return -ENOSPC;
+    modules_begin_again(request->program);
+    begin_measuring(CONTROL_ATTACHED);
+    attachment = request;
+    return 0;
+}
+
+int64_t start_attach(const struct attach_request *request)
+{
+    const int64_t result = begin_attached(request);
+    SYSTEM_CALL(SYS_close, request->descriptor);
+    if (result < 0)
+        system_unmap(request, request->size);
+    return result;
+}
+
+void start_detach(bool frees_memory)
+{
+    struct process *process = process_own();
+    if (process)
+        recording_mark_end(process, PROCESS_EXITED);
+    control_block.mode = frees_memory ? CONTROL_IDLE : CONTROL_RETIRED;
+    if (!frees_memory)
+        return;
+    interruption_free_lanes();
+    system_unmap(attachment, attachment->size);
 }

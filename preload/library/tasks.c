@@ -1,13 +1,20 @@
 #include "preload/library/tasks.h"
 
+#include "preload/library/control.h"
+#include "runtime/recording/lane.h"
 #include "runtime/recording/recording.h"
 #include "runtime/recording/store.h"
+#include "runtime/system/system.h"
 
 static int (*original_fork)(void);
 
 uintptr_t tasks_on_thread_start(const struct hook_call *call)
 {
     (void)call;
+    /* glibc does not know of an attached library's TLS, and leaves it as it was on a used stack. */
+    const struct lane *lane = control_block.mode == CONTROL_ATTACHED ? lane_current() : NULL;
+    if (lane && lane->owner != system_thread_id())
+        stub_tls = (struct stub_tls){0};
     recording_begin_counting();
     return 0;
 }
@@ -22,7 +29,7 @@ uintptr_t tasks_on_thread_end(const struct hook_call *call)
 static int fork_and_count(void)
 {
     const int child = original_fork();
-    if (child == 0)
+    if (child == 0 && control_is_recording())
         recording_begin_counting();
     return child;
 }

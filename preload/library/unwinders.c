@@ -109,23 +109,34 @@ static int report_found(void)
     return 0;
 }
 
+static bool find_in_variant(const struct variant *variant, uintptr_t address,
+                            struct found_object *found)
+{
+    const uint8_t *arena = variant->commitment.arena;
+    const struct image *image = variant->image;
+    if (!arena)
+        return false;
+    const uint8_t *slots = arena + image->slot_unwind_index;
+    *found = (struct found_object){.start = (uintptr_t)arena,
+                                   .end = (uintptr_t)arena + image->arena.count,
+                                   .unwind_index = arena + image->unwind_index};
+    if (address - variant->code.base < variant->code.size && is_slot((const void *)slots, address))
+        *found = (struct found_object){0, address, address + 1, NULL, slots};
+    return address >= found->start && address < found->end;
+}
+
+/* A thread may still be in the stubs of a variant that has been replaced. */
 uintptr_t unwinders_on_find_object(const struct hook_call *call)
 {
-    const uintptr_t address = call->arguments[0];
     for (const struct loaded_module *module = modules_first(); module; module = module->next) {
-        if (!module->arena || !module->code.size)
-            continue;
-        struct found_object found = {.start = (uintptr_t)module->arena,
-                                     .end = (uintptr_t)module->arena + module->image->arena.count,
-                                     .link = module->link,
-                                     .unwind_index = module->arena + module->image->unwind_index};
-        const uint8_t *slots = module->arena + module->image->slot_unwind_index;
-        if (address - module->code.base < module->code.size &&
-            is_slot((const void *)slots, address))
-            found = (struct found_object){0, address, address + 1, module->link, slots};
-        if (address >= found.start && address < found.end) {
-            *(struct found_object *)call->arguments[1] = found;
-            return (uintptr_t)report_found;
+        for (const struct variant *variant = module->link ? module->variants : NULL; variant;
+             variant = variant->next) {
+            struct found_object found;
+            if (find_in_variant(variant, call->arguments[0], &found)) {
+                found.link = module->link;
+                *(struct found_object *)call->arguments[1] = found;
+                return (uintptr_t)report_found;
+            }
         }
     }
     return 0;
@@ -135,27 +146,36 @@ typedef int (*object_visitor)(struct dl_phdr_info *, size_t, void *);
 
 static int (*iterate_loaded_objects)(object_visitor, void *);
 
+static int visit_arena(const uint8_t *arena, object_visitor visit, void *context)
+{
+    const ElfW(Ehdr) *header = (const void *)arena;
+    struct dl_phdr_info info = {.dlpi_name = "[libprobe stubs]",
+                                .dlpi_phdr = (const void *)(arena + header->e_phoff),
+                                .dlpi_phnum = header->e_phnum};
+    return visit(&info, offsetof(struct dl_phdr_info, dlpi_adds), context);
+}
+
 static int iterate_with_arenas(object_visitor visit, void *context)
 {
     int result = iterate_loaded_objects(visit, context);
-    for (const struct loaded_module *module = modules_first(); module && !result;
-         module = module->next) {
-        if (!module->arena || !module->code.size)
-            continue;
-        const ElfW(Ehdr) *header = (const void *)module->arena;
-        struct dl_phdr_info info = {.dlpi_name = "[libprobe stubs]",
-                                    .dlpi_phdr = (const void *)(module->arena + header->e_phoff),
-                                    .dlpi_phnum = header->e_phnum};
-        result = visit(&info, offsetof(struct dl_phdr_info, dlpi_adds), context);
-    }
+    for (const struct loaded_module *module = modules_first(); module; module = module->next)
+        for (const struct variant *variant = module->link ? module->variants : NULL;
+             variant && !result; variant = variant->next)
+            if (variant->commitment.arena)
+                result = visit_arena(variant->commitment.arena, visit, context);
     return result;
+}
+
+static bool holds(const struct variant *variant, uintptr_t address)
+{
+    return variant && address - variant->code.base < variant->code.size;
 }
 
 /* Only unwinders are shown the arenas. To everyone else the list of modules is what it was. */
 uintptr_t unwinders_on_iterate(const struct hook_call *call)
 {
     const struct loaded_module *module = modules_first();
-    while (module && call->caller - module->code.base >= module->code.size)
+    while (module && !holds(module->applied, call->caller))
         module = module->next;
     const char *name = module ? text_base_name(module->path) : "";
     if (!text_starts_with(name, "libunwind") && !text_starts_with(name, "libgcc_s."))

@@ -1,0 +1,52 @@
+/* The note that leads to struct control, and the code that stopped threads are sent through. */
+#include "preload/control.h"
+
+#include <sys/syscall.h>
+
+    .intel_syntax noprefix
+    .section .note.libprobe, "a", @note
+    .p2align 2
+    .long 2f - 1f, 4, 1
+1:  .asciz CONTROL_NOTE
+2:  .p2align 2
+    .long control_block - .
+
+    .text
+    .irp name, system_call, signal_return, continuation, continuation_end
+    .globl control_\name
+    .hidden control_\name
+    .endr
+
+control_system_call:
+    syscall
+    ret
+
+control_signal_return:
+    mov rdi, rax                /* where the tracer finds the result */
+    mov eax, SYS_rt_sigreturn
+    syscall
+
+    .cfi_startproc
+    .cfi_def_cfa_offset CONTINUATION_DEPTH
+    .cfi_offset rip, CONTINUATION_RIP - CONTINUATION_DEPTH
+    syscall
+control_continuation:
+    mov rcx, [rsp + CONTINUATION_DONE]
+    jrcxz 1f
+    add rcx, rax                /* an error after some bytes is left for the next call */
+    test rax, rax
+    mov rax, [rsp + CONTINUATION_DONE]
+    cmovns rax, rcx
+1:  mov rsi, [rsp + CONTINUATION_RSI]
+    mov rdx, [rsp + CONTINUATION_RDX]
+    mov r10, [rsp + CONTINUATION_R10]
+    mov r8, [rsp + CONTINUATION_R8]
+    mov rcx, [rsp + CONTINUATION_RIP] /* as syscall leaves it */
+    lea rsp, [rsp + CONTINUATION_DEPTH]
+    .cfi_def_cfa_offset 0
+    .cfi_register rip, rcx
+    jmp rcx
+control_continuation_end:
+    .cfi_endproc
+
+    .section .note.GNU-stack, "", @progbits

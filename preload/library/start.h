@@ -1,0 +1,13 @@
+/* The other way in than the constructor, and the way out of it. Every other thread is stopped. */
+#ifndef PRELOAD_LIBRARY_START_H
+#define PRELOAD_LIBRARY_START_H
+
+#include "preload/control.h"
+
+/* Begins a recording with no probes yet. */
+int64_t start_attach(const struct attach_request *request);
+
+/* Ends it, once the code is the original again. */
+void start_detach(bool frees_memory);
+
+#endif

@@ -1,0 +1,254 @@
+#include "preload/steering/replanning.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    LIST_LIMIT = 1 << 16,
+    LARGEST_CATALOG_BYTES = 1 << 28,
+};
+
+struct known {
+    struct catalog *catalog;
+    struct file_identity file;
+};
+
+typedef ARRAY_OF(struct known) known_array;
+
+static known_array read_catalogs(struct resident *resident)
+{
+    known_array all = {0};
+    struct known_catalog_entry entry = {.next = resident->control.catalogs};
+    for (uint32_t steps = 0; entry.next && steps < LIST_LIMIT; steps++) {
+        struct catalog header;
+        remote_read(&resident->remote, (uintptr_t)entry.next, &entry, sizeof entry);
+        remote_read(&resident->remote, (uintptr_t)entry.catalog, &header, sizeof header);
+        if (header.size > LARGEST_CATALOG_BYTES ||
+            sizeof header + (uint64_t)header.entry_count * sizeof *header.entries > header.size)
+            continue;
+        struct catalog *catalog =
+            remote_copy(&resident->remote, (uintptr_t)entry.catalog, header.size);
+        header.next = 0;
+        memcpy(catalog, &header, sizeof header);
+        ARRAY_PUSH(all, (struct known){catalog, entry.file});
+    }
+    return all;
+}
+
+static void read_wishes(struct wishes *wishes, string_array *settings, struct resident *resident,
+                        const char *steered)
+{
+    struct remote *remote = &resident->remote;
+    const char *const *next = resident->control.environment;
+    for (uintptr_t setting = 0; settings->count < LIST_LIMIT &&
+                                remote_read(remote, (uintptr_t)next++, &setting, sizeof setting) &&
+                                setting;)
+        ARRAY_PUSH(*settings, remote_string(remote, setting));
+    ARRAY_PUSH(*settings, NULL);
+    /* What is wrong with them was said when the run began. */
+    string_array problems = {0};
+    struct options options;
+    options_read_settings(&options, settings->items, &problems);
+    char *selectors = remote_string(remote, (uintptr_t)resident->control.selectors);
+    wishes_read(wishes, &options, selectors, steered, &problems);
+    free(selectors);
+    strings_free(&problems);
+}
+
+static bool leads_to(const char *path, const char *real_path)
+{
+    char *resolved = lrealpath(path);
+    const bool is_same = path[0] == '/' && strcmp(resolved, real_path) == 0;
+    free(resolved);
+    return is_same;
+}
+
+/* The name that it was loaded by, if that leads to it from here. */
+static char *choose_name(const char *loaded_as, const char *real_path)
+{
+    if (leads_to(loaded_as, real_path))
+        return xstrdup(loaded_as);
+    char *beside = xasprintf("%.*s%s", (int)(lbasename(real_path) - real_path), real_path,
+                             lbasename(loaded_as));
+    if (leads_to(beside, real_path))
+        return beside;
+    free(beside);
+    return xstrdup(real_path);
+}
+
+/* Only a file that the kernel says is mapped there is read. The process could name any, and root
+ * would copy code from it into the process. The first two ways reach a deleted file too. */
+static char *choose_file(int32_t thread, const struct memory_mapping *mapping, bool is_program)
+{
+    char *file = xasprintf("/proc/%" PRId32 "/map_files/%" PRIxPTR "-%" PRIxPTR, thread,
+                           mapping->start, mapping->end);
+    if (access(file, R_OK) == 0)
+        return file;
+    free(file);
+    if (!mapping->is_deleted)
+        return xasprintf("/proc/%" PRId32 "/root%s", thread, mapping->path);
+    return is_program ? xasprintf("/proc/%" PRId32 "/exe", thread) : NULL;
+}
+
+static void add_modules(struct plan_request *request, struct resident *resident,
+                        const known_array *known)
+{
+    mapping_array mappings = {0};
+    procfs_read_maps(resident->remote.pid, &mappings);
+    const int32_t thread = procfs_live_thread(resident->remote.pid);
+    ARRAY_EACH (module, resident->modules) {
+        const struct loaded_module *record = &module->record;
+        const struct memory_mapping *mapping = procfs_mapping_at(&mappings, record->dynamic);
+        char *loaded_as = remote_string(&resident->remote, (uintptr_t)record->path);
+        struct requested_module wanted = {
+            .path = mapping ? choose_name(loaded_as, mapping->path) : xstrdup(loaded_as),
+            .file = mapping ? choose_file(thread, mapping, record->is_program) : NULL,
+            .dynamic = record->dynamic - record->bias,
+            .is_program = record->is_program};
+        ARRAY_EACH (entry, *known)
+            if (entry->catalog->name && file_identity_equals(&entry->file, &record->file))
+                ARRAY_PUSH(wanted.known, entry->catalog);
+        ARRAY_PUSH(request->modules, wanted);
+        free(loaded_as);
+    }
+    procfs_free_maps(&mappings);
+}
+
+static const struct catalog *if_new(const struct catalog *notes, const known_array *known)
+{
+    ARRAY_EACH (entry, *known)
+        if (entry->catalog->size == notes->size && memcmp(entry->catalog, notes, notes->size) == 0)
+            return NULL;
+    return notes->note_count ? notes : NULL;
+}
+
+/* A module that cannot be read keeps its hooks, and comes back from a pause as it was. */
+static struct transition keep(const struct resident_module *module, bool is_pause)
+{
+    const struct resident_variant *variant = resident_variant_at(module, module->record.unpaused);
+    const bool stays = variant && (!is_pause || variant->layout.header.exports.count);
+    return (struct transition){.module = module->address, .variant = stays ? variant->address : 0};
+}
+
+static struct transition change_to(const struct resident_module *module, struct image *image)
+{
+    const struct catalog *catalog = IMAGE_ITEMS(image, catalog);
+    struct transition transition = {
+        .module = module->address,
+        .catalog = catalog->entry_count || !module->record.catalog_offset ? catalog : NULL};
+    ARRAY_EACH (variant, module->variants)
+        if (variant->layout.header.fingerprint == image->fingerprint &&
+            (variant->arena || !image->patches.count))
+            transition.variant = variant->address;
+    if (!transition.variant) {
+        transition.image = image;
+        transition.layout = layout_of_image(image);
+    }
+    return transition;
+}
+
+static void take_reply(struct new_plan *plan, const struct resident *resident,
+                       const known_array *known)
+{
+    ARRAY_EACH (module, resident->modules)
+        ARRAY_PUSH(plan->transitions, keep(module, plan->selection == SELECTION_PAUSED));
+    const struct message *message = (const void *)plan->reply.items;
+    for (; !message_is_last(message); message = message_next(message)) {
+        void *payload = plan->reply.items + ((const uint8_t *)(message + 1) - plan->reply.items);
+        if (message->type == MESSAGE_MODULE)
+            plan->transitions.items[message->tag] =
+                change_to(&resident->modules.items[message->tag], payload);
+        else
+            plan->outcomes = payload;
+    }
+    plan->next_id = message->tag;
+    plan->warning_notes = catalog_of_notes(NULL, &plan->warnings);
+    plan->notes[0] = if_new(plan->warning_notes, known);
+    plan->notes[1] = plan->outcomes ? if_new(plan->outcomes, known) : NULL;
+}
+
+static uint32_t selection_of(const char *steered)
+{
+    const uint32_t hash = image_hash((const uint8_t *)steered, (uint32_t)strlen(steered));
+    return *steered ? hash | UINT32_C(1) << 31 : SELECTION_FIRST;
+}
+
+char *replanning_make(struct new_plan *plan, struct resident *resident, const char *steered,
+                      bool is_pause)
+{
+    resident_read_modules(resident);
+    const struct control *control = &resident->control;
+    *plan = (struct new_plan){.selection = is_pause ? SELECTION_PAUSED : selection_of(steered),
+                              .first_id = control->next_function_id};
+    struct profile_header header;
+    remote_read(&resident->remote, (uintptr_t)control->header, &header, sizeof header);
+    if (header.faults & FAULT_SANDBOX)
+        return xasprintf("process %" PRId32 " has a seccomp filter that would kill it for changing "
+                         "its probes; choose them with PROBE_FUNCS when it starts",
+                         resident->remote.pid);
+    struct wishes wishes = {0};
+    string_array settings = {0};
+    if (!is_pause)
+        read_wishes(&wishes, &settings, resident, steered);
+    struct plan_request request = {.target = {control->tls_offset,
+                                              header.clock_source == CLOCK_SOURCE_TSC,
+                                              header.settings.counters.count > 0},
+                                   .first_id = plan->first_id,
+                                   .is_for_live_process = true,
+                                   .wishes = &wishes};
+    known_array known = read_catalogs(resident);
+    add_modules(&request, resident, &known);
+    if (!resident->remote.has_failed) {
+        size_t size = 0;
+        const void *reply = reply_plan(&request, &plan->warnings, &size);
+        bytes_append(&plan->reply, reply, size, 1);
+        take_reply(plan, resident, &known);
+    }
+    reply_free_request(&request);
+    ARRAY_EACH (entry, known)
+        free(entry->catalog);
+    free(known.items);
+    wishes_free(&wishes);
+    strings_free(&settings);
+    if (plan->next_id > FUNCTION_ID_LIMIT)
+        return xasprintf("that would be more than the %d functions that one process can have",
+                         FUNCTION_ID_LIMIT - 1);
+    return resident->remote.has_failed ? remote_describe_failure(&resident->remote) : NULL;
+}
+
+void replanning_make_empty(struct new_plan *plan, const struct resident *resident)
+{
+    *plan = (struct new_plan){.selection = SELECTION_PAUSED};
+    ARRAY_EACH (module, resident->modules)
+        ARRAY_PUSH(plan->transitions, (struct transition){.module = module->address});
+}
+
+void replanning_free(struct new_plan *plan)
+{
+    free(plan->transitions.items);
+    free(plan->reply.items);
+    free(plan->warning_notes);
+    strings_free(&plan->warnings);
+    *plan = (struct new_plan){0};
+}
+
+const struct transition *replanning_find(const struct new_plan *plan,
+                                         const struct resident_module *module)
+{
+    ARRAY_EACH (transition, plan->transitions)
+        if (transition->module == module->address)
+            return transition;
+    return NULL;
+}
+
+const struct layout *replanning_layout(const struct new_plan *plan, struct resident *resident,
+                                       const struct resident_module *module)
+{
+    const struct transition *transition = replanning_find(plan, module);
+    if (transition && transition->image)
+        return &transition->layout;
+    const void *variant = transition ? (const void *)transition->variant : module->record.applied;
+    return resident_layout(resident, resident_variant_at(module, variant));
+}

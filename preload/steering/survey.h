@@ -1,0 +1,28 @@
+/* Looks at every place where a stopped thread will go on: its own, and those that its signal
+ * handlers have interrupted. */
+#ifndef PRELOAD_STEERING_SURVEY_H
+#define PRELOAD_STEERING_SURVEY_H
+
+#include "preload/steering/places.h"
+#include "preload/steering/threads.h"
+
+struct move {
+    int32_t thread;
+    uintptr_t saved_at; /* in a signal frame, or 0 for the thread's own rip */
+    struct place place;
+};
+
+struct survey {
+    struct place_rules rules;
+    ARRAY_OF(struct move) moves;
+    bool has_doubts; /* what may be a signal frame leads into a probe */
+};
+
+/* Replaces the thread's moves. Returns false, and notes none, if the thread has to run further
+ * first. */
+bool survey_thread(struct survey *survey, struct thread *thread);
+
+/* Once the plan is in force. */
+void survey_make_moves(const struct survey *survey, const struct threads *threads);
+
+#endif

@@ -1,0 +1,181 @@
+#include "preload/steering/threads.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum {
+    FIRST_PATIENCE_NS = 20 * 1000 * 1000,
+    /* A first thread that ends before the others tells nobody. */
+    POLL_NS = 5 * 1000 * 1000,
+};
+
+static struct thread *find(const struct threads *threads, int32_t id)
+{
+    ARRAY_EACH (thread, threads->all)
+        if (thread->id == id)
+            return thread;
+    return NULL;
+}
+
+static void list_new_threads(struct threads *threads)
+{
+    id_array ids = procfs_threads(threads->remote->pid);
+    ARRAY_EACH (id, ids)
+        if (!find(threads, *id))
+            ARRAY_PUSH(threads->all, (struct thread){.id = *id});
+    free(ids.items);
+}
+
+static uint32_t count_in(const struct threads *threads, enum thread_state state)
+{
+    uint32_t count = 0;
+    ARRAY_EACH (thread, threads->all)
+        count += thread->state == state;
+    return count;
+}
+
+static char *interrupt_free_threads(struct threads *threads)
+{
+    if (!threads->stopped_at_ns) {
+        ARRAY_EACH (thread, threads->all)
+            if (thread->state == THREAD_FREE)
+                thread->wait = waits_observe(thread->id);
+        threads->stopped_at_ns = waits_now_ns();
+    }
+    ARRAY_EACH (thread, threads->all) {
+        if (thread->state != THREAD_FREE)
+            continue;
+        if (ptrace(PTRACE_SEIZE, thread->id, 0, PTRACE_O_TRACESYSGOOD) == 0) {
+            ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
+            thread->state = THREAD_STOPPING;
+        } else if (errno == ESRCH || procfs_has_ended(thread->id)) {
+            thread->state = THREAD_ENDED;
+        } else {
+            return remote_explain_refusal(threads->remote->pid, thread->id);
+        }
+    }
+    return NULL;
+}
+
+static void take_event(const struct threads *threads, int32_t id, int status)
+{
+    struct thread *thread = find(threads, id);
+    if (!thread)
+        return;
+    if (!WIFSTOPPED(status)) {
+        thread->state = THREAD_ENDED;
+    } else if (status >> 16 == PTRACE_EVENT_STOP) {
+        ptrace(PTRACE_GETREGS, id, 0, &thread->registers);
+        thread->state = THREAD_STOPPED;
+        thread->is_moved = thread->is_cleared = false;
+    } else {
+        /* A signal came first. It is delivered, and the thread stops where its handler begins. */
+        ptrace(PTRACE_INTERRUPT, id, 0, 0);
+        ptrace(PTRACE_CONT, id, 0, (long)WSTOPSIG(status));
+    }
+}
+
+static bool wait_for_stops(struct threads *threads, int64_t deadline_ns)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    while (count_in(threads, THREAD_STOPPING)) {
+        int status = 0;
+        const pid_t id = waitpid(-1, &status, __WALL | WNOHANG);
+        if (id > 0) {
+            take_event(threads, id, status);
+        } else if (waits_now_ns() > deadline_ns) {
+            return false;
+        } else if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = POLL_NS}) < 0) {
+            ARRAY_EACH (thread, threads->all)
+                if (thread->state == THREAD_STOPPING &&
+                    (id < 0 || procfs_has_ended(thread->id) || remote_is_gone(threads->remote)))
+                    thread->state = THREAD_ENDED;
+        }
+    }
+    return true;
+}
+
+char *threads_stop(struct threads *threads, int64_t deadline_ns)
+{
+    list_new_threads(threads);
+    for (int64_t patience = FIRST_PATIENCE_NS;
+         count_in(threads, THREAD_FREE) + count_in(threads, THREAD_STOPPING);
+         list_new_threads(threads)) {
+        char *problem = interrupt_free_threads(threads);
+        if (!wait_for_stops(threads, waits_now_ns() + patience)) {
+            threads_release_all(threads);
+            patience *= 2;
+            if (!wait_for_stops(threads, deadline_ns) && !problem)
+                problem = xasprintf("a thread of process %" PRId32 " is in a wait that cannot be "
+                                    "interrupted, such as for a disk or a vfork child; try again",
+                                    threads->remote->pid);
+        }
+        if (problem)
+            return problem;
+    }
+    return count_in(threads, THREAD_STOPPED) && !remote_is_gone(threads->remote)
+               ? NULL
+               : remote_describe_failure(threads->remote);
+}
+
+void threads_release(struct threads *threads, struct thread *thread)
+{
+    if (thread->state != THREAD_STOPPED)
+        return;
+    const bool goes_on = !remote_is_gone(threads->remote) &&
+                         waits_continue(threads->remote, threads->control, thread->id, thread->wait,
+                                        &thread->registers);
+    if (goes_on || thread->is_moved)
+        ptrace(PTRACE_SETREGS, thread->id, 0, &thread->registers);
+    /* One that is being killed has left its stop, and must be waited for. */
+    thread->state = ptrace(PTRACE_DETACH, thread->id, 0, 0) == 0 ? THREAD_FREE : THREAD_STOPPING;
+    thread->wait = (struct wait_start){0};
+}
+
+void threads_release_all(struct threads *threads)
+{
+    ARRAY_EACH (thread, threads->all)
+        threads_release(threads, thread);
+    const int64_t pause = threads->stopped_at_ns ? waits_now_ns() - threads->stopped_at_ns : 0;
+    if (pause > threads->longest_pause_ns)
+        threads->longest_pause_ns = pause;
+    threads->stopped_at_ns = 0;
+}
+
+void threads_free(struct threads *threads)
+{
+    threads_release_all(threads);
+    wait_for_stops(threads, waits_now_ns() + FIRST_PATIENCE_NS);
+    threads_release_all(threads);
+    free(threads->all.items);
+    threads->all = (__typeof__(threads->all)){0};
+}
+
+int threads_wait_for(struct threads *threads, struct thread *thread)
+{
+    for (;;) {
+        int status = 0;
+        const pid_t id = waitpid(-1, &status, __WALL);
+        if (id == thread->id && WIFSTOPPED(status))
+            return status;
+        if (id < 0)
+            thread->state = THREAD_ENDED;
+        else
+            take_event(threads, id, status);
+        if (thread->state == THREAD_ENDED)
+            return 0;
+    }
+}
+
+uint64_t threads_signal_mask(const struct thread *thread)
+{
+    uint64_t mask = 0;
+    ptrace(PTRACE_GETSIGMASK, thread->id, sizeof mask, &mask);
+    return mask;
+}

@@ -1,0 +1,232 @@
+#include "preload/steering/waits.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The kernel's own error codes, which only a tracer sees. */
+enum {
+    RESTART_FIRST = 512,
+    RESTART_UNLESS_HANDLED = 514,
+    RESTART_THROUGH_BLOCK = 516,
+};
+
+enum {
+    SYSTEM_CALL_BYTES = 2,
+    NUMBER_EPOLL_PWAIT2 = 441,
+    PROCESSOR_FIELD = 39, /* of /proc/PID/stat */
+    LARGEST_TRANSFER = 0x7ffff000,
+    NS_PER_MS = 1000 * 1000,
+    NS_PER_SECOND = 1000 * 1000 * 1000,
+};
+
+_Static_assert(sizeof(struct continuation) + RED_ZONE_BYTES <= CONTINUATION_DEPTH &&
+                   offsetof(struct continuation, done) == CONTINUATION_DONE &&
+                   offsetof(struct continuation, rip) == CONTINUATION_RIP,
+               "the assembly knows this layout");
+
+struct timed_call {
+    int64_t number;
+    size_t argument; /* the offset of its register */
+    bool is_in_ms;   /* or else it points at a timespec */
+};
+
+#define REGISTER(name) offsetof(struct user_regs_struct, name)
+
+static const struct timed_call timed_calls[] = {
+    {SYS_epoll_wait, REGISTER(r10), true},       {SYS_epoll_pwait, REGISTER(r10), true},
+    {NUMBER_EPOLL_PWAIT2, REGISTER(r10), false}, {SYS_rt_sigtimedwait, REGISTER(rdx), false},
+    {SYS_semtimedop, REGISTER(r10), false},      {SYS_io_getevents, REGISTER(r8), false},
+};
+
+static const struct timed_call *find_timed_call(int64_t number)
+{
+    for (size_t i = 0; i < COUNT_OF(timed_calls); i++)
+        if (timed_calls[i].number == number)
+            return &timed_calls[i];
+    return NULL;
+}
+
+int64_t waits_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t waits_deadline_ns(double seconds)
+{
+    return waits_now_ns() + (int64_t)(seconds * NS_PER_SECOND);
+}
+
+/* When it last ran, on the scheduler's clock for its processor. */
+static int64_t last_run_ns(int32_t thread)
+{
+    char *ms = procfs_field(thread, "sched", "se.exec_start");
+    const int64_t ns = ms ? (int64_t)(strtold(ms, NULL) * NS_PER_MS) : 0;
+    free(ms);
+    return ns;
+}
+
+static int64_t count_switches(int32_t thread)
+{
+    return procfs_number(thread, "status", "voluntary_ctxt_switches", 10);
+}
+
+static long last_processor(int32_t thread)
+{
+    char *text = procfs_read(thread, "stat");
+    const char *field = text ? strrchr(text, ')') : NULL;
+    for (int number = 2; field && number < PROCESSOR_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    const long processor = field ? strtol(field, NULL, 10) : -1;
+    free(text);
+    return processor;
+}
+
+/* Each processor's clock leaves out the time that was stolen from it, so it is read there. */
+static int64_t sleep_start_ns(int32_t thread)
+{
+    const int64_t last_run = last_run_ns(thread);
+    const long processor = last_processor(thread);
+    cpu_set_t own;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)processor, &one);
+    if (!last_run || sched_getaffinity(0, sizeof own, &own) != 0 ||
+        sched_setaffinity(0, sizeof one, &one) != 0)
+        return 0;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0}); /* brings it up to date */
+    const int64_t asleep = last_run_ns(getpid()) - last_run;
+    const int64_t now = waits_now_ns();
+    sched_setaffinity(0, sizeof own, &own);
+    return asleep > 0 ? now - asleep : now;
+}
+
+struct wait_start waits_observe(int32_t thread)
+{
+    char *call = procfs_read(thread, "syscall");
+    const bool is_timed = call && find_timed_call(strtol(call, NULL, 10));
+    free(call);
+    if (!is_timed)
+        return (struct wait_start){0};
+    const int64_t switches = count_switches(thread);
+    return (struct wait_start){sleep_start_ns(thread), switches};
+}
+
+static bool is_blocking(int32_t thread, int descriptor)
+{
+    char name[32];
+    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
+    return !(procfs_number(thread, name, "flags", 8) & O_NONBLOCK);
+}
+
+static bool is_stream_socket(int32_t thread, int descriptor)
+{
+    char path[64];
+    char protocol[32] = "";
+    snprintf(path, sizeof path, "/proc/%" PRId32 "/fd/%d", thread, descriptor);
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return strstr(protocol, "TCP") || strcmp(protocol, "UNIX-STREAM") == 0;
+}
+
+/* Whether the call would have waited until it had moved every byte. */
+static bool is_cut_short(int32_t thread, const struct user_regs_struct *registers)
+{
+    const int descriptor = (int)registers->rdi;
+    const uint64_t number = registers->orig_rax;
+    const uint64_t flags = number == SYS_write ? 0 : registers->r10;
+    if ((int64_t)registers->rax <= 0 || registers->rax >= registers->rdx ||
+        registers->rdx > LARGEST_TRANSFER || flags & (MSG_DONTWAIT | MSG_PEEK))
+        return false;
+    const bool wants_all =
+        number == SYS_write || number == SYS_sendto ||
+        (number == SYS_recvfrom && flags & MSG_WAITALL && is_stream_socket(thread, descriptor));
+    return wants_all && is_blocking(thread, descriptor);
+}
+
+/* Returns -1 if it waits for ever. */
+static int64_t read_timeout_ns(const struct remote *remote, const struct timed_call *call,
+                               uint64_t argument)
+{
+    if (call->is_in_ms)
+        return (int32_t)argument < 0 ? -1 : (int64_t)(int32_t)argument * NS_PER_MS;
+    struct timespec timeout;
+    return remote_peek(remote, argument, &timeout, sizeof timeout) == sizeof timeout &&
+                   (uint64_t)timeout.tv_sec < INT32_MAX
+               ? timeout.tv_sec * NS_PER_SECOND + timeout.tv_nsec
+               : -1;
+}
+
+/* Returns false if the call needs no other arguments. */
+static bool shorten_timeout(const struct remote *remote, int32_t thread, struct wait_start start,
+                            struct user_regs_struct *registers, struct continuation *frame)
+{
+    const struct timed_call *call = find_timed_call((int64_t)registers->orig_rax);
+    uint64_t *argument = call ? (uint64_t *)(void *)((char *)registers + call->argument) : NULL;
+    const int64_t timeout = call ? read_timeout_ns(remote, call, *argument) : -1;
+    if (timeout < 0)
+        return false;
+    const int64_t now = waits_now_ns();
+    /* If it has slept again since it was observed, this is a later call. The stop is one switch. */
+    const bool is_known = start.ns && count_switches(thread) == start.switches + 1;
+    if (!frame->deadline_ns)
+        frame->deadline_ns = (is_known ? start.ns : now) + timeout;
+    const int64_t left = frame->deadline_ns > now ? frame->deadline_ns - now : 0;
+    frame->timeout[0] = left / NS_PER_SECOND;
+    frame->timeout[1] = left % NS_PER_SECOND;
+    *argument = call->is_in_ms ? (uint64_t)(left + NS_PER_MS - 1) / NS_PER_MS
+                               : registers->rsp + offsetof(struct continuation, timeout);
+    return true;
+}
+
+bool waits_continue(struct remote *remote, const struct control *control, int32_t thread,
+                    struct wait_start start, struct user_regs_struct *registers)
+{
+    const int64_t number = (int64_t)registers->orig_rax;
+    const bool has_failed = (int64_t)registers->rax == -EINTR && number != SYS_close;
+    const bool is_short = number >= 0 && control->continuation && is_cut_short(thread, registers);
+    if (number < 0 || !(has_failed || is_short))
+        return false;
+    struct user_regs_struct changed = *registers;
+    struct continuation frame = {{changed.rsi, changed.rdx, changed.r10, changed.r8},
+                                 .rip = changed.rip};
+    if (changed.rip == (uintptr_t)control->continuation)
+        remote_read(remote, changed.rsp, &frame, sizeof frame);
+    else
+        changed.rsp -= CONTINUATION_DEPTH;
+    changed.rip = (uintptr_t)control->continuation;
+    if (is_short) {
+        frame.done += changed.rax;
+        changed.rsi += changed.rax;
+        changed.rdx -= changed.rax;
+    }
+    if (changed.rip && (is_short || shorten_timeout(remote, thread, start, &changed, &frame)) &&
+        remote_write(remote, changed.rsp, &frame, sizeof frame))
+        *registers = changed;
+    else if (is_short)
+        return false;
+    /* A signal that has a handler still interrupts it, as it would have. */
+    registers->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
+    return true;
+}
+
+void waits_restart_by_hand(struct user_regs_struct *registers)
+{
+    const int64_t number = (int64_t)registers->orig_rax;
+    const int64_t error = -(int64_t)registers->rax;
+    if (number < 0 || number == SYS_close ||
+        !(error == EINTR || (error >= RESTART_FIRST && error <= RESTART_THROUGH_BLOCK)))
+        return;
+    const bool is_lost = number == SYS_restart_syscall; /* which call it was is not known */
+    registers->rax = (uint64_t)(is_lost ? -EINTR : number);
+    registers->rip -= is_lost ? 0 : SYSTEM_CALL_BYTES;
+}
