@@ -13,6 +13,8 @@ enum {
     MODRM_REGISTER = 3,
     RM_SIB = 4,
     RM_NO_BASE = 5,
+    GROUP_FAR_CALL = 3,
+    GROUP_FAR_JUMP = 5,
 };
 
 struct shape_reader {
@@ -94,11 +96,12 @@ static uint8_t read_modrm(const uint8_t *bytes, const struct opcode *opcode, str
 static bool read_regular(const uint8_t *bytes, const struct opcode *opcode, struct shape *shape)
 {
     static const uint8_t with_immediate[] = {0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6};
-    static const uint8_t system_groups[] = {0x01, 0x1e, 0xae, 0xb9, 0xc7};
+    static const uint8_t system_groups[] = {0x01, 0x0d, 0x1a, 0x1b, 0x1c, 0x1e, 0xae, 0xb9, 0xc7};
     const bool is_known =
         opcode->is_vector
             ? opcode->map >= 1 && opcode->map <= 6
-            : opcode->map >= 2 || (opcode->map == 1 && memchr(system_groups, opcode->byte, 5));
+            : opcode->map >= 2 ||
+                  (opcode->map == 1 && memchr(system_groups, opcode->byte, sizeof system_groups));
     if (!is_known || opcode->map == 4)
         return false;
     if (opcode->map == 1 && opcode->byte == 0x77) { /* vzeroupper and vzeroall */
@@ -198,7 +201,11 @@ static void note_destination(const uint8_t *bytes, const struct opcode *opcode,
 static void classify(const cs_insn *decoded, const uint8_t *bytes, const struct opcode *opcode,
                      struct shape *shape)
 {
-    switch (decoded->id) {
+    /* Capstone 5 takes some far calls and jumps for near ones. */
+    const int group = opcode->map == 0 && opcode->byte == 0xff ? bytes[opcode->end] >> 3 & 7 : 0;
+    switch (group == GROUP_FAR_CALL   ? X86_INS_LCALL
+            : group == GROUP_FAR_JUMP ? X86_INS_LJMP
+                                      : decoded->id) {
     case X86_INS_NOP:
         shape->kind = KIND_FILLER;
         shape->traits = 0;
@@ -291,6 +298,7 @@ bool shape_read(struct shape_reader *reader, const uint8_t *bytes, struct shape 
     if (!find_opcode(bytes, &opcode))
         return false;
     const bool is_misread = opcode.is_vector || (opcode.map == 1 && opcode.byte == 0xb9) ||
+                            (opcode.map == 1 && opcode.byte >= 0x1a && opcode.byte <= 0x1c) ||
                             (opcode.map == 1 && opcode.byte == 0x1e && opcode.has_repeat_prefix);
     const uint8_t *cursor = bytes;
     size_t size = LONGEST_INSTRUCTION;
@@ -310,6 +318,10 @@ bool shape_read(struct shape_reader *reader, const uint8_t *bytes, struct shape 
     read_operands(decoded, bytes, &opcode, shape);
     shape->traits |= flag_traits(decoded, &opcode);
     classify(decoded, bytes, &opcode, shape);
+    /* Processors, and Capstone's releases, disagree about the length of a 16-bit jump. */
+    const bool is_16_bit =
+        shape->value_size == 2 || (shape->value_size == 4 && !shape->modrm &&
+                                   opcode.has_size_prefix && !(opcode.rex & REX_W));
     return shape->value + shape->value_size <= shape->length &&
-           (shape->kind < KIND_CALL || shape->value_size != 2);
+           (shape->kind < KIND_CALL || !is_16_bit);
 }

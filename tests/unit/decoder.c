@@ -53,6 +53,9 @@ static const struct form {
     {"e2 f0", "loop -0x10", KIND_BRANCH, TRAIT_SHORT | TRAIT_IMMOVABLE, -0x10},
     {"e3 10", "jrcxz +0x10", KIND_BRANCH, TRAIT_SHORT | TRAIT_IMMOVABLE, 0x10},
     {"c7 f8 10 00 00 00", "xbegin +0x10", KIND_BRANCH, TRAIT_IMMOVABLE, 0x10},
+    /* in version 5 takes far transfers for near ones, */
+    {"ff 18", "call far [rax]", KIND_PLAIN, TRAIT_IMMOVABLE, 0},
+    {"ff 28", "jmp far [rax]", KIND_TRAP, TRAIT_IMMOVABLE, 0},
     /* and in version 4 lacks much of AVX-512 and of the newer system instructions. */
     {"c5 f8 77", "vzeroupper", KIND_PLAIN, 0, 0},
     {"c5 fb 93 c0", "kmovd eax, k0", KIND_PLAIN, 0, 0},
@@ -66,6 +69,7 @@ static const struct form {
     {"62 f3 75 48 25 05 40 00 00 00 96", "vpternlogd zmm0, zmm1, [rip+0x40], 0x96", KIND_PLAIN, RIP,
      0x40},
     {"62 f5 74 48 58 c2", "vaddph zmm0, zmm1, zmm2", KIND_PLAIN, 0, 0},
+    {"0f 1c 05 20 00 00 00", "cldemote [rip+0x20]", KIND_PLAIN, RIP | TRAIT_IMMOVABLE, 0x20},
     {"f3 48 0f 1e c8", "rdsspq rax", KIND_PLAIN, TRAIT_IMMOVABLE, 0},
 };
 
