@@ -44,7 +44,8 @@ def terminal(sandbox, *command, columns=80, lines=24):
     # The path of a socket must be short.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         opened = Terminal(sandbox, folder + "/tmux")
-        opened.tmux("-f", "/dev/null", "new-session", "-d", "-x", columns, "-y", lines, "sh", "-c", script)
+        size = ["-x", columns, "-y", lines]
+        opened.tmux("-f", "/dev/null", "new-session", "-d", *size, "sh", "-c", script)
         try:
             yield opened
         finally:

@@ -90,6 +90,7 @@ COMPLETIONS = {
     "probe run --funcs f -- redis-benchm": "probe run --funcs f -- redis-benchmark ",
     "probe sample -o fi": "probe sample -o file ",
     "probe sample -e faults redis-benchm": "probe sample -e faults redis-benchmark ",
+    "probe ctl 1 sna": "probe ctl 1 snapshot ",
     "probe top 1 --sort ca": "probe top 1 --sort calls ",
 }
 

@@ -101,7 +101,9 @@ def test_a_kernel_event_that_is_not_permitted_is_refused_and_not_zero(unprivileg
 
 
 def test_threads_forks_execs_and_plugins_are_followed(build, sandbox, shares):
-    plugins = [build.library(SOURCE, name=name, flags=[f"-DPLUGIN={name}"]) for name in ("one", "two")]
+    plugins = [
+        build.library(SOURCE, name=name, flags=[f"-DPLUGIN={name}"]) for name in ("one", "two")
+    ]
     report = sample(sandbox, "--", shares, "family", *plugins)
     assert (report["processes"], report["threads"]) == (2, 3)
     for name in ("in_thread", "in_fork", "after_exec", "one", "two"):
@@ -165,8 +167,9 @@ def test_a_file_that_was_replaced_gives_no_wrong_names(sandbox, shares):
 
 def test_a_perfsuite_configuration_gives_perfsuites_xml(sandbox, shares):
     program = shutil.copy(shares, sandbox.folder / 'a<&">\x1b')
-    event = configuration(sandbox, '<ps_hwpc_event type="native" threshold=" 1 ">faults</ps_hwpc_event>')
-    result = sandbox.probe("sample", "-e", event, "--format", "xml", "-o", "out", "--", program, 500)
+    event = '<ps_hwpc_event type="native" threshold=" 1 ">faults</ps_hwpc_event>'
+    flags = ["-e", configuration(sandbox, event), "--format", "xml", "-o", "out"]
+    result = sandbox.probe("sample", *flags, "--", program, 500)
     assert (result.status, result.stderr) == (0, "")
     root = ElementTree.parse(sandbox.folder / "out").getroot()
     assert root.tag == "hwpcprofilereport" and root.findtext("executioninfo/machineinfo/cpucount")
@@ -181,7 +184,10 @@ def test_a_perfsuite_configuration_gives_perfsuites_xml(sandbox, shares):
 
 @pytest.mark.parametrize(
     "kind, event",
-    [("PAPI", 'type="preset" name="PAPI_REF_CYC" threshold="2000000"'), ("itimer", 'name="ITIMER_PROF"')],
+    [
+        ("PAPI", 'type="preset" name="PAPI_REF_CYC" threshold="2000000"'),
+        ("itimer", 'name="ITIMER_PROF"'),
+    ],
 )
 def test_reference_cycles_and_timers_work_without_a_pmu(sandbox, shares, kind, event):
     name = configuration(sandbox, f"<ps_hwpc_event {event}/>", kind)

@@ -107,12 +107,31 @@ def test_a_table_has_only_the_calls_of_its_interval(sandbox, start):
             assert not any("~" in cell for cell in row.values())
 
 
+def test_a_reset_spoils_only_its_own_interval(sandbox, start):
+    service = start(PROBE_TIMING="all")
+    tell(service, "call 500 1")
+    with watching(sandbox, service.pid) as top:
+        assert sandbox.probe("ctl", service.pid, "reset").status == 0
+        assert any("were reset" in read_table(top).lines[1] for _ in range(300))
+        tell(service, "call 100 1")
+        tables_until(top, "work_varied", 100)
+
+
+def test_a_function_that_is_added_appears(sandbox, start):
+    service = start(PROBE_FUNCS="work_brief")
+    with watching(sandbox, service.pid) as top:
+        assert sandbox.probe("ctl", service.pid, "add", "work_varied").status == 0
+        tell(service, "call 100 1")
+        tables_until(top, "work_varied", 100)
+
+
 def test_estimates_are_marked_and_gaps_are_not_zeros(sandbox, start):
     sampled, counted = start(), start(PROBE_TIMING="count")
     for service, mark in [(sampled, "~"), (counted, "-")]:
         tell(service, "rush 1")
         with watching(sandbox, service.pid) as top:
-            table = next(t for t in iter(lambda: read_table(top), None) if t.calls("work_hot") > 1e5)
+            tables = (read_table(top) for _ in range(300))
+            table = next(table for table in tables if table.calls("work_hot") > 1e5)
         service.kill()
         row = table.rows["work_hot"]
         assert {row[title][0] for title in ("SELF%", "TOTAL%", "P50", "MAX")} == {mark}
