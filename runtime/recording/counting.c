@@ -67,14 +67,21 @@ static void open_group(struct lane *lane, bool is_new_thread)
     system_restore_signals(mask);
 }
 
+void counting_end_process(void)
+{
+    if (whole_process.count)
+        counter_group_close_copy(&whole_process);
+    whole_process.count = 0;
+}
+
 void counting_begin_process(struct process *process)
 {
     if (!store_header()->settings.counters.count || store_is_sandboxed())
         return;
     const uint64_t mask = system_block_signals();
     const bool is_first = !process->is_counting;
-    if (is_first && whole_process.count)
-        counter_group_close_copy(&whole_process);
+    if (is_first)
+        counting_end_process();
     if (is_first)
         counter_group_open(&whole_process, &store_header()->settings.counters,
                            COUNTER_SCOPE_PROCESS);
@@ -92,7 +99,7 @@ void counting_begin_process(struct process *process)
 
 void counting_read_process(struct process *process)
 {
-    if (!process->is_counting)
+    if (!process->is_counting || !whole_process.count)
         return;
     counter_group_read(&whole_process, process->block->counters);
     process->block->has_counters = true;

@@ -21,6 +21,8 @@ struct thread_counters {
 void counting_begin_process(struct process *process);
 /* Stores the totals so far. */
 void counting_read_process(struct process *process);
+/* Closes the process's own counters. Those of its threads go on. */
+void counting_end_process(void);
 
 /* The lane must be held, by its own thread. */
 void counting_suspend(struct lane *lane);
