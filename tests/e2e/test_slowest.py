@@ -55,6 +55,12 @@ def test_they_are_kept_in_threads_children_and_killed_programs(sandbox, requests
     assert (call["tid"] == report["processes"][0]["pid"]) == (scenario == "killed")
 
 
+def test_a_threads_first_call_has_its_stack_and_time_off_the_cpu(sandbox, requests):
+    row = sandbox.check(requests, "first_call", env={"PROBE_FUNCS": "nap"}).row("nap")
+    assert row["slowest"][0]["stack"][0] == "nap_once"
+    assert 19_000_000 < row["off_cpu_ns"] == row["slowest"][0]["off_cpu_ns"]
+
+
 @pytest.mark.parametrize("count", [0, 1, 40])
 def test_their_number_can_be_chosen(sandbox, requests, count):
     env = {"PROBE_FUNCS": "only_work,wait_*", "PROBE_SLOWEST": count}

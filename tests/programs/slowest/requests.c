@@ -79,6 +79,24 @@ SCENARIO(other_thread)
     join_thread(start_thread_on(serve, (void *)REQUESTS));
 }
 
+COUNTED static void nap(void)
+{
+    COUNT();
+    usleep(20000);
+}
+
+static void *nap_once(void *unused)
+{
+    nap();
+    KEEP_FRAME();
+    return unused;
+}
+
+SCENARIO(first_call)
+{
+    join_thread(start_thread_on(nap_once, NULL));
+}
+
 SCENARIO(forked)
 {
     print_calls();
