@@ -141,10 +141,11 @@ struct continuation {
 };
 
 enum control_mode {
-    CONTROL_IDLE,
+    CONTROL_IDLE,     /* between two attaches */
+    CONTROL_STARTING, /* its constructor has not ended, or after an injection never runs */
     CONTROL_PRELOADED,
     CONTROL_ATTACHED,
-    CONTROL_RETIRED, /* detached, but its memory may be in use, so it is not attached again */
+    CONTROL_RETIRED, /* it could not start, or its memory may be in use after a detach */
 };
 
 enum {
@@ -160,6 +161,7 @@ struct control {
     int64_t (*steer)(const struct steering_request *);
     int64_t (*attach)(const struct attach_request *);
     int64_t (*unmap)(const struct address_range *, uint64_t count);
+    int32_t (*find_tls_offset)(void);
     struct address_range zeroed; /* the variables that an attach clears first */
     const char *code_start;
     const char *code_end;

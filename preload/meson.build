@@ -15,6 +15,7 @@ preload_library_sources = files(
 )
 
 preload_cli_sources = files(
+  'cli/attach.c',
   'cli/child.c',
   'cli/clock_choice.c',
   'cli/conclusion.c',
@@ -46,7 +47,11 @@ preload_cli_sources = files(
   'cli/top.c',
   'cli/transaction_flags.c',
   'cli/wishes.c',
+  'steering/attaching.c',
   'steering/borrowing.c',
+  'steering/handover.c',
+  'steering/host.c',
+  'steering/injection.c',
   'steering/places.c',
   'steering/procfs.c',
   'steering/remote.c',

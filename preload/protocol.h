@@ -12,6 +12,7 @@
 #include <linux/limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define HELPER_FLAG "--helper"
 /* Tells the helper that it is one, should it be preloaded too. */
@@ -20,6 +21,17 @@
 #define JOIN_VARIABLE "PROBE_JOIN"
 /* perf sets this for the programs that it starts. */
 #define PERF_VARIABLE "PERF_BUILDID_DIR"
+
+/* The program's LD_* variables are not passed on, as they could break the helper's libraries. */
+static inline bool helper_needs_setting(const char *setting)
+{
+    static const char *const prefixes[] = {"PROBE_",
+                                           "HOME=", "XDG_CACHE_HOME=", "TZ=", PERF_VARIABLE};
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
 
 #define VERB_START "start"
 #define VERB_LOAD "load"

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 int command_run(int argc, char **argv);
+int command_attach(int argc, char **argv);
 int command_ctl(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_latency(int argc, char **argv);

@@ -159,8 +159,9 @@ static void tell_of_skipped(const struct new_plan *plan)
 static int steer(void *argument)
 {
     const struct order *order = argument;
-    struct resident resident;
-    message_fail_if(steering_open(&resident, order->pid));
+    struct resident resident = {0};
+    message_fail_if(remote_open(&resident.remote, order->pid));
+    message_fail_if(steering_take_turn(&resident));
     if (resident.control.mode == CONTROL_IDLE)
         message_fail("process %" PRId32 " is not being profiled; `probe attach %" PRId32
                      "` starts a run",

@@ -12,6 +12,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", command_run, "profile a program"},
+    {"attach", command_attach, "profile a process that is already running"},
     {"report", command_report, "show a recorded run"},
     {"ctl", command_ctl, "pause, resume or change the probes of a running process"},
     {"latency", command_latency, "show a histogram of one function's calls"},

@@ -20,7 +20,7 @@ char *wishes_join(const selector_array *selectors)
     byte_array text = {0};
     ARRAY_EACH (selector, *selectors) {
         bytes_append(&text, selector->text, strlen(selector->text), 1);
-        ARRAY_PUSH(text, SEPARATOR[0]);
+        bytes_append(&text, SEPARATOR, 1, 1);
     }
     ARRAY_PUSH(text, '\0');
     return (char *)text.items;

@@ -88,9 +88,11 @@ static int64_t unmap(const struct address_range *ranges, uint64_t count)
 struct control control_block = {
     .version = LIBPROBE_VERSION,
     .size = sizeof control_block,
+    .mode = CONTROL_STARTING,
     .steer = steer,
     .attach = start_attach,
     .unmap = unmap,
+    .find_tls_offset = start_tls_offset,
     .zeroed = {(uintptr_t)__bss_start, (uintptr_t)_end},
     .code_start = __ehdr_start,
     .code_end = __etext,

@@ -64,17 +64,6 @@ static const char *find_command(const char *library)
     return NULL;
 }
 
-static bool is_passed_on(const char *setting)
-{
-    /* The program's LD_* variables are not, as they could break the helper's own libraries. */
-    static const char *const prefixes[] = {"PROBE_",
-                                           "HOME=", "XDG_CACHE_HOME=", "TZ=", PERF_VARIABLE};
-    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-        if (text_starts_with(setting, prefixes[i]))
-            return true;
-    return false;
-}
-
 bool helper_prepare_at(const char *probe_command, const char *command, char *const *environment)
 {
     size_t count = 0;
@@ -90,7 +79,7 @@ bool helper_prepare_at(const char *probe_command, const char *command, char *con
     *next++ = HELPER_VARIABLE "=1";
     *next++ = HELPER_VARIABLE "=1";
     for (size_t i = 0; i < count; i++)
-        if (is_passed_on(environment[i]) && !(*next++ = text_copy(environment[i])))
+        if (helper_needs_setting(environment[i]) && !(*next++ = text_copy(environment[i])))
             return false;
     return true;
 }

@@ -50,7 +50,9 @@ const char *modules_own_path(void)
 static struct file_identity identify(const char *path)
 {
     struct stat status = {0};
-    SYSTEM_CALL(SYS_stat, path, &status);
+    /* After an attach, a file may be long gone. */
+    if (SYSTEM_CALL(SYS_stat, path, &status) < 0)
+        status.st_ino = image_hash((const uint8_t *)path, (uint32_t)strlen(path));
     return (struct file_identity){status.st_dev, status.st_ino, status.st_size,
                                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }

@@ -94,7 +94,7 @@ static void calibrate(const struct image *image, bool is_for_named)
     system_unmap(arena, image->arena.count);
 }
 
-static int32_t tls_offset(void)
+int32_t start_tls_offset(void)
 {
     return (int32_t)((uintptr_t)&stub_tls - (uintptr_t)__builtin_thread_pointer());
 }
@@ -143,7 +143,7 @@ static void begin_recording(const struct message *reply, const char *command, co
                                             .error_descriptor = finish_error_descriptor()});
 }
 
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+static void start_preloaded(int argc, char **argv, char **environment)
 {
     const char *library = modules_own_path();
     if (!library)
@@ -162,13 +162,20 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         return;
     }
     peek_begin((uintptr_t)argv);
-    control_block.tls_offset = tls_offset();
+    control_block.tls_offset = start_tls_offset();
     const struct message *reply = modules_plan_first(program);
     if (!reply)
         text_warn(command_path,
                   " failed, or could not be run within this process's limits" UNPROBED);
     else if (reply->type == MESSAGE_SESSION)
         begin_recording(reply, command, library);
+}
+
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    start_preloaded(argc, argv, environment);
+    if (control_block.mode == CONTROL_STARTING)
+        control_block.mode = CONTROL_RETIRED;
 }
 
 static int64_t begin_attached(const struct attach_request *request)
@@ -179,7 +186,7 @@ static int64_t begin_attached(const struct attach_request *request)
     const int64_t result = store_adopt(request->descriptor, session->profile_path, session->inode);
     if (result < 0)
         return result;
-    control_block.tls_offset = tls_offset();
+    control_block.tls_offset = start_tls_offset();
     control_block.selectors = request->selectors;
     control_block.catalogs = NULL;
     control_block.selection = SELECTION_PAUSED;
@@ -189,6 +196,9 @@ static int64_t begin_attached(const struct attach_request *request)
         return -ENOSPC;
     modules_begin_again(request->program);
     begin_measuring(CONTROL_ATTACHED);
+    /* A process's perf events would miss the threads that are already there. */
+    if (request->has_other_threads)
+        counting_end_process();
     attachment = request;
     return 0;
 }
@@ -207,6 +217,7 @@ void start_detach(bool frees_memory)
     struct process *process = process_own();
     if (process)
         recording_mark_end(process, PROCESS_EXITED);
+    counting_end_process();
     control_block.mode = frees_memory ? CONTROL_IDLE : CONTROL_RETIRED;
     if (!frees_memory)
         return;

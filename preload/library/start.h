@@ -4,6 +4,9 @@
 
 #include "preload/control.h"
 
+/* Of struct stub_tls, from the thread pointer. */
+int32_t start_tls_offset(void);
+
 /* Begins a recording with no probes yet. */
 int64_t start_attach(const struct attach_request *request);
 

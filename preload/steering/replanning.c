@@ -218,6 +218,15 @@ char *replanning_make(struct new_plan *plan, struct resident *resident, const ch
     return resident->remote.has_failed ? remote_describe_failure(&resident->remote) : NULL;
 }
 
+void replanning_add_warnings(struct new_plan *plan, const string_array *warnings)
+{
+    ARRAY_EACH (warning, *warnings)
+        ARRAY_PUSH(plan->warnings, xstrdup(*warning));
+    free(plan->warning_notes);
+    plan->warning_notes = catalog_of_notes(NULL, &plan->warnings);
+    plan->notes[0] = plan->warnings.count ? plan->warning_notes : NULL;
+}
+
 void replanning_make_empty(struct new_plan *plan, const struct resident *resident)
 {
     *plan = (struct new_plan){.selection = SELECTION_PAUSED};

@@ -32,6 +32,9 @@ struct new_plan {
 char *replanning_make(struct new_plan *plan, struct resident *resident, const char *steered,
                       bool is_pause);
 
+/* Has the profile get these too. */
+void replanning_add_warnings(struct new_plan *plan, const string_array *warnings);
+
 /* The plan that takes everything away. */
 void replanning_make_empty(struct new_plan *plan, const struct resident *resident);
 

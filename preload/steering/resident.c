@@ -12,7 +12,7 @@ enum {
     LARGEST_PART_BYTES = 1 << 30,
 };
 
-char *resident_find_at(struct resident *resident, uintptr_t base)
+char *resident_find_at(struct resident *resident, uintptr_t base, bool is_injected)
 {
     char page[PAGE_BYTES] = "";
     remote_peek(&resident->remote, base, page, sizeof page);
@@ -25,9 +25,12 @@ char *resident_find_at(struct resident *resident, uintptr_t base)
     const uintptr_t address = base + (uintptr_t)(name + name_size - page + distance);
     struct control control = {0};
     remote_peek(&resident->remote, address, &control, sizeof control);
+    resident->was_injected |= is_injected;
     /* One that is not relocated is still being loaded, or its injection was cut short. */
     if ((uintptr_t)control.code_start != base || control.mode == CONTROL_RETIRED)
         return NULL;
+    if (is_injected && control.mode == CONTROL_STARTING)
+        control.mode = CONTROL_IDLE;
     if (control.size != sizeof control ||
         strncmp(control.version, LIBPROBE_VERSION, sizeof control.version) != 0)
         return xasprintf("process %" PRId32 " has the libprobe.so of another version; use the "
@@ -40,13 +43,16 @@ char *resident_find_at(struct resident *resident, uintptr_t base)
 
 char *resident_find(struct resident *resident)
 {
+    resident->address = 0;
+    resident->control = (struct control){0};
     char *problem = NULL;
     mapping_array mappings = {0};
     procfs_read_maps(resident->remote.pid, &mappings);
     ARRAY_EACH (mapping, mappings)
         if (!problem && resident->control.mode == CONTROL_IDLE && !mapping->offset &&
             strstr(lbasename(mapping->path), "libprobe"))
-            problem = resident_find_at(resident, mapping->start);
+            problem = resident_find_at(resident, mapping->start,
+                                       strcmp(mapping->path, "/memfd:" INJECTED_NAME) == 0);
     procfs_free_maps(&mappings);
     return problem;
 }

@@ -5,6 +5,9 @@
 #include "preload/control.h"
 #include "preload/steering/remote.h"
 
+/* Of the memory file that an attach maps the library from. */
+#define INJECTED_NAME "libprobe.so"
+
 /* The parts of an image that say where its patches and copies are. */
 struct layout {
     struct image header;
@@ -30,7 +33,8 @@ struct resident_module {
 struct resident {
     struct remote remote;
     uintptr_t address;      /* of its struct control; 0 if the library is not there */
-    struct control control; /* zeros then */
+    bool was_injected;      /* by some attach, even if that copy is of no more use */
+    struct control control; /* zeros without a library */
     ARRAY_OF(struct resident_module) modules; /* the loaded ones, in the loader's order */
 };
 
@@ -39,7 +43,7 @@ char *resident_find(struct resident *resident);
 void resident_close(struct resident *resident);
 
 /* The same, for a copy of the library whose first page is at `base`. */
-char *resident_find_at(struct resident *resident, uintptr_t base);
+char *resident_find_at(struct resident *resident, uintptr_t base, bool is_injected);
 
 void resident_read_control(struct resident *resident);
 void resident_read_modules(struct resident *resident);

@@ -37,15 +37,18 @@ struct steering {
     char *problem;
 };
 
-char *steering_open(struct resident *resident, int32_t pid)
+char *steering_take_turn(struct resident *resident)
 {
-    *resident = (struct resident){0};
-    char *problem = remote_open(&resident->remote, pid);
-    if (problem)
-        return problem;
+    const int32_t pid = resident->remote.pid;
     if (!remote_lock(&resident->remote, LOCK_STEERING, 3 * STEERING_SECONDS))
         return xasprintf("another probe command is still changing process %" PRId32, pid);
-    return resident_find(resident);
+    for (const int64_t deadline = waits_deadline_ns(STEERING_SECONDS); waits_now_ns() < deadline;
+         usleep(BETWEEN_STOPS_US)) {
+        char *problem = resident_find(resident);
+        if (problem || resident->control.mode != CONTROL_STARTING)
+            return problem;
+    }
+    return xasprintf("libprobe.so is still starting in process %" PRId32 "; try again", pid);
 }
 
 static enum outcome fail(struct steering *steering, char *problem)
@@ -318,10 +321,8 @@ static char *steer(struct steering *steering, int64_t *pause_ns)
                 : xasprintf("process %" PRId32 " keeps loading libraries; try again",
                             resident->remote.pid);
     }
-    threads_free(&steering->threads);
+    threads_free(&steering->threads, pause_ns);
     free(steering->survey.moves.items);
-    if (steering->threads.longest_pause_ns > *pause_ns)
-        *pause_ns = steering->threads.longest_pause_ns;
     return steering->problem;
 }
 

@@ -9,9 +9,9 @@ enum {
     STEERING_SECONDS = 20 /* for a process to come to where it can be changed */
 };
 
-/* Opens the process once no other command is steering it, and keeps others waiting until it is
- * closed. Returns NULL, or a message to free. */
-char *steering_open(struct resident *resident, int32_t pid);
+/* Waits until no other command is steering the open process, and looks for the library in it.
+ * Others then wait for LOCK_STEERING. Returns NULL, or a message to free. */
+char *steering_take_turn(struct resident *resident);
 
 /* These return NULL, or a message to free, and raise `pause_ns` to the longest stop. */
 

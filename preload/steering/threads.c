@@ -50,6 +50,7 @@ static char *interrupt_free_threads(struct threads *threads)
         if (thread->state != THREAD_FREE)
             continue;
         if (ptrace(PTRACE_SEIZE, thread->id, 0, PTRACE_O_TRACESYSGOOD) == 0) {
+            waits_check_before_stop(thread->id, &thread->wait);
             ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
             thread->state = THREAD_STOPPING;
         } else if (errno == ESRCH || procfs_has_ended(thread->id)) {
@@ -70,6 +71,7 @@ static void take_event(const struct threads *threads, int32_t id, int status)
         thread->state = THREAD_ENDED;
     } else if (status >> 16 == PTRACE_EVENT_STOP) {
         ptrace(PTRACE_GETREGS, id, 0, &thread->registers);
+        waits_check_after_stop(id, &thread->wait);
         thread->state = THREAD_STOPPED;
         thread->is_moved = thread->is_cleared = false;
     } else {
@@ -129,8 +131,8 @@ void threads_release(struct threads *threads, struct thread *thread)
     if (thread->state != THREAD_STOPPED)
         return;
     const bool goes_on = !remote_is_gone(threads->remote) &&
-                         waits_continue(threads->remote, threads->control, thread->id, thread->wait,
-                                        &thread->registers);
+                         waits_continue(threads->remote, threads->control, thread->id,
+                                        thread->wait.ns, &thread->registers);
     if (goes_on || thread->is_moved)
         ptrace(PTRACE_SETREGS, thread->id, 0, &thread->registers);
     /* One that is being killed has left its stop, and must be waited for. */
@@ -148,13 +150,14 @@ void threads_release_all(struct threads *threads)
     threads->stopped_at_ns = 0;
 }
 
-void threads_free(struct threads *threads)
+void threads_free(struct threads *threads, int64_t *pause_ns)
 {
     threads_release_all(threads);
     wait_for_stops(threads, waits_now_ns() + FIRST_PATIENCE_NS);
     threads_release_all(threads);
     free(threads->all.items);
-    threads->all = (__typeof__(threads->all)){0};
+    if (threads->longest_pause_ns > *pause_ns)
+        *pause_ns = threads->longest_pause_ns;
 }
 
 int threads_wait_for(struct threads *threads, struct thread *thread)

@@ -35,7 +35,8 @@ char *threads_stop(struct threads *threads, int64_t deadline_ns);
 
 void threads_release(struct threads *threads, struct thread *thread);
 void threads_release_all(struct threads *threads);
-void threads_free(struct threads *threads);
+/* Releases them too, and raises `pause_ns` to the longest time that any was stopped. */
+void threads_free(struct threads *threads, int64_t *pause_ns);
 
 /* Waits for the next stop of a thread that was resumed. Returns its status, or 0 if it has ended.
  */

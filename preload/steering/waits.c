@@ -122,6 +122,21 @@ struct wait_start waits_observe(int32_t thread)
     return (struct wait_start){sleep_start_ns(thread), switches};
 }
 
+void waits_check_before_stop(int32_t thread, struct wait_start *start)
+{
+    char *state = start->ns ? procfs_field(thread, "status", "State") : NULL;
+    if (!state || *state != 'S')
+        start->ns = 0;
+    free(state);
+}
+
+void waits_check_after_stop(int32_t thread, struct wait_start *start)
+{
+    /* The stop itself is one switch. */
+    if (!start->ns || count_switches(thread) != start->switches + 1)
+        start->ns = waits_now_ns();
+}
+
 static bool is_blocking(int32_t thread, int descriptor)
 {
     char name[32];
@@ -167,7 +182,7 @@ static int64_t read_timeout_ns(const struct remote *remote, const struct timed_c
 }
 
 /* Returns false if the call needs no other arguments. */
-static bool shorten_timeout(const struct remote *remote, int32_t thread, struct wait_start start,
+static bool shorten_timeout(const struct remote *remote, int64_t start_ns,
                             struct user_regs_struct *registers, struct continuation *frame)
 {
     const struct timed_call *call = find_timed_call((int64_t)registers->orig_rax);
@@ -176,10 +191,8 @@ static bool shorten_timeout(const struct remote *remote, int32_t thread, struct 
     if (timeout < 0)
         return false;
     const int64_t now = waits_now_ns();
-    /* If it has slept again since it was observed, this is a later call. The stop is one switch. */
-    const bool is_known = start.ns && count_switches(thread) == start.switches + 1;
     if (!frame->deadline_ns)
-        frame->deadline_ns = (is_known ? start.ns : now) + timeout;
+        frame->deadline_ns = start_ns + timeout;
     const int64_t left = frame->deadline_ns > now ? frame->deadline_ns - now : 0;
     frame->timeout[0] = left / NS_PER_SECOND;
     frame->timeout[1] = left % NS_PER_SECOND;
@@ -189,7 +202,7 @@ static bool shorten_timeout(const struct remote *remote, int32_t thread, struct 
 }
 
 bool waits_continue(struct remote *remote, const struct control *control, int32_t thread,
-                    struct wait_start start, struct user_regs_struct *registers)
+                    int64_t start_ns, struct user_regs_struct *registers)
 {
     const int64_t number = (int64_t)registers->orig_rax;
     const bool has_failed = (int64_t)registers->rax == -EINTR && number != SYS_close;
@@ -209,7 +222,7 @@ bool waits_continue(struct remote *remote, const struct control *control, int32_
         changed.rsi += changed.rax;
         changed.rdx -= changed.rax;
     }
-    if (changed.rip && (is_short || shorten_timeout(remote, thread, start, &changed, &frame)) &&
+    if (changed.rip && (is_short || shorten_timeout(remote, start_ns, &changed, &frame)) &&
         remote_write(remote, changed.rsp, &frame, sizeof frame))
         *registers = changed;
     else if (is_short)

@@ -19,12 +19,17 @@ struct wait_start {
 
 int64_t waits_now_ns(void);
 int64_t waits_deadline_ns(double seconds);
+
+/* The first is slow, and comes before any thread is stopped. The others come right before and after
+ * this one is, and forget the start if it may be that of an earlier call. */
 struct wait_start waits_observe(int32_t thread);
+void waits_check_before_stop(int32_t thread, struct wait_start *start);
+void waits_check_after_stop(int32_t thread, struct wait_start *start);
 
 /* Changes the registers of a stopped thread so that its call goes on, and returns whether it did.
  * Without libprobe.so (`control` is zeros), a time-out starts again and a transfer stays short. */
 bool waits_continue(struct remote *remote, const struct control *control, int32_t thread,
-                    struct wait_start start, struct user_regs_struct *registers);
+                    int64_t start_ns, struct user_regs_struct *registers);
 
 /* Does what the kernel would, for registers that are to be restored without it. */
 void waits_restart_by_hand(struct user_regs_struct *registers);

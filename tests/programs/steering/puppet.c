@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <semaphore.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 
 enum {
     SET_MDWE = 65,
@@ -105,6 +106,8 @@ static long change_process(const char *verb, const char *word, char *program)
         REQUIRE(setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
     } else if (strcmp(verb, "forbid-writing-code") == 0) {
         return prctl(SET_MDWE, 1, 0, 0, 0);
+    } else if (strcmp(verb, "be-traced") == 0) {
+        REQUIRE(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
     } else if (strcmp(verb, "filter") == 0) {
         return allow_every_call_by_filter();
     } else if (strcmp(verb, "load") == 0) {

@@ -1,0 +1,19 @@
+/* Whether a process can take libprobe.so in, and what of its own is needed for that. */
+#ifndef PRELOAD_STEERING_HOST_H
+#define PRELOAD_STEERING_HOST_H
+
+#include "preload/steering/borrowing.h"
+
+struct host {
+    uintptr_t loader_state;     /* its struct r_debug */
+    uintptr_t program_name;     /* as it was given to exec */
+    struct borrowing_aids aids; /* in libc; only host_find_aids() sets them */
+};
+
+/* Waits for a program that has just started to be loaded. These return NULL, or a message to free.
+ */
+char *host_examine(struct host *host, struct remote *remote);
+char *host_find_obstacle(const struct remote *remote);
+char *host_find_aids(struct host *host, struct remote *remote);
+
+#endif
