@@ -8,7 +8,8 @@
 enum {
     THREADS = 4,
     SEEDS = 64,
-    SIGNAL_STACK_BYTES = 64 * 1024,
+    SIGNAL_STACK_BYTES = 256 * 1024,
+    NESTING_LIMIT = 4,
     STORM_GAP_US = 50
 };
 
@@ -84,7 +85,13 @@ COUNTED static uint64_t compute(uint64_t seed)
 
 static void on_signal(int number)
 {
+    /* One that does not block its signal would otherwise nest until the stack overflows. */
+    static _Thread_local volatile sig_atomic_t depth;
+    if (depth >= NESTING_LIMIT)
+        return;
+    depth = depth + 1;
     REQUIRE(compute((uint64_t)number) == expected[number]);
+    depth = depth - 1;
     __atomic_fetch_add(&signals_handled, 1, __ATOMIC_RELAXED);
 }
 
