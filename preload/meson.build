@@ -27,6 +27,7 @@ preload_cli_sources = files(
   'cli/info.c',
   'cli/latency.c',
   'cli/list.c',
+  'cli/list_points.c',
   'cli/live_process.c',
   'cli/live_statistics.c',
   'cli/main.c',

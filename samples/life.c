@@ -2,9 +2,10 @@
  * The durations are known, so a report can be checked against them.
  *
  * Usage: life [DAYS] */
+#include "busy.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     DEFAULT_DAYS = 100,
@@ -12,21 +13,6 @@ enum {
     DOZE_NS = 2000 * 1000,
     CODE_NS = 500 * 1000,
 };
-
-static inline __attribute__((always_inline)) long now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
-}
-
-/* Inlined, so that the time is its caller's own. */
-static inline __attribute__((always_inline)) void keep_busy(long ns)
-{
-    long end = now_ns() + ns;
-    while (now_ns() < end) {
-    }
-}
 
 /* A function that the compiler inlines leaves nothing to probe, hence noinline. */
 __attribute__((noinline)) void eat(void)

@@ -1,7 +1,9 @@
 /* A bounded job queue with two workers. The main thread calls submit(job); a worker calls
- * run(job) and finish(job). Every tenth job is ten times the work, which gives run() a long tail.
+ * run(job) and finish(job). A job runs for 40 us, and every tenth for 400 us.
  *
  * Usage: queue [JOBS] */
+#include "busy.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -11,8 +13,8 @@ enum {
     DEFAULT_JOBS = 1000,
     WORKERS = 2,
     CAPACITY = 16,
-    LIGHT_STEPS = 20000,
-    HEAVY_STEPS = 10 * LIGHT_STEPS,
+    LIGHT_US = 40,
+    HEAVY_US = 400,
     NO_MORE_JOBS = 0,
 };
 
@@ -56,12 +58,10 @@ __attribute__((noinline)) void submit(long job)
     queue_add(job);
 }
 
-__attribute__((noinline)) unsigned long run(long job, long steps)
+__attribute__((noinline)) unsigned long run(long job, long microseconds)
 {
-    unsigned long hash = job;
-    for (long step = 0; step < steps; step++)
-        hash = (hash ^ (hash >> 29)) * 0x9e3779b97f4a7c15UL;
-    return hash;
+    keep_busy(1000 * microseconds);
+    return job * 0x9e3779b97f4a7c15UL;
 }
 
 __attribute__((noinline)) void finish(long job, unsigned long result)
@@ -72,7 +72,7 @@ __attribute__((noinline)) void finish(long job, unsigned long result)
 static void *work(void *unused)
 {
     for (long job = queue_take(); job != NO_MORE_JOBS; job = queue_take())
-        finish(job, run(job, job % 10 == 0 ? HEAVY_STEPS : LIGHT_STEPS));
+        finish(job, run(job, job % 10 == 0 ? HEAVY_US : LIGHT_US));
     return unused;
 }
 

@@ -94,14 +94,29 @@ static bool parse_memory(const struct binary *binary, const char *text, struct o
     return number >= 0 && *base == ')';
 }
 
-const char *marker_argument(const struct binary *binary, const struct marker *marker,
-                            uint32_t number, struct operand *operand)
+/* The empty string if there is no such argument. */
+static const char *argument_text(const struct marker *marker, uint32_t number)
 {
     const char *text = marker->arguments + strspn(marker->arguments, " ");
     for (; number > 1; number--) {
         text += strcspn(text, " ");
         text += strspn(text, " ");
     }
+    return text;
+}
+
+uint32_t marker_argument_count(const struct marker *marker)
+{
+    uint32_t count = 0;
+    while (*argument_text(marker, count + 1))
+        count++;
+    return count;
+}
+
+const char *marker_argument(const struct binary *binary, const struct marker *marker,
+                            uint32_t number, struct operand *operand)
+{
+    const char *text = argument_text(marker, number);
     if (!*text)
         return "the marker does not have that many arguments";
     char *end = NULL;

@@ -18,6 +18,8 @@ typedef ARRAY_OF(struct marker) marker_array;
 
 void markers_read(const struct binary *binary, marker_array *markers);
 
+uint32_t marker_argument_count(const struct marker *marker);
+
 /* Finds where an argument is, counting from 1. Returns NULL, or why it cannot be had. */
 const char *marker_argument(const struct binary *binary, const struct marker *marker,
                             uint32_t number, struct operand *operand);

@@ -193,10 +193,15 @@ static bool is_variance(const char *text)
  * decimals and a metric's value follows; a spreadsheet drops those decimals. */
 static bool parse_ending(struct fields fields, bool is_strict, struct perf_stat_row *row)
 {
-    if (is_split_number(&fields, 0) && is_variance(peek(&fields, 1)) &&
-        !strchr(peek(&fields, 1), '.'))
-        fields.next++;
-    fields.next += is_variance(peek(&fields, 0));
+    const bool has_split_variance = is_split_number(&fields, 0) && is_variance(peek(&fields, 1)) &&
+                                    !strchr(peek(&fields, 1), '.');
+    row->error_percent = 0;
+    if (has_split_variance || is_variance(peek(&fields, 0))) {
+        char *variance = take(&fields, has_split_variance ? 2 : 1);
+        *strchrnul(variance, '%') = '\0';
+        row->error_percent = perf_stat_number(variance);
+        free(variance);
+    }
     if (fields.next >= fields.all.count)
         return true;
     const char *run = peek(&fields, 0);

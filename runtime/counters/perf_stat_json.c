@@ -56,7 +56,8 @@ static char *add_object(json_object *object, uint32_t line, perf_stat_rows *rows
                                 .event = xstrdup(event),
                                 .cgroup = copy_of(object, "cgroup"),
                                 .running_ns = number_of(object, "event-runtime"),
-                                .percent = number_of(object, "pcnt-running")};
+                                .percent = number_of(object, "pcnt-running"),
+                                .error_percent = number_of(object, "variance")};
     for (size_t i = 0; !row.place && i < COUNT_OF(place_keys); i++)
         row.place = copy_of(object, place_keys[i]);
     ARRAY_PUSH(*rows, row);

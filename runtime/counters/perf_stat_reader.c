@@ -142,8 +142,10 @@ static char *add_row(struct series *series, const struct perf_stat_row *row)
     const double scale = time_scale(row);
     reading->reason = COUNTER_COUNTED;
     reading->source = COUNTER_SOURCE_FILE;
-    reading->value +=
+    const double value =
         scale > 0 ? round(perf_stat_number(row->value) * scale) : perf_stat_number(row->value);
+    reading->value += value;
+    reading->error = hypot(reading->error, value * fmax(row->error_percent, 0) / 100);
     if (row->running_ns > 0 && row->percent >= 0) {
         reading->running_ns += row->running_ns;
         reading->is_scaled |= row->percent < 100;

@@ -15,8 +15,9 @@ struct perf_stat_row {
     char *unit;
     char *event;
     char *cgroup;
-    double running_ns; /* NAN in old layouts */
-    double percent;    /* likewise */
+    double running_ns;    /* NAN in old layouts */
+    double percent;       /* likewise */
+    double error_percent; /* what perf calls the variance; NAN or 0 for none */
 };
 
 typedef ARRAY_OF(struct perf_stat_row) perf_stat_rows;

@@ -11,6 +11,7 @@ struct counter_reading {
     const char *unit;   /* "" for a count and "ns" for a time; perf's files have others too */
     const char *cgroup; /* NULL for none */
     double value;       /* scaled; NAN exactly when there is a reason */
+    double error;       /* the standard error of a mean of several runs, or 0 */
     double running_ns;
     double running_share; /* from 0 to 1 */
     uint64_t parts;       /* how many processes, calls or segments it is the sum of */

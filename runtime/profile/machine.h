@@ -4,6 +4,15 @@
 
 #include <stdint.h>
 
+/* The scheduler's accounts of the processes that have ended, which each adds to. */
+struct machine_load {
+    uint64_t running_ns;
+    uint64_t waiting_ns; /* for a CPU, of their main threads */
+    uint64_t preemptions;
+    uint32_t processes;
+    uint32_t lone_processes; /* whose main thread's waits are known, and are all that matter */
+};
+
 struct machine {
     char host[72];
     char kernel[72];
@@ -11,7 +20,17 @@ struct machine {
     uint32_t cpu_count;
     uint32_t reserved;
     int64_t started_at; /* seconds since 1970 */
+    struct machine_load load;
 };
+
+static inline void machine_load_add(struct machine_load *sum, const struct machine_load *part)
+{
+    __atomic_fetch_add(&sum->running_ns, part->running_ns, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&sum->waiting_ns, part->waiting_ns, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&sum->preemptions, part->preemptions, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&sum->processes, part->processes, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&sum->lone_processes, part->lone_processes, __ATOMIC_RELAXED);
+}
 
 struct machine machine_describe(void);
 

@@ -19,7 +19,8 @@ static const char *const commit_fault_reasons[] = {
 
 void profile_begin(struct profile *profile)
 {
-    *profile = (struct profile){.clock_hz = NAN, .timed_call_ns = NAN, .counted_call_ns = NAN};
+    *profile = (struct profile){
+        .clock_hz = NAN, .timed_call_ns = NAN, .counted_call_ns = NAN, .reset_at_ns = NAN};
 }
 
 static char *printable_or_null(const struct catalog *catalog, uint32_t string)
@@ -50,6 +51,7 @@ static void module_free(struct profile_module *module)
         free(function);
         function = next;
     }
+    free(module->entries.items);
     free(module->name);
     free(module->path);
     free(module->build_id);
@@ -114,6 +116,24 @@ struct profile_function *profile_function_of(struct profile_module *module,
     return function;
 }
 
+/* Processes may select differently, and `probe ctl add` gives a module further catalogs. */
+static void add_selected(struct profile_module *module, const struct catalog *catalog)
+{
+    if (catalog->function_count > module->function_count)
+        module->function_count = catalog->function_count;
+    memcpy(ARRAY_EXTEND(module->entries, catalog->entry_count), catalog->entries,
+           catalog->entry_count * sizeof *catalog->entries);
+    if (module->selected) {
+        ARRAY_SORT_BY(module->entries, address);
+        uint32_t kept = 1;
+        ARRAY_EACH (entry, module->entries)
+            if (entry->address != module->entries.items[kept - 1].address)
+                module->entries.items[kept++] = *entry;
+        module->entries.count = kept;
+    }
+    module->selected = module->entries.count;
+}
+
 struct profile_module *profile_add_catalog(struct profile *profile, const struct catalog *catalog)
 {
     warnings_add_notes(profile, catalog);
@@ -122,10 +142,7 @@ struct profile_module *profile_add_catalog(struct profile *profile, const struct
     if (!catalog->name)
         return NULL;
     struct profile_module *module = find_module(profile, catalog);
-    if (catalog->entry_count >= module->selected) {
-        module->selected = catalog->entry_count;
-        module->function_count = catalog->function_count;
-    }
+    add_selected(module, catalog);
     for (uint32_t i = 0; i < catalog->entry_count; i++) {
         const struct catalog_entry *entry = &catalog->entries[i];
         if (profile->wants_uncalled && entry->style != STYLE_EXITS)

@@ -83,6 +83,7 @@ struct profile_module {
     char *build_id; /* or NULL */
     uint32_t function_count;
     uint32_t selected;
+    ARRAY_OF(struct catalog_entry) entries; /* of all its catalogs, one for each address */
     uint32_t skipped;
     struct profile_function *functions; /* by address: those that were called or are skipped */
 };
@@ -96,6 +97,8 @@ struct profile_process {
     bool has_tsc;
     double clock_hz;
     uint64_t started_ns;
+    uint64_t ended_ns; /* if it is finished */
+    double reset_at_ns; /* from the start of its program, or NAN if it was never reset */
 };
 
 struct context_key {
@@ -147,13 +150,15 @@ struct profile {
     bool (*wants_process)(const struct process_block *process, void *context);
     void *wants_context;
 
-    struct machine machine; /* of its first file, like the clock */
+    struct machine machine;   /* of its first file, like the clock */
+    struct machine_load load; /* of all its files */
     bool has_tsc;
     bool has_many_modules; /* among the functions that were called */
     uint32_t called_count; /* like self_ns, it stays when a report shortens that list */
     double clock_hz;
     double timed_call_ns; /* what the probes add, and what has been taken out of the times */
     double counted_call_ns;
+    double reset_at_ns; /* the latest of its processes', or NAN */
     uint64_t lost_events;
     ARRAY_OF(struct profile_process) processes;
     ARRAY_OF(struct profile_module *) modules;

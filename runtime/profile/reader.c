@@ -145,6 +145,14 @@ static uint32_t read_recorders(struct reader *reader, struct process_id process)
     return count;
 }
 
+static double reset_at_ns(const struct source *source)
+{
+    const struct profile_header *header = &source->file->header;
+    return header->reset_at
+               ? (double)(int64_t)(header->reset_at - header->started.ticks) * source->ns_per_tick
+               : NAN;
+}
+
 static bool read_process(struct reader *reader, const struct process_block *process)
 {
     struct source *source = &reader->source;
@@ -163,7 +171,9 @@ static bool read_process(struct reader *reader, const struct process_block *proc
                                           .has_tsc =
                                               reader->file.header.clock_source == CLOCK_SOURCE_TSC,
                                           .clock_hz = 1e9 / source->ns_per_tick,
-                                          .started_ns = process->started_ns};
+                                          .started_ns = process->started_ns,
+.ended_ns = process->latest.ns,
+                                          .reset_at_ns = reset_at_ns(source)};
     free(command);
     source->process = process;
     source->command = added.command;
@@ -183,6 +193,7 @@ static bool read_process(struct reader *reader, const struct process_block *proc
         profile->machine = machine;
     }
     ARRAY_PUSH(profile->processes, added);
+    profile->reset_at_ns = fmax(profile->reset_at_ns, added.reset_at_ns);
     profile->unplanned_modules += process->unplanned_modules;
     return !reader->file.problem;
 }
@@ -227,6 +238,7 @@ static void read_file(struct reader *reader)
     reader->source.profile->empty_files +=
         !reader->file.header.processes && !reader->file.header.faults;
     free(processes.blocks.items);
+    machine_load_add(&reader->source.profile->load, &reader->file.header.machine.load);
     reader->source.profile->lost_events += reader->file.header.lost_events;
     reader->source.profile->recording_faults |= reader->file.header.faults;
 }

@@ -232,7 +232,10 @@ static void add_thread(struct profile_function *function, const struct profile_f
 static void commit_function(const struct thread_totals *totals, const struct function_totals *sums)
 {
     const struct source *source = totals->source;
-    struct profile_function thread = {.calls = sums->calls, .total_ns = NAN, .self_ns = NAN};
+    /* A copy of a running thread's heap may have a call's time without its count. */
+    const bool is_torn = sums->style == STYLE_RING && sums->weight > sums->calls;
+    struct profile_function thread = {
+        .calls = is_torn ? sums->weight : sums->calls, .total_ns = NAN, .self_ns = NAN};
     if (sums->is_timed)
         estimate_times(totals, sums, &thread);
     add_thread(sums->function, &thread);

@@ -5,6 +5,9 @@
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
+#include <fcntl.h>
+#include <sys/resource.h>
+
 enum {
     COST_SAMPLES = 7
 };
@@ -97,12 +100,59 @@ void counting_begin_process(struct process *process)
     system_restore_signals(mask);
 }
 
+/* An errand. The file has the time on a CPU, the time waiting for one, and the number of turns. */
+static int64_t read_waiting_ns(void *pid)
+{
+    char path[] = "/proc////////////schedstat";
+    char *place = path + sizeof path - sizeof "/schedstat";
+    for (uint32_t rest = *(const uint32_t *)pid; rest; rest /= 10)
+        *--place = (char)('0' + rest % 10);
+    char text[64] = "";
+    const int64_t file = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY);
+    if (file < 0 || SYSTEM_CALL(SYS_read, file, text, sizeof text - 1) <= 0)
+        return -1;
+    const char *digit = text;
+    while (*digit && *digit++ != ' ')
+        continue;
+    int64_t ns = 0;
+    for (; *digit >= '0' && *digit <= '9'; digit++)
+        ns = ns * 10 + (*digit - '0');
+    return *digit == ' ' && *text != '0' ? ns : -1; /* a kernel without these accounts has zeros */
+}
+
+static uint64_t microseconds(struct timeval time)
+{
+    return (uint64_t)(time.tv_sec * 1000000 + time.tv_usec);
+}
+
+static void add_load(const struct process *process)
+{
+    struct rusage used = {0};
+    /* A process that recorded nothing has no calls that a load could have slowed. */
+    if (!process->lane_count)
+        machine_load_add(&store_header()->machine.load,
+                         &(struct machine_load){.processes = 1, .lone_processes = 1});
+    if (!process->lane_count || SYSTEM_CALL(SYS_getrusage, RUSAGE_SELF, &used) < 0)
+        return;
+    const int64_t waiting_ns = system_errand(read_waiting_ns, &process->block->pid);
+    machine_load_add(
+        &store_header()->machine.load,
+        &(struct machine_load){
+            .running_ns = 1000 * (microseconds(used.ru_utime) + microseconds(used.ru_stime)),
+            .waiting_ns = waiting_ns < 0 ? 0 : (uint64_t)waiting_ns,
+            .preemptions = (uint64_t)used.ru_nivcsw,
+            .processes = 1,
+            .lone_processes = waiting_ns >= 0 && process->lane_count == 1 &&
+                              process->lanes->owner == process->block->pid});
+}
+
 void counting_read_process(struct process *process)
 {
-    if (!process->is_counting || !whole_process.count)
-        return;
-    counter_group_read(&whole_process, process->block->counters);
-    process->block->has_counters = true;
+    if (process->is_counting && whole_process.count) {
+        counter_group_read(&whole_process, process->block->counters);
+        process->block->has_counters = true;
+    }
+    add_load(process);
 }
 
 /* Adds what has happened since the last sample to the thread's own, or else to the probes'. */

@@ -19,7 +19,7 @@ struct thread_counters {
 /* Nothing is counted before this, in a program or in a forked child. A later call is for a thread
  * that has just begun. */
 void counting_begin_process(struct process *process);
-/* Stores the totals so far. */
+/* At its end: stores the totals and, with or without counters, the load that it met. */
 void counting_read_process(struct process *process);
 /* Closes the process's own counters. Those of its threads go on. */
 void counting_end_process(void);

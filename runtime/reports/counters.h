@@ -18,6 +18,9 @@ void counters_write_section(FILE *out, const struct profile *profile, bool is_br
 
 /* counters_rows.c */
 
+/* NULL for NULL. */
+json_object *counters_json_of(const struct counter_reading *reading);
+
 /* The members `counters` and `metrics`, by name. `elapsed_ns` may be NAN. */
 void counters_put(json_object *row, const struct profile_counts *counts,
                   const reading_array *readings, double elapsed_ns);

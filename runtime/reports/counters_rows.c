@@ -23,7 +23,7 @@ static struct reading_fields fields_of_reading(const struct counter_reading *rea
     char *note = reading->reason ? NULL : counter_reading_note(reading);
     return (struct reading_fields){
         {{"value", FIELD_NUMBER, .ns = reading->value},
-         {"unit", FIELD_TEXT, .text = counter_reading_is_time(reading) ? reading->unit : NULL},
+         {"unit", FIELD_TEXT, .text = *reading->unit ? reading->unit : NULL},
          {"source", FIELD_TEXT, .text = counter_source_name(reading->source)},
          {"status", FIELD_TEXT, .text = counter_reason_status(reading->reason)},
          {"reason", FIELD_TEXT, .text = counter_reason_text(reading->reason)},
@@ -51,8 +51,10 @@ static const struct distribution *calls_of(const struct profile_function *functi
     return index < function->counts_per_call.count ? &function->counts_per_call.items[index] : NULL;
 }
 
-static json_object *json_of_reading(const struct counter_reading *reading)
+json_object *counters_json_of(const struct counter_reading *reading)
 {
+    if (!reading)
+        return NULL;
     json_object *row = json_object_new_object();
     const struct reading_fields fields = fields_of_reading(reading);
     json_put(row, "name", json_text(reading->name));
@@ -87,7 +89,7 @@ void counters_put_function(json_object *row, const struct profile_counts *counts
         return;
     json_object *all = json_object_new_array();
     for (uint32_t i = 0; i < function->counters.count; i++) {
-        json_object *one = json_of_reading(&function->counters.items[i]);
+        json_object *one = counters_json_of(&function->counters.items[i]);
         json_put_fields(one, fields_of_sample(calls_of(function, i)).all, SAMPLE_FIELDS);
         json_object_array_add(all, one);
     }
@@ -131,7 +133,7 @@ void counters_write_json(FILE *out, const struct profile *profile)
     const struct profile_counts *counts = profile->counts ? profile->counts : &none;
     struct json_list list = json_begin_list(out, "counters");
     ARRAY_EACH (reading, counts->program)
-        json_write_row(&list, json_of_reading(reading));
+        json_write_row(&list, counters_json_of(reading));
     json_end_list(&list);
     list = json_begin_list(out, "metrics");
     metric_array metrics = counts_program_metrics(counts);

@@ -3,7 +3,7 @@
 #include "runtime/reports/report.h"
 #include "runtime/reports/transactions.h"
 
-static void write_start(FILE *out, const struct profile *profile)
+void report_begin_json(FILE *out, const struct profile *profile)
 {
     json_begin_document(out);
     struct json_list list = json_begin_list(out, "modules");
@@ -16,7 +16,7 @@ static void write_start(FILE *out, const struct profile *profile)
     json_end_list(&list);
 }
 
-static void write_end(FILE *out, const struct profile *profile)
+void report_end_json(FILE *out, const struct profile *profile)
 {
     json_write_texts(out, "warnings", &profile->warnings);
     json_end_document(out);
@@ -24,7 +24,7 @@ static void write_end(FILE *out, const struct profile *profile)
 
 char *report_write_json(FILE *out, const struct profile *profile)
 {
-    write_start(out, profile);
+    report_begin_json(out, profile);
     json_write_origin(out, profile);
     struct json_list list = json_begin_list(out, "functions");
     ARRAY_EACH (function, profile->called)
@@ -33,12 +33,6 @@ char *report_write_json(FILE *out, const struct profile *profile)
     counters_write_json(out, profile);
     transactions_write_json(out, profile);
     json_write_member(out, "lost_events", json_object_new_uint64(profile->lost_events));
-    write_end(out, profile);
+    report_end_json(out, profile);
     return NULL;
-}
-
-void report_write_coverage_json(FILE *out, const struct profile *profile)
-{
-    write_start(out, profile);
-    write_end(out, profile);
 }

@@ -50,6 +50,7 @@ json_object *json_of_process(const struct profile_process *process)
     json_put(row, "finished", json_object_new_boolean(process->is_finished));
     json_put(row, "clock", json_text(process->has_tsc ? "tsc" : "kernel"));
     json_put(row, "hz", json_of_rate(process->clock_hz));
+    json_put(row, "reset_at_ns", json_tenths(process->reset_at_ns));
     return row;
 }
 

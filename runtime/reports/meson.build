@@ -1,6 +1,7 @@
 runtime_offline_sources += files(
   'call_graph.c',
   'comparison.c',
+  'comparison_counters.c',
   'comparison_noise.c',
   'comparison_output.c',
   'context_tree.c',

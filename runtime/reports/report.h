@@ -35,7 +35,9 @@ void report_write_warnings(FILE *out, const string_array *warnings);
 /* The short table that is shown when the program exits. */
 void report_write_summary(FILE *out, const struct profile *profile);
 
-/* What `probe list` shows: a profile that has catalogs and no calls. */
-void report_write_coverage_json(FILE *out, const struct profile *profile);
+/* What `probe list` shows: a profile that has catalogs and no calls. Other members may be written
+ * between these two. */
+void report_begin_json(FILE *out, const struct profile *profile);
+void report_end_json(FILE *out, const struct profile *profile);
 
 #endif

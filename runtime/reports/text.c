@@ -34,6 +34,9 @@ static void write_coverage(FILE *out, const struct profile *profile)
 
 static void write_clock(FILE *out, const struct profile *profile)
 {
+    if (!isnan(profile->reset_at_ns))
+        table_write_note(out, "Reset %s after the start: what came before is left out.",
+                         units_duration("", profile->reset_at_ns).text);
     if (isnan(profile->timed_call_ns))
         return;
     ARRAY_EACH (process, profile->processes) {

@@ -133,6 +133,7 @@ static json_object *total_row(const struct profile *profile,
     json_object *row = json_object_new_object();
     json_put(row, "name", json_text(transaction->name));
     json_put(row, "points", points);
+    json_put(row, "categories", json_object_new_uint64(transaction->categories.count));
     json_put(row, "stray_points", json_object_new_uint64(transaction->stray_points));
     put_category(row, profile, transaction, transaction->overall);
     return row;

@@ -32,7 +32,7 @@ http {{
 """
 
 
-def _free_port():
+def free_port():
     with socket.socket() as listener:
         listener.bind((LOOPBACK, 0))
         return listener.getsockname()[1]
@@ -67,7 +67,7 @@ def _serving(command, environment, log, ready):
 @contextlib.contextmanager
 def redis(folder, environment):
     """Yields the port. The server's output goes to redis.log in `folder`."""
-    port, log = _free_port(), folder / "redis.log"
+    port, log = free_port(), folder / "redis.log"
     command = [REDIS, "--bind", LOOPBACK, "--port", str(port), "--save", ""]
     with _serving(command, environment, log, lambda: "eady to accept" in log.read_text()):
         yield port
@@ -76,7 +76,7 @@ def redis(folder, environment):
 @contextlib.contextmanager
 def nginx(folder, environment):
     """Yields the port. The server's output goes to nginx.log in `folder`."""
-    port, config = _free_port(), folder / "nginx.conf"
+    port, config = free_port(), folder / "nginx.conf"
     config.write_text(NGINX_CONFIG.format(address=LOOPBACK, port=port))
     command = [NGINX, "-p", str(folder), "-c", str(config), "-e", "stderr"]
     with _serving(command, environment, folder / "nginx.log", (folder / "nginx.pid").exists):

@@ -1,8 +1,11 @@
 """`probe diff` fails for a function that really is slower, and for nothing else."""
 import json
+import os
+import re
 import shutil
 
 import pytest
+from harness import PROBE
 
 # These watch the clock, so their times do not depend on how fast the machine is.
 TIMED = "wait_a_while,repeated,mostly_quick,tiny"
@@ -54,3 +57,95 @@ def test_gate_with_nothing_to_judge_is_an_error(build, sandbox):
     for threshold, said in (("10", "nothing to judge"), ("ten", "not a percentage")):
         result = sandbox.probe("diff", "probe.out", "probe.out", "--fail-over", threshold)
         assert result.status == 2 and said in result.stderr
+
+
+def gate(sandbox, base, new, *flags):
+    """The exit status, and the rows by name."""
+    result = sandbox.probe("diff", base, new, "--fail-over", 10, "--format", "json", *flags)
+    return result.status, {row["name"]: row for row in json.loads(result.stdout)["rows"]}
+
+
+def is_ever_blamed(sandbox, name, record):
+    """A machine that is crowded enough hides a slowdown, so each run gets several tries."""
+    bases = []
+    for attempt in range(12):
+        bases.append(f"probe.out/base{attempt}")
+        record(f"base{attempt}", 100)
+        record(f"new{attempt}", 200)
+        for base in bases:
+            status, rows = gate(sandbox, base, f"probe.out/new{attempt}")
+            if rows[name]["verdict"] == "regressed":
+                return status == 1
+    return False
+
+
+@pytest.mark.parametrize("kind, funcs, threads", [
+    ("few", "*", []), ("few", "*", ["threaded"]), ("single", "heavy", []), ("sleeping", "*", []),
+    ("varied", "*", []), ("rare", "heavy", []), ("hot", "*", [])], ids=str)
+def test_one_significant_function_that_doubles_fails(build, sandbox, kind, funcs, threads):
+    def record(run, percent):
+        sandbox.preloaded(build("reports/gated.c"), kind, percent, *threads,
+                          env={"PROBE_RUN": run, "PROBE_FUNCS": funcs})
+
+    assert is_ever_blamed(sandbox, "hot" if kind == "hot" else "heavy", record)
+
+
+@pytest.mark.parametrize("arguments", [["few"], ["single"], ["rare"], ["few", "threaded"]], ids=str)
+def test_the_same_program_passes_when_it_shares_its_cpu(build, sandbox, arguments):
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    command = [*pinned, PROBE, "run", "--", build("reports/gated.c"), arguments[0], 100, *arguments[1:]]
+    sandbox.run(*command, env={"PROBE_RUN": "alone"})
+    with sandbox.start(*pinned, "sh", "-c", "while :; do :; done"):
+        sandbox.run(*command, env={"PROBE_RUN": "crowded"})
+    assert sandbox.report("probe.out/crowded").row("heavy")["total_ns"] > 1.4 * 40e6
+    assert gate(sandbox, "probe.out/alone", "probe.out/crowded")[0] == 0
+
+
+def test_a_slower_segment_of_a_transaction_is_named(build, sandbox):
+    def record(run, percent):
+        env = {"PROBE_RUN": run, "PROBE_TXN": "round=wait_a_while>compute>compute%return"}
+        sandbox.preloaded(build("reports/tunable.c"), f"wait={percent}", env=env)
+
+    assert is_ever_blamed(sandbox, "round: wait_a_while > compute", record)
+    _, rows = gate(sandbox, "probe.out/base0", "probe.out/new0", "--points", "wait_a_while,compute")
+    assert rows["round"]["change_percent"] == pytest.approx(100, abs=5)
+    assert gate(sandbox, "probe.out/base0", "probe.out/base0")[0] == 0
+
+
+BASE_COUNTS = """# started on Mon Jan  4 12:00:00 2027
+
+100.00,msec,task-clock,100000000,100.00,0.990,CPUs utilized
+2,,context-switches,100000000,100.00,20.000,/sec
+1000000,,instructions,100000000,100.00,1.00,insn per cycle
+<not supported>,,cycles,0,100.00,,
+"""
+
+
+@pytest.mark.parametrize("new, status, verdicts", [
+    ("103.0;msec;task-clock;1;100.00;;\r\n9;;cs;1;100.00;;\r\n5;;cycles;1;100.00;;\r\n", 0,
+     {"task-clock": "higher", "cs": "noise", "instructions": "removed", "cycles": "uncounted"}),
+    ('{"counter-value" : "1200000", "unit" : "", "event" : "instructions"}', 1,
+     {"instructions": "regressed"}),
+    ("1200000,,instructions,9.50%,1,100.00,,", 0, {"instructions": "noise"}),
+    ("1,,instructions,1,100.00,,\n7,,branches,1,100.00,,", 0,
+     {"instructions": "lower", "branches": "added"}),
+])  # fmt: skip
+def test_perf_stat_files_are_compared(sandbox, new, status, verdicts):
+    (sandbox.folder / "base.csv").write_text(BASE_COUNTS)
+    (sandbox.folder / "new.txt").write_text(new)
+    found, rows = gate(sandbox, "base.csv", "new.txt")
+    assert (found, {name: rows[name]["verdict"] for name in verdicts}) == (status, verdicts)
+    text = sandbox.probe("diff", "base.csv", "new.txt").stdout
+    assert re.search(r"1,000,000 .* instructions", text) and "<not supported>" in text
+    assert "<td>1,000,000</td>" in sandbox.probe("diff", "base.csv", "new.txt", "--format=html").stdout
+
+
+def test_a_perf_stat_file_is_compared_with_a_runs_counters_or_refused(build, sandbox):
+    (sandbox.folder / "base.csv").write_text(BASE_COUNTS)
+    (sandbox.folder / "odd.csv").write_text("\n7,alpha,beta\n")
+    sandbox.preloaded("true", env={"PROBE_RUN": "plain"})
+    for new, said in (("odd.csv", "odd.csv: line 2"), ("probe.out/plain", "PROBE_COUNTERS")):
+        result = sandbox.probe("diff", "base.csv", new)
+        assert result.status == 2 and said in result.stderr
+    sandbox.preloaded("true", env={"PROBE_RUN": "counted", "PROBE_COUNTERS": "task-clock"})
+    assert gate(sandbox, "base.csv", "probe.out/counted")[1]["task-clock"]["verdict"] == "lower"

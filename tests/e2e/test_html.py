@@ -308,3 +308,30 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
             page.click_frame(max(groups)[1])
     assert sum(name.startswith("step") for name, _ in page.frames()) > 1
     assert len(page.texts("body *:not(script)")) < 15_000
+
+
+def test_transactions_are_shown_with_the_slowest_against_the_median(page, sandbox, build):
+    env = {"PROBE_TXN": "t<b=begin[key=arg1][by=arg2]>middle>end"}
+    sandbox.preloaded(build("transactions/flows.c", flags=["-g"]), "timed", env=env)
+    page.open(shop.export(sandbox, "html"))
+    rows = page.rows("#transaction-table")
+    assert [row["Transaction"] for row in rows] == ["t<b [0]", "begin > middle", "middle > end"]
+    assert [nanoseconds(row["p50"]) for row in rows] == pytest.approx([150e3, 50e3, 100e3], rel=0.02)
+    assert page.rows("#slow-transaction-table")[0]["Key"] == "700"
+    assert page.texts("#slow-timeline .worst .code") == ["middle > end"]
+    assert not page.find("#functions").is_displayed()
+    page.click("#transaction-table .body .code", "begin > middle")
+    assert page.find("#transaction-name").text == "t<b [0]: begin > middle"
+    assert page.find("#transaction-charts canvas").is_displayed()
+
+
+def test_counters_have_a_value_or_a_reason(page, sandbox, build):
+    env = {"PROBE_COUNTERS": "page-faults,cs:u", "PROBE_FUNCS": "touch"}
+    sandbox.preloaded(build("counters/calls.c"), "family", env=env)
+    page.open(shop.export(sandbox, "html"))
+    total = sandbox.report()["counters"][0]["value"]
+    assert page.texts("#program-counters .number") == [f"{total:,}", "<not supported>"]
+    (row,) = page.rows("#function-counter-table")
+    assert (row["Function"], row["Counter"], row["p50"]) == ("touch", "page-faults", "100")
+    assert len(page.rows("#thread-counter-table")) == 3
+    assert "page-faults" in page.find("#slow-values").text

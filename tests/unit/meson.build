@@ -1,4 +1,5 @@
 unit_sources = files(
+  'comparison.c',
   'decoder.c',
   'fold.c',
   'histogram.c',

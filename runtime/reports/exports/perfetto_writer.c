@@ -251,6 +251,7 @@ void perfetto_begin_slice(struct perfetto_writer *writer, uint64_t track, const 
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN;
     event.track_uuid = track;
+    event.name_field_case = PERFETTO__TRACK_EVENT__NAME_FIELD_NAME;
     event.name = borrow(name);
     annotate_call(writer, call, &event);
     write_event(writer, call->start_ns, &event, NULL);
@@ -261,6 +262,7 @@ void perfetto_write_instant(struct perfetto_writer *writer, const char *name, ui
 {
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT;
+    event.name_field_case = PERFETTO__TRACK_EVENT__NAME_FIELD_NAME;
     event.name = borrow(name);
     event.flow_ids = event.terminating_flow_ids = &flow;
     event.n_flow_ids = !ends_flow;

@@ -3,6 +3,7 @@
 #include "runtime/reports/exports/numbering.h"
 #include "runtime/reports/json_output.h"
 #include "runtime/reports/report.h"
+#include "runtime/reports/transaction_lines.h"
 
 #include <math.h>
 
@@ -56,21 +57,36 @@ static json_object *bins_of(const struct distribution *durations, double ratio)
     return row;
 }
 
+static json_object *distribution_row(const struct distribution *durations, bool is_coarse)
+{
+    json_object *row = json_object_new_object();
+    json_put(row, "bins", bins_of(durations, is_coarse ? coarse_bin_ratio : 1));
+    if (is_coarse)
+        json_put(row, "coarse", json_object_new_boolean(true));
+    return row;
+}
+
 /* A row for each of the report's functions, in the same order. */
 static void write_distributions(FILE *out, const struct profile *profile)
 {
     struct json_list list = json_begin_list(out, "distributions");
     for (uint32_t i = 0; i < profile->called.count; i++) {
         const struct profile_function *function = profile->called.items[i];
-        const bool is_coarse = i >= DETAILED_FUNCTIONS && !function->is_named;
-        json_object *row = json_object_new_object();
-        json_put(row, "bins", bins_of(&function->durations, is_coarse ? coarse_bin_ratio : 1));
-        if (is_coarse)
-            json_put(row, "coarse", json_object_new_boolean(true));
+        json_object *row = distribution_row(&function->durations, i >= DETAILED_FUNCTIONS && !function->is_named);
         if (function->has_cut_durations)
             json_put(row, "cut", json_object_new_boolean(true));
         json_write_row(&list, row);
     }
+    json_end_list(&list);
+}
+
+static void write_transaction_distributions(FILE *out, const struct profile *profile)
+{
+    struct json_list list = json_begin_list(out, "transaction_distributions");
+    line_array lines = transaction_lines_of(profile);
+    for (uint32_t i = 0; i < lines.count; i++)
+        json_write_row(&list, distribution_row(lines.items[i].durations, i >= DETAILED_FUNCTIONS));
+    free(lines.items);
     json_end_list(&list);
 }
 
@@ -105,6 +121,7 @@ static char *write_details(FILE *out, const struct profile *profile)
 {
     json_begin_document(out);
     write_distributions(out, profile);
+    write_transaction_distributions(out, profile);
     write_contexts(out, profile);
     json_end_document(out);
     return NULL;

@@ -21,6 +21,8 @@ page_scripts = [
   'page/table.js',
   'page/charts.js',
   'page/overview.js',
+  'page/counters.js',
+  'page/transactions.js',
   'page/functions.js',
   'page/flame.js',
   'page/slowest.js',

@@ -87,7 +87,8 @@ class Chart {
 class DistributionCharts {
   static MOST_BARS = 72;
 
-  constructor(parent) {
+  constructor(parent, noun = "call") {
+    this.noun = noun;
     this.logCounts = Object.assign(element("input"), { type: "checkbox", checked: true });
     this.histogram = new Chart(parent, "Histogram", element("label", this.logCounts, "Log counts"));
     this.curve = new Chart(parent, "Percentiles");
@@ -131,7 +132,7 @@ class DistributionCharts {
         formatDuration(2 ** (middles[index] + offset)),
       );
       const count = counts[index] ?? 0;
-      return `${from} to ${to}: ${estimate}${formatAmount(count, "call")}, ${formatShare(count / this.count)}`;
+      return `${from} to ${to}: ${estimate}${formatAmount(count, this.noun)}, ${formatShare(count / this.count)}`;
     };
     const isLog = this.logCounts.checked;
     const most = d3.max(counts);

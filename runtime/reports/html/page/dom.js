@@ -35,6 +35,11 @@ function shareBar(text, fraction) {
   return bar;
 }
 
+// With its link.
+function showSection(id, isShown = true) {
+  byId(id).hidden = document.querySelector(`nav a[href="#${id}"]`).hidden = !isShown;
+}
+
 function announce(topic, detail) {
   document.dispatchEvent(new CustomEvent(topic, { detail }));
 }

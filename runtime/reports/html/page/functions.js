@@ -26,6 +26,7 @@
       ...openEndsOf(row),
       row.stddev_ns !== null &&
         `standard deviation ${formatDuration(row.stddev_ns, row.estimated ? "~" : "")}`,
+      describeCounters(row),
       row.reason && `counted but not timed: ${row.reason}`,
       row.distribution.coarse && row.timed && "the charts are within 9%",
     ]
@@ -45,15 +46,6 @@
     if (hasDurations) charts.show(row.distribution, row, marks.durations(row));
   };
 
-  const statistics = {
-    Mean: "mean_ns",
-    Min: "min_ns",
-    p50: "p50_ns",
-    p90: "p90_ns",
-    p99: "p99_ns",
-    "p99.9": "p999_ns",
-    Max: "max_ns",
-  };
   const table = new Table(byId("function-table"), {
     rows: functions,
     columns: [
@@ -68,9 +60,7 @@
       durationColumn("Total", "total_ns", marks.total),
       ...(hasOffCpu ? [durationColumn("Off CPU", "off_cpu_ns")] : []),
       countColumn("Calls", "calls", 112),
-      ...Object.entries(statistics).map(([title, key]) =>
-        durationColumn(title, key, marks.durations),
-      ),
+      ...statisticColumns(marks.durations),
     ],
     sortBy: "Self",
     visibleRows: 10,

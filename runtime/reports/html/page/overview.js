@@ -11,7 +11,7 @@
     : "";
 
   const isTimed = functions.some((row) => row.self_ns !== null);
-  fillFacts(byId("totals"), [
+  const ofFunctions = [
     [
       "Time in probed functions",
       formatDuration(
@@ -23,6 +23,17 @@
     ["Functions called", formatCount(functions.length)],
     ["Probed", formatCount(sumOf(modules, (module) => module.probed))],
     ["Skipped", formatCount(report.skipped.length)],
+  ];
+  const totals = report.transaction_totals;
+  const ofTransactions = [
+    ["Transactions", formatCount(sumOf(totals, (row) => row.count))],
+    ["Incomplete", formatCount(sumOf(totals, (row) => row.incomplete))],
+  ];
+  const hasFunctions = !totals.length || modules.some((module) => module.selected);
+  for (const id of ["functions", "flame", "slowest"]) showSection(id, hasFunctions);
+  fillFacts(byId("totals"), [
+    ...(totals.length ? ofTransactions : []),
+    ...(hasFunctions ? ofFunctions : []),
     ["Processes", formatCount(processes.length)],
   ]);
 

@@ -25,11 +25,16 @@ const combineMarks = (left, right) => (left === "~" || right === "~" ? "~" : lef
 // A number loses digits beyond 2^53, which a call's 64-bit values can have. Reading the digits
 // themselves is slow, so it is only done when they are needed.
 const isInexact = (value) => typeof value === "number" && !Number.isSafeInteger(value);
-if (report.functions.some((row) => row.slowest.some((call) => call.args.some(isInexact)))) {
+if (
+  report.functions.some((row) => row.slowest.some((call) => call.args.some(isInexact))) ||
+  report.transaction_totals.some((row) => row.slowest.some((slow) => isInexact(slow.key)))
+) {
   const exact = JSON.parse(byId("report-data").textContent, (key, value, context) =>
     isInexact(value) && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value,
   );
-  report.functions.forEach((row, index) => {
-    row.slowest = exact.functions[index].slowest;
-  });
+  for (const list of ["functions", "transaction_totals"]) {
+    report[list].forEach((row, index) => {
+      row.slowest = exact[list][index].slowest;
+    });
+  }
 }

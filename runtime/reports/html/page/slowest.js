@@ -49,7 +49,9 @@
     ].join(" \u00b7 ");
     fillFacts(
       byId("slow-values"),
-      call.args.map((value, index) => [call.arg_names[index], formatValue(value)]),
+      call.args
+        .map((value, index) => [call.arg_names[index], formatValue(value)])
+        .concat(describeCounters(call) ? [["counted", describeCounters(call)]] : []),
     );
     fill(byId("slow-stack"), stackLines(call));
     fill(byId("slow-inside"), insideLines(call));

@@ -186,6 +186,19 @@ function durationColumn(title, key, mark = () => "") {
   };
 }
 
+function statisticColumns(mark) {
+  const statistics = {
+    Mean: "mean_ns",
+    Min: "min_ns",
+    p50: "p50_ns",
+    p90: "p90_ns",
+    p99: "p99_ns",
+    "p99.9": "p999_ns",
+    Max: "max_ns",
+  };
+  return Object.entries(statistics).map(([title, key]) => durationColumn(title, key, mark));
+}
+
 // For names and other text from the program. `remark(row)` follows it, in grey.
 function codeColumn(title, value, remark = () => "") {
   const cell = (row) =>
