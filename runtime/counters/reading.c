@@ -48,7 +48,7 @@ static const struct {
     [COUNTER_UNCOUNTED_IN_FILE] = {UNCOUNTED, "the event never ran while the file was written; "
                                               "measure for longer, or with fewer events"},
     [COUNTER_NO_SPAN] = {UNCOUNTED, "no call was seen from its entry to its return; record without "
-"PROBE_TIMING=count, or name a function that returns"},
+                                    "PROBE_TIMING=count, or name a function that returns"},
 };
 
 static enum counter_reason reason_for(const struct counter_value *value, double tsc_hz)

@@ -97,7 +97,7 @@ struct profile_process {
     bool has_tsc;
     double clock_hz;
     uint64_t started_ns;
-    uint64_t ended_ns; /* if it is finished */
+    uint64_t ended_ns;  /* if it is finished */
     double reset_at_ns; /* from the start of its program, or NAN if it was never reset */
 };
 

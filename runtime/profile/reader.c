@@ -172,7 +172,7 @@ static bool read_process(struct reader *reader, const struct process_block *proc
                                               reader->file.header.clock_source == CLOCK_SOURCE_TSC,
                                           .clock_hz = 1e9 / source->ns_per_tick,
                                           .started_ns = process->started_ns,
-.ended_ns = process->latest.ns,
+                                          .ended_ns = process->latest.ns,
                                           .reset_at_ns = reset_at_ns(source)};
     free(command);
     source->process = process;

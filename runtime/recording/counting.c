@@ -125,25 +125,37 @@ static uint64_t microseconds(struct timeval time)
     return (uint64_t)(time.tv_sec * 1000000 + time.tv_usec);
 }
 
-static void add_load(const struct process *process)
+static struct machine_load measure_load(const struct process *process)
 {
     struct rusage used = {0};
     /* A process that recorded nothing has no calls that a load could have slowed. */
     if (!process->lane_count)
-        machine_load_add(&store_header()->machine.load,
-                         &(struct machine_load){.processes = 1, .lone_processes = 1});
-    if (!process->lane_count || SYSTEM_CALL(SYS_getrusage, RUSAGE_SELF, &used) < 0)
-        return;
+        return (struct machine_load){.processes = 1, .lone_processes = 1};
+    if (SYSTEM_CALL(SYS_getrusage, RUSAGE_SELF, &used) < 0)
+        return (struct machine_load){0};
     const int64_t waiting_ns = system_errand(read_waiting_ns, &process->block->pid);
-    machine_load_add(
-        &store_header()->machine.load,
-        &(struct machine_load){
-            .running_ns = 1000 * (microseconds(used.ru_utime) + microseconds(used.ru_stime)),
-            .waiting_ns = waiting_ns < 0 ? 0 : (uint64_t)waiting_ns,
-            .preemptions = (uint64_t)used.ru_nivcsw,
-            .processes = 1,
-            .lone_processes = waiting_ns >= 0 && process->lane_count == 1 &&
-                              process->lanes->owner == process->block->pid});
+    return (struct machine_load){
+        .running_ns = 1000 * (microseconds(used.ru_utime) + microseconds(used.ru_stime)),
+        .waiting_ns = waiting_ns < 0 ? 0 : (uint64_t)waiting_ns,
+        .preemptions = (uint64_t)used.ru_nivcsw,
+        .processes = 1,
+        .lone_processes = waiting_ns >= 0 && process->lane_count == 1 &&
+                          process->lanes->owner == process->block->pid};
+}
+
+/* After an exec that failed, the process ends again, and takes back what it added then. */
+static void add_load(const struct process *process)
+{
+    static struct machine_load added;
+    static int32_t added_by;
+    struct machine_load *sum = &store_header()->machine.load;
+    if (added_by == process->block->pid)
+        machine_load_add(sum, &(struct machine_load){-added.running_ns, -added.waiting_ns,
+                                                     -added.preemptions, -added.processes,
+                                                     -added.lone_processes});
+    added = measure_load(process);
+    added_by = process->block->pid;
+    machine_load_add(sum, &added);
 }
 
 void counting_read_process(struct process *process)

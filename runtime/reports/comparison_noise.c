@@ -117,7 +117,8 @@ static double added_ns(const struct change *change)
 /* Recursive calls, and transactions that are under way together, all wait when one thread does. */
 static double overlap_of(const struct change *change)
 {
-    const double span_ns = change->may_overlap ? change->backdrop->to.elapsed_ns : change->to->total;
+    const double span_ns =
+        change->may_overlap ? change->backdrop->to.elapsed_ns : change->to->total;
     return fmax(distribution_mean(&change->to->durations) * (double)change->to->count / span_ns, 1);
 }
 
@@ -162,7 +163,8 @@ static double unhindered_mean_ns(const struct change *change)
     const struct measurement *from = change->from;
     const struct cpu_use *use = &change->backdrop->from;
     const double off_cpu_ns = isnan(from->off_cpu) ? from->total - use->running_ns : from->off_cpu;
-    const bool is_known = !change->may_overlap && use->has_every_wait && change->backdrop->to.has_every_wait;
+    const bool is_known =
+        !change->may_overlap && use->has_every_wait && change->backdrop->to.has_every_wait;
     return distribution_mean(&from->durations) -
            (is_known ? fmin(fmax(off_cpu_ns, 0), use->waiting_ns) / (double)from->count : 0);
 }
@@ -172,9 +174,9 @@ static double unhindered_mean_ns(const struct change *change)
 static bool may_have_waited(const struct change *change, double percent)
 {
     const double ns = percentile_of(change->to, percent);
-    return ns > long_call_ns ||
-           (!change->backdrop->to.has_every_wait &&
-            ns > STALL_MEDIANS * percentile_of(change->from, percent) && ns < change->from->durations.max);
+    return ns > long_call_ns || (!change->backdrop->to.has_every_wait &&
+                                 ns > STALL_MEDIANS * percentile_of(change->from, percent) &&
+                                 ns < change->from->durations.max);
 }
 
 /* For any row: how far the percentile of `to` must be above that of `from`. */
@@ -185,17 +187,17 @@ static double wide_noise_ns(const struct change *change, double percent)
     const struct backdrop *backdrop = change->backdrop;
     const double calls = fewer_calls(change);
     if (is_sparse(change) || calls < (double)backdrop->least_calls ||
-        (percent == TAIL &&
-         (calls < LEAST_TAIL_CALLS || from->is_estimated || to->is_estimated || distribution_mean(&from->durations) > longest_tail_mean_ns)))
+        (percent == TAIL && (calls < LEAST_TAIL_CALLS || from->is_estimated || to->is_estimated ||
+                             distribution_mean(&from->durations) > longest_tail_mean_ns)))
         return INFINITY;
     const double factor = machine_factor * backdrop->drift * (1 + lone_call_share / calls) *
                           fmax(jitter_of(from), jitter_of(to)) *
                           (from->is_estimated || to->is_estimated ? estimate_factor : 1) *
                           (percent == TAIL ? tail_factor : 1);
     const double affected = percent == TAIL ? (100 - percent) / 100 : 1;
-        const double limit = (bound_of(from, percent, 1) + call_slack_ns) * factor +
-                         stall_ns / (calls * calls * calls) +
-                         (may_have_waited(change, percent) ? waiting_ns(change) * 100 / (100 - percent) : 0);
+    const double limit =
+        (bound_of(from, percent, 1) + call_slack_ns) * factor + stall_ns / (calls * calls * calls) +
+        (may_have_waited(change, percent) ? waiting_ns(change) * 100 / (100 - percent) : 0);
     const double doubt = percentile_of(to, percent) - bound_of(to, percent, -1);
     return fmax(limit + doubt - percentile_of(from, percent),
                 backdrop->least_added_ns / (affected * (double)to->count));
@@ -206,8 +208,8 @@ static double narrow_noise_ns(const struct change *change, double ns)
 {
     const double calls = (double)change->to->count;
     const double trusted_ns = is_sparse(change) ? fmax(ns, least_sampled_ns) : ns;
-    return fmax(change->backdrop->significant_factor * trusted_ns - ns +
-                    significant_slack_ns + significant_stall_ns / calls,
+    return fmax(change->backdrop->significant_factor * trusted_ns - ns + significant_slack_ns +
+                    significant_stall_ns / calls,
                 significant_share * change->whole_ns / calls);
 }
 
@@ -242,7 +244,7 @@ static double median_noise_ns(const struct change *change)
     const double mean = unhindered_mean_ns(change);
     const bool is_beyond_waiting =
         !may_have_waited(change, 10) || distribution_mean(&change->to->durations) - mean >
-                        waiting_ns(change) + narrow_noise_ns(change, mean);
+                                            waiting_ns(change) + narrow_noise_ns(change, mean);
     if (rise_ns > narrow_ns && !(is_beyond_waiting && has_grown_throughout(change)))
         narrow_ns = INFINITY;
     return fmin(wide_ns, narrow_ns);
@@ -291,11 +293,13 @@ static bool has_grown(const struct change *change, double percent)
     if (change->to->count < change->from->count && !(change->to->total > change->from->total))
         return false;
     /* Only hot, short functions are sampled, and those cannot slow down without using the CPU. */
-    if (is_sparse(change) && change->backdrop->to.running_ns - cpu_factor * change->backdrop->from.running_ns <
-                                 added_ns(change) / overlap_of(change) / 2)
+    if (is_sparse(change) &&
+        change->backdrop->to.running_ns - cpu_factor * change->backdrop->from.running_ns <
+            added_ns(change) / overlap_of(change) / 2)
         return false;
     if (percent == MEDIAN && may_have_waited(change, MEDIAN) &&
-        added_ns(change) / (double)change->to->count <= machine_factor * waiting_ns(change))
+        distribution_mean(&change->to->durations) - unhindered_mean_ns(change) <=
+            machine_factor * waiting_ns(change))
         return false;
     return value_of(change->to, percent) - value_of(change->from, percent) >
            noise_ns(change, percent);
@@ -342,8 +346,9 @@ static double neighbours_of(const struct cpu_use *use)
 
 static double sharing_of(const struct comparison *comparison, enum side side)
 {
-    const double more = neighbours_of(&comparison->cpu_uses[side]) -
-                        neighbours_of(&comparison->cpu_uses[side == SIDE_NEW ? SIDE_BASE : SIDE_NEW]);
+    const double more =
+        neighbours_of(&comparison->cpu_uses[side]) -
+        neighbours_of(&comparison->cpu_uses[side == SIDE_NEW ? SIDE_BASE : SIDE_NEW]);
     return 1 + (largest_sharing - 1) * fmax(more, 0);
 }
 
@@ -379,7 +384,8 @@ static void find_backdrops(struct comparison *comparison, struct backdrop backdr
         comparison->drift = ratios.items[ratios.count / 2];
         for (int side = 0; side < SIDES; side++)
             backdrops[side].drift = fmin(fmax(drifts[side], 1), largest_drift);
-        backdrops[SIDE_BASE].significant_factor *= fmin(fmax(1 / comparison->drift, 1), largest_drift);
+        backdrops[SIDE_BASE].significant_factor *=
+            fmin(fmax(1 / comparison->drift, 1), largest_drift);
         backdrops[SIDE_NEW].significant_factor *= fmin(fmax(comparison->drift, 1), largest_drift);
     }
     free(ratios.items);

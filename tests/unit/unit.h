@@ -14,7 +14,7 @@
     X(histogram)                                                                                   \
     X(selectors)                                                                                   \
     X(names)                                                                                       \
-    X(comparison) \
+    X(comparison)                                                                                  \
     X(units)                                                                                       \
     X(counter_naming) X(counter_group) X(counter_hardware) X(counter_metrics) X(counter_formats)
 

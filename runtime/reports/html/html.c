@@ -72,7 +72,8 @@ static void write_distributions(FILE *out, const struct profile *profile)
     struct json_list list = json_begin_list(out, "distributions");
     for (uint32_t i = 0; i < profile->called.count; i++) {
         const struct profile_function *function = profile->called.items[i];
-        json_object *row = distribution_row(&function->durations, i >= DETAILED_FUNCTIONS && !function->is_named);
+        json_object *row =
+            distribution_row(&function->durations, i >= DETAILED_FUNCTIONS && !function->is_named);
         if (function->has_cut_durations)
             json_put(row, "cut", json_object_new_boolean(true));
         json_write_row(&list, row);
