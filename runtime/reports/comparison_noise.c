@@ -142,9 +142,10 @@ static double guess_waiting_ns(const struct change *change)
 static double stolen_ns(const struct change *change)
 {
     const struct backdrop *backdrop = change->backdrop;
-    const double computed_ns = fmax(backdrop->to.running_ns - backdrop->from.running_ns, 0);
+    const double seen_ns = fmax(backdrop->to.running_ns - backdrop->from.running_ns, 0) +
+                           fmax(backdrop->to.waiting_ns - backdrop->from.waiting_ns, 0);
     return backdrop->from.running_ns > change->from->total / 2
-               ? fmin(fmax(added_ns(change) / overlap_of(change) - computed_ns, 0), 2 * stall_ns)
+               ? fmin(fmax(added_ns(change) / overlap_of(change) - seen_ns, 0), 2 * stall_ns)
                : 0;
 }
 
