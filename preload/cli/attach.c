@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -233,6 +234,10 @@ static void show_report(struct attachment *attachment)
     conclude_run(&attachment->run, &options, attachment->pid);
     if (attachment->setup.options.is_quiet || worker_listen(0) == WORKER_ORPHANED)
         return;
+    sigset_t broken_pipe;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    sigprocmask(SIG_UNBLOCK, &broken_pipe, NULL);
     static char name[] = "report";
     optind = 0;
     command_report(2, (char *[]){name, attachment->run.path, NULL});

@@ -97,14 +97,10 @@ static struct place judge_stub(const struct place_rules *rules,
     const struct layout *own = resident_layout(rules->resident, variant);
     const struct layout *wanted = replanning_layout(rules->plan, rules->resident, module);
     const struct stub_row *row = row_at(own, offset);
-    if (!row)
+    if (!row || own == wanted)
         return (struct place){.verdict = VERDICT_STAYS};
-    const bool is_at_copy = may_move && starts_copy(row) && row_offset(row) == offset;
-    if (own == wanted)
-        return (struct place){.verdict = is_at_copy || !rules->cuts_calls ? VERDICT_STAYS
-                                                                          : VERDICT_SHOULD_WAIT};
     const uint32_t origin = row_origin(row);
-    if (is_at_copy)
+    if (may_move && starts_copy(row) && row_offset(row) == offset)
         return find_instruction(module, wanted, origin, true);
     const uint64_t shape = shape_at(wanted, origin);
     if (shape && shape != shape_at(own, origin))
@@ -112,8 +108,7 @@ static struct place judge_stub(const struct place_rules *rules,
     const struct code_range *was = range_at(own, origin);
     const struct code_range *will_be = range_at(wanted, origin);
     const bool is_same = was && will_be && was->function == will_be->function;
-    return (struct place){.verdict =
-                              is_same && !rules->cuts_calls ? VERDICT_STAYS : VERDICT_SHOULD_WAIT};
+    return (struct place){.verdict = is_same ? VERDICT_STAYS : VERDICT_SHOULD_WAIT};
 }
 
 static bool find_stub(const struct place_rules *rules, uintptr_t address, bool may_move,

@@ -12,7 +12,7 @@
 enum verdict {
     VERDICT_STAYS,
     VERDICT_MOVES,
-    VERDICT_SHOULD_WAIT, /* it would come to no harm, but its event could be misplaced */
+    VERDICT_SHOULD_WAIT, /* it comes to no harm, but may yet record for a probe that is gone */
     VERDICT_MUST_WAIT,
 };
 
@@ -27,7 +27,6 @@ struct place {
 struct place_rules {
     struct resident *resident;
     const struct new_plan *plan;
-    bool cuts_calls;
 };
 
 struct place places_judge(const struct place_rules *rules, uintptr_t address);

@@ -20,6 +20,7 @@ enum {
 
 enum outcome {
     OUTCOME_DONE,
+    OUTCOME_HALF_DONE,
     OUTCOME_TRY_AGAIN,
     OUTCOME_PLAN_AGAIN,
     OUTCOME_FAILED,
@@ -30,6 +31,8 @@ struct steering {
     struct new_plan *plan;
     const char *steered;
     bool is_detach;
+    bool cuts_calls;
+    bool is_half_done; /* the code has changed, and the calls are yet to be cut */
     struct threads threads;
     struct survey survey;
     int64_t deadline_ns;
@@ -93,16 +96,21 @@ uint32_t steering_count_probed(struct resident *resident)
 
 static void begin_survey(struct steering *steering)
 {
+    static const struct new_plan no_change;
     struct resident *resident = steering->resident;
     if (steering->is_detach) {
         replanning_free(steering->plan);
         replanning_make_empty(steering->plan, resident);
     }
-    const bool cuts_calls = count_functions(resident, steering->plan) > 0 ||
-                            steering->plan->selection == SELECTION_PAUSED;
-    steering->survey.rules = (struct place_rules){resident, steering->plan, cuts_calls};
+    const struct new_plan *plan =
+        steering->is_half_done && !steering->is_detach ? &no_change : steering->plan;
+    if (!steering->is_half_done)
+        steering->cuts_calls =
+            count_functions(resident, plan) > 0 || plan->selection == SELECTION_PAUSED;
+    steering->survey.rules = (struct place_rules){resident, plan};
     steering->survey.moves.count = 0;
-    steering->survey.has_doubts = false;
+    steering->survey.waits_for_stragglers = steering->is_half_done;
+    steering->survey.has_stragglers = false;
     ARRAY_EACH (thread, steering->threads.all)
         thread->is_cleared = false;
 }
@@ -140,20 +148,29 @@ static const struct catalog *add_catalog(byte_array *bytes, uintptr_t base,
     return (const void *)add_part(bytes, base, catalog, catalog ? catalog->size : 0);
 }
 
+/* Waiting for stragglers is quick once the probes are gone, since none enters them again. */
+static uint32_t choose_flags(const struct steering *steering)
+{
+    const bool has_stragglers = steering->survey.has_stragglers;
+    if (!steering->cuts_calls || (has_stragglers && !steering->is_half_done))
+        return 0;
+    if (!steering->is_detach)
+        return STEERING_CUTS_CALLS;
+    return STEERING_CUTS_CALLS | STEERING_ENDS_RECORDING |
+           (has_stragglers ? 0 : STEERING_FREES_MEMORY);
+}
+
 /* For a mapping at `base`. */
 static byte_array build_request(const struct steering *steering, uintptr_t base)
 {
-    const struct new_plan *plan = steering->plan;
+    const struct new_plan *plan = steering->survey.rules.plan;
     const uint32_t count = plan->transitions.count;
     const size_t size = sizeof(struct steering_request) + count * sizeof(struct module_change);
     struct steering_request *request = xcalloc(1, size);
     byte_array bytes = {0};
     bytes_append(&bytes, NULL, size, 1);
-    const bool frees_memory = steering->is_detach && !steering->survey.has_doubts;
-    request->flags = (steering->survey.rules.cuts_calls ? STEERING_CUTS_CALLS : 0) |
-                     (steering->is_detach ? STEERING_ENDS_RECORDING : 0) |
-                     (frees_memory ? STEERING_FREES_MEMORY : 0);
-    request->selection = plan->selection;
+    request->flags = choose_flags(steering);
+    request->selection = steering->plan->selection;
     request->next_function_id = plan->next_id > plan->first_id
                                     ? plan->next_id
                                     : steering->resident->control.next_function_id;
@@ -218,7 +235,7 @@ static int64_t send_request(struct steering *steering, struct borrowed *borrowed
     free(request.items);
     if (result == 0)
         survey_make_moves(&steering->survey, &steering->threads);
-    if (result == 0 && steering->is_detach && !steering->survey.has_doubts)
+    if (result == 0 && choose_flags(steering) & STEERING_FREES_MEMORY)
         unmap_profile(borrowed, &resident->control);
     return result;
 }
@@ -226,7 +243,7 @@ static int64_t send_request(struct steering *steering, struct borrowed *borrowed
 static enum outcome change(struct steering *steering)
 {
     struct resident *resident = steering->resident;
-    const struct new_plan *plan = steering->plan;
+    const struct new_plan *plan = steering->survey.rules.plan;
     if (plan->next_id > plan->first_id && plan->first_id != resident->control.next_function_id)
         return OUTCOME_PLAN_AGAIN;
     struct borrowed borrowed;
@@ -235,8 +252,10 @@ static enum outcome change(struct steering *steering)
         return fail(steering, remote_describe_failure(&resident->remote));
     const int64_t result = send_request(steering, &borrowed);
     borrowing_end(&borrowed);
-    if (result == 0 || result == -EAGAIN)
-        return result ? OUTCOME_TRY_AGAIN : OUTCOME_DONE;
+    if (result == -EAGAIN)
+        return OUTCOME_TRY_AGAIN;
+    if (result == 0)
+        return steering->cuts_calls && !choose_flags(steering) ? OUTCOME_HALF_DONE : OUTCOME_DONE;
     return fail(steering, borrowing_describe_failure(&resident->remote, result));
 }
 
@@ -247,8 +266,15 @@ static enum outcome stop_and_change(struct steering *steering)
         char *problem = threads_stop(&steering->threads, steering->deadline_ns);
         if (problem)
             return fail(steering, problem);
-        if (survey_threads(steering))
-            return change(steering);
+        if (survey_threads(steering)) {
+            const enum outcome outcome = change(steering);
+            if (outcome != OUTCOME_HALF_DONE)
+                return outcome;
+            steering->is_half_done = true;
+            resident_read_modules(steering->resident);
+            begin_survey(steering);
+            continue;
+        }
         /* On a busy machine, a thread may not get a processor during a short nap. */
         const uint32_t nap = (FIRST_NAP_US + round) * (1 + steering->attempts);
         usleep(nap < LONGEST_NAP_US ? nap : LONGEST_NAP_US);
@@ -258,17 +284,18 @@ static enum outcome stop_and_change(struct steering *steering)
 
 static enum outcome put_in_force(struct steering *steering)
 {
-    for (;; steering->attempts++) {
+    for (steering->is_half_done = false;; steering->attempts++) {
         const enum outcome outcome = stop_and_change(steering);
         threads_release_all(&steering->threads);
         if (outcome != OUTCOME_TRY_AGAIN)
             return outcome;
         if (waits_now_ns() > steering->deadline_ns)
-            return fail(steering,
-                        xasprintf("for %d seconds process %" PRId32 " had a thread in the loader "
-                                  "or in a probe, and nothing was changed; if it is stopped, "
-                                  "continue it and try again",
-                                  STEERING_SECONDS, steering->resident->remote.pid));
+            return fail(
+                steering,
+                xasprintf("for %d seconds process %" PRId32 " had a thread in the loader "
+                          "or in a probe, and the change is not complete; if it is stopped, "
+                          "continue it and try again",
+                          STEERING_SECONDS, steering->resident->remote.pid));
         usleep(BETWEEN_STOPS_US);
     }
 }

@@ -1,5 +1,7 @@
 #include "preload/steering/survey.h"
 
+#include "runtime/system/syscall.h"
+
 #include <string.h>
 #include <ucontext.h>
 
@@ -23,7 +25,7 @@ struct walk {
     struct thread *thread;
     uint64_t signal_mask;
     bool is_clear;
-    bool has_doubts;
+    bool is_straggler;
 };
 
 /* The kernel's points at the vector state just above it, which a copy does not. */
@@ -45,13 +47,14 @@ static void judge_frame(struct walk *walk, const ucontext_t *context, uintptr_t 
     /* A handler runs with its signal blocked, unless it has asked not to. */
     uint64_t earlier_mask = 0;
     memcpy(&earlier_mask, &context->uc_sigmask, sizeof earlier_mask);
-    const uint32_t patience = walk->signal_mask & ~earlier_mask ? ROUNDS_FOR_RUNNING_HANDLER
-                                                                : ROUNDS_FOR_DOUBTFUL_HANDLER;
+    const uint32_t patience = !walk->survey->waits_for_stragglers ? 0
+                              : walk->signal_mask & ~earlier_mask ? ROUNDS_FOR_RUNNING_HANDLER
+                                                                  : ROUNDS_FOR_DOUBTFUL_HANDLER;
     const uintptr_t saved_at = address + offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]);
     if (place.verdict == VERDICT_MOVES)
         ARRAY_PUSH(walk->survey->moves, (struct move){walk->thread->id, saved_at, place});
     else if (place.verdict == VERDICT_SHOULD_WAIT && walk->thread->rounds_for_handler >= patience)
-        walk->has_doubts = true;
+        walk->is_straggler = true;
     else if (place.verdict != VERDICT_STAYS)
         walk->is_clear = false;
 }
@@ -79,6 +82,18 @@ static uintptr_t scan_stack(struct walk *walk, uintptr_t stack)
     return 0;
 }
 
+/* From reserving a record until it has filled it in, a probe has its address in rdx. */
+static bool is_writing_record(const struct resident *resident, const struct thread *thread)
+{
+    struct stub_tls tls = {0};
+    uint64_t cursor = 0;
+    const int64_t address = (int64_t)thread->registers.fs_base + resident->control.tls_offset;
+    remote_peek(&resident->remote, (uintptr_t)address, &tls, sizeof tls);
+    remote_peek(&resident->remote, (uintptr_t)tls.lane + offsetof(struct lane_front, cursor),
+                &cursor, sizeof cursor);
+    return cursor > PAGE_BYTES && thread->registers.rdx + sizeof(struct record) == cursor;
+}
+
 bool survey_thread(struct survey *survey, struct thread *thread)
 {
     uint32_t earlier_moves = 0;
@@ -87,16 +102,18 @@ bool survey_thread(struct survey *survey, struct thread *thread)
             survey->moves.items[earlier_moves++] = *move;
     survey->moves.count = earlier_moves;
     const struct place place = places_judge(&survey->rules, thread->registers.rip);
-    if (place.verdict > VERDICT_MOVES)
+    const bool is_straggler =
+        place.verdict == VERDICT_SHOULD_WAIT || is_writing_record(survey->rules.resident, thread);
+    if (place.verdict == VERDICT_MUST_WAIT || (is_straggler && survey->waits_for_stragglers))
         return false;
     if (place.verdict == VERDICT_MOVES)
         ARRAY_PUSH(survey->moves, (struct move){thread->id, 0, place});
-    struct walk walk = {survey, thread, threads_signal_mask(thread), .is_clear = true};
+    struct walk walk = {survey, thread, threads_signal_mask(thread), true, is_straggler};
     uintptr_t stack = thread->registers.rsp;
     for (int count = 0; stack && count < STACK_LIMIT; count++)
         stack = scan_stack(&walk, stack);
     if (walk.is_clear) {
-        survey->has_doubts |= walk.has_doubts;
+        survey->has_stragglers |= walk.is_straggler;
     } else {
         survey->moves.count = earlier_moves;
         thread->rounds_for_handler++;

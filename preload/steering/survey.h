@@ -15,7 +15,10 @@ struct move {
 struct survey {
     struct place_rules rules;
     ARRAY_OF(struct move) moves;
-    bool has_doubts; /* what may be a signal frame leads into a probe */
+    /* A straggler is a thread that may yet record for a probe that is gone, or that is halfway
+     * through a record. The code can change under it, but calls cannot be cut. */
+    bool waits_for_stragglers;
+    bool has_stragglers;
 };
 
 /* Replaces the thread's moves. Returns false, and notes none, if the thread has to run further

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -38,12 +39,19 @@ static uint32_t count_in(const struct threads *threads, enum thread_state state)
     return count;
 }
 
+/* A thread that has been let go would otherwise take the processor while others are still held. */
+static void take_precedence(bool takes)
+{
+    sched_setscheduler(0, takes ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){takes});
+}
+
 static char *interrupt_free_threads(struct threads *threads)
 {
     if (!threads->stopped_at_ns) {
         ARRAY_EACH (thread, threads->all)
             if (thread->state == THREAD_FREE)
                 thread->wait = waits_observe(thread->id);
+        take_precedence(true);
         threads->stopped_at_ns = waits_now_ns();
     }
     ARRAY_EACH (thread, threads->all) {
@@ -135,6 +143,9 @@ void threads_release(struct threads *threads, struct thread *thread)
                                         thread->wait.ns, &thread->registers);
     if (goes_on || thread->is_moved)
         ptrace(PTRACE_SETREGS, thread->id, 0, &thread->registers);
+    const int64_t pause = threads->stopped_at_ns ? waits_now_ns() - threads->stopped_at_ns : 0;
+    if (pause > threads->longest_pause_ns)
+        threads->longest_pause_ns = pause;
     /* One that is being killed has left its stop, and must be waited for. */
     thread->state = ptrace(PTRACE_DETACH, thread->id, 0, 0) == 0 ? THREAD_FREE : THREAD_STOPPING;
     thread->wait = (struct wait_start){0};
@@ -144,9 +155,7 @@ void threads_release_all(struct threads *threads)
 {
     ARRAY_EACH (thread, threads->all)
         threads_release(threads, thread);
-    const int64_t pause = threads->stopped_at_ns ? waits_now_ns() - threads->stopped_at_ns : 0;
-    if (pause > threads->longest_pause_ns)
-        threads->longest_pause_ns = pause;
+    take_precedence(false);
     threads->stopped_at_ns = 0;
 }
 

@@ -58,6 +58,8 @@ static int wait_for(pid_t worker, bool job_listens, sigset_t earlier_mask)
         if (signal > 0 && signal != SIGCHLD)
             kill(worker, SIGTERM);
     }
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE)
+        raise(SIGPIPE);
     if (WIFSIGNALED(status))
         message_fail("its worker process was ended by signal %d (%s)", WTERMSIG(status),
                      strsignal(WTERMSIG(status)));

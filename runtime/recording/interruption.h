@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Folds what every thread has recorded, while the code map is the one that it was recorded with. */
+/* Folds what every thread has recorded. None may be halfway through a record. */
 void interruption_fold_rings(void);
 
 /* Ends the open calls of the other functions as unfinished, so that no later return is theirs. */

@@ -52,6 +52,10 @@ def is_recording(pid):
     return any(path.endswith(".probe") for *_, path in mappings(pid))
 
 
+def stopped_ms(output):
+    return float(re.search(r"stopped for (\S+) ms", output)[1])
+
+
 def skip_if_yama_forbids(result):
     if "Yama" in result.stderr:
         pytest.skip(result.stderr.strip())
