@@ -56,7 +56,7 @@ def test_they_are_kept_in_threads_children_and_killed_programs(sandbox, requests
 
 
 def test_a_threads_first_call_has_its_stack_and_time_off_the_cpu(sandbox, requests):
-    row = sandbox.check(requests, "first_call", env={"PROBE_FUNCS": "nap"}).row("nap")
+    row = sandbox.check(requests, "first_call", env={"PROBE_FUNCS": "main,nap"}).row("nap")
     assert row["slowest"][0]["stack"][0] == "nap_once"
     assert 19_000_000 < row["off_cpu_ns"] == row["slowest"][0]["off_cpu_ns"]
 
