@@ -102,7 +102,7 @@ class Target:
 
     def end(self):
         stdout, stderr = self.process.communicate(timeout=TIMEOUT_SECONDS)
-        assert self.process.returncode == 0, stderr
+        assert self.process.returncode == 0, (self.process.returncode, stderr)
         return Result(0, stdout, stderr)
 
 
