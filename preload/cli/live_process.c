@@ -8,6 +8,24 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+
+/* After `probe run ... &`, the shell's $! is that command. */
+static int32_t program_of(int32_t pid)
+{
+    char name[64];
+    struct stat theirs;
+    struct stat ours;
+    snprintf(name, sizeof name, "/proc/%" PRId32 "/exe", pid);
+    if (stat(name, &theirs) != 0 || stat("/proc/self/exe", &ours) != 0 ||
+        theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino)
+        return pid;
+    snprintf(name, sizeof name, "task/%" PRId32 "/children", pid);
+    char *children = procfs_read(pid, name);
+    const int32_t child = children ? (int32_t)strtol(children, NULL, 10) : 0;
+    free(children);
+    return child ? child : pid;
+}
 
 int32_t live_process_parse_pid(const char *word)
 {
@@ -15,7 +33,7 @@ int32_t live_process_parse_pid(const char *word)
     const long pid = strtol(word, &end, 10);
     if (*end || pid <= 0 || pid > INT32_MAX)
         message_fail("'%s' is not a process id; pgrep NAME finds one", word);
-    return (int32_t)pid;
+    return program_of((int32_t)pid);
 }
 
 static bool is_profile_header(const struct memory_mapping *mapping)

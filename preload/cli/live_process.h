@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* Ends the command with a message if the word is not a process id. */
+/* Ends the command with a message if the word is not a process id. That of `probe run` gives
+ * its program's. */
 int32_t live_process_parse_pid(const char *word);
 
 /* Sets `path` to its .probe file, to free, or to NULL if it has none.

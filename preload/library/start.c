@@ -196,9 +196,12 @@ static int64_t begin_attached(const struct attach_request *request)
         return -ENOSPC;
     modules_begin_again(request->program);
     begin_measuring(CONTROL_ATTACHED);
-    /* A process's perf events would miss the threads that are already there. */
-    if (request->has_other_threads)
+    /* A process's perf events would miss the threads that are already there. The sum of those that
+     * pass a probe is used instead, as a lower bound. */
+    if (request->has_other_threads && lane_current()) {
         counting_end_process();
+        lane_current()->recorder->open_threads += session->settings.counters.count > 0;
+    }
     attachment = request;
     return 0;
 }

@@ -25,9 +25,14 @@ static struct thread *find(const struct threads *threads, int32_t id)
 static void list_new_threads(struct threads *threads)
 {
     id_array ids = procfs_threads(threads->remote->pid);
-    ARRAY_EACH (id, ids)
-        if (!find(threads, *id))
+    ARRAY_EACH (id, ids) {
+        struct thread *known = find(threads, *id);
+        if (!known)
             ARRAY_PUSH(threads->all, (struct thread){.id = *id});
+        else if (known->state == THREAD_ENDED && !procfs_has_ended(*id) &&
+                 !remote_is_gone(threads->remote))
+            *known = (struct thread){.id = *id}; /* a new one has its id */
+    }
     free(ids.items);
 }
 

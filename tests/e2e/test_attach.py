@@ -62,6 +62,12 @@ def attach_briefly(sandbox, pid, *flags, status=0, seconds=0.01):
     return result
 
 
+def worker_of(command):
+    """None until there is one."""
+    children = Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text()
+    return int(children) if children else None
+
+
 def outward_state(pid):
     fields = [status_field(pid, name) for name in ("Threads", "SigCgt", "SigBlk", "TracerPid")]
     return fields, sorted(os.listdir(f"/proc/{pid}/fd")), patched_files(pid), is_recording(pid)
@@ -187,13 +193,32 @@ def test_a_killed_command_still_detaches(sandbox, target):
 
 def test_the_next_attach_clears_up_after_a_killed_worker(sandbox, target):
     with target.attached() as command:
-        worker = Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text()
-        os.kill(int(worker), signal.SIGKILL)
+        os.kill(worker_of(command), signal.SIGKILL)
         assert command.wait(TIMEOUT_SECONDS) == 2
     target.do("alpha 4")
     assert sandbox.report().calls("alpha") == 4
     attach_briefly(sandbox, target.pid)
     assert patched_files(target.pid) == set() and not is_recording(target.pid)
+
+
+@pytest.mark.skipif("avx" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX")
+def test_a_borrowed_thread_restores_itself_when_the_worker_is_killed(sandbox, build):
+    def kill_while_borrowed(command):
+        while command.poll() is None:
+            if int(status_field(spinner.pid, "SigBlk"), 16) and (worker := worker_of(command)):
+                os.kill(worker, signal.SIGKILL)
+                return
+
+    with started(sandbox, build("steering/registers.c"), preload=False) as spinner:
+        for _ in range(8):
+            flags = ["--funcs", "none", "--duration", 0.01]
+            with sandbox.start(PROBE, "attach", spinner.pid, *flags) as command:
+                kill_while_borrowed(command)
+                command.wait(TIMEOUT_SECONDS)
+            wait_until(lambda: not int(status_field(spinner.pid, "SigBlk"), 16), "it is restored")
+        attach_briefly(sandbox, spinner.pid)
+        os.kill(spinner.pid, signal.SIGUSR1)
+        spinner.end()
 
 
 def test_attaching_again_costs_little_memory(sandbox, target):

@@ -50,13 +50,14 @@ def test_a_pause_leaves_only_the_hooks_in_libc(sandbox, puppet):
 
 @pytest.mark.parametrize("by_flag", [False, True])
 def test_a_paused_start_waits_for_resume(sandbox, puppet, by_flag):
+    """The pid of `probe run` stands for that of its program."""
     command = [PROBE, "run", "--start", "paused", "--", puppet] if by_flag else [puppet]
     env = {} if by_flag else {"PROBE_START": "paused"}
     with started(sandbox, *command, preload=not by_flag, **env) as target:
         target.do("alpha 9")
         assert "puppet" not in patched_files(target.pid)
         assert sandbox.report()["functions"] == []
-        target.ctl("resume")
+        target.ctl("resume", pid=target.process.pid)
         target.do("alpha 4")
         target.end()
     assert sandbox.report().calls("alpha") == 4
