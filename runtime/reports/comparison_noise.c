@@ -1,12 +1,10 @@
 /* Which changes are more than noise. docs/reports.md gives the rule in words. */
-#include "runtime/reports/comparison.h"
+#include "runtime/reports/comparison_waiting.h"
 
 #include <math.h>
 
 /* Of a percentile's rank: wide enough for thousands of functions to be tested at once. */
 static const double standard_errors = 4;
-/* A shared machine runs the same code this much faster or slower, with no other sign of it. */
-static const double machine_factor = 1.18;
 static const double estimate_factor = 1.25;
 static const double tail_factor = 1.5;
 static const double largest_jitter = 4;
@@ -15,10 +13,6 @@ static const double largest_drift = 4;
 static const double call_slack_ns = 100;
 /* One call proves little: it may have shared its core, or lost it for a time slice. */
 static const double lone_call_share = 0.6;
-static const double stall_ns = 10e6;
-static const double slice_ns = 3e6;
-/* A call that is longer loses time slices whenever its core is shared. */
-static const double long_call_ns = 500e3;
 /* More than a few in a hundred of longer calls are preempted on a busy machine. */
 static const double longest_tail_mean_ns = 50e3;
 static const double least_added_ns = 50e3;
@@ -31,12 +25,7 @@ static const double least_sampled_ns = 50; /* a lone sample finds its code cold 
 static const double significant_stall_ns = 1e6;
 /* The calls are the same ones, each made longer, if their percentiles' ratios are this close. */
 static const double same_shape_factor = 1.25;
-/* Start-up and a busy core change a process's CPU time too. */
-static const double cpu_slack_ns = 2e6;
-static const double cpu_factor = 1.05;
-static const double largest_wait = 8;
-/* Busy neighbours share the caches and the core, which slows the code while it runs too. */
-static const double largest_sharing = 1.35;
+static const double cpu_factor = 1.05; /* what CPU time differs by from run to run */
 
 enum {
     MEDIAN = 50,
@@ -53,33 +42,6 @@ enum {
     SHORT_WITNESS_NS = 1000,
 };
 
-/* What the other rows say about the machine, for a change from one side to the other. */
-struct backdrop {
-    double drift;
-    double least_added_ns;
-    double crowding; /* how much longer the long calls may be */
-    uint64_t least_calls;
-    double sharing;
-    double significant_factor; /* with the drift and the sharing */
-    double all_self_ns;
-    struct cpu_use from;
-    struct cpu_use to;
-};
-
-/* One row, in one direction. */
-struct change {
-    const struct measurement *from;
-    const struct measurement *to;
-    const struct backdrop *backdrop;
-    double whole_ns; /* what makes a change significant */
-    bool may_overlap;
-};
-
-static double percentile_of(const struct measurement *side, double percent)
-{
-    return distribution_percentile(&side->durations, percent);
-}
-
 /* The upper end of a percentile's confidence interval, or with -1 the lower. */
 static double bound_of(const struct measurement *side, double percent, double direction)
 {
@@ -94,90 +56,11 @@ static double jitter_of(const struct measurement *side)
                 largest_jitter);
 }
 
-static double fewer_calls(const struct change *change)
-{
-    return fmin((double)change->from->timed, (double)change->to->timed);
-}
-
 /* A few samples may then stand for most of the calls. */
 static bool is_sparse(const struct change *change)
 {
     return change->from->count > 2 * change->from->timed ||
            change->to->count > 2 * change->to->timed;
-}
-
-/* What the calls of `to` take beyond as many of `from`. */
-static double added_ns(const struct change *change)
-{
-    return (distribution_mean(&change->to->durations) -
-            distribution_mean(&change->from->durations)) *
-           (double)change->to->count;
-}
-
-/* Recursive calls, and transactions that are under way together, all wait when one thread does. */
-static double overlap_of(const struct change *change)
-{
-    const double span_ns =
-        change->may_overlap ? change->backdrop->to.elapsed_ns : change->to->total;
-    return fmax(distribution_mean(&change->to->durations) * (double)change->to->count / span_ns, 1);
-}
-
-/* What threads other than the main one waited is not kept. It is bounded by how often they were
- * preempted, and is not the cause if the CPU time has grown too. */
-static double guess_waiting_ns(const struct change *change)
-{
-    const struct backdrop *backdrop = change->backdrop;
-    const double stalls_ns = stall_ns / sqrt(fewer_calls(change));
-    if (isnan(backdrop->to.running_ns + backdrop->from.running_ns))
-        return (backdrop->crowding - 1) * change->from->total + stalls_ns;
-    const double preempted_ns = backdrop->to.waiting_ns + backdrop->to.preemptions * stall_ns;
-    const double computed_ns = backdrop->to.running_ns - cpu_slack_ns -
-                               backdrop->sharing * machine_factor * backdrop->from.running_ns;
-    return fmin(fmin(preempted_ns * overlap_of(change) + stalls_ns,
-                     fmax(added_ns(change) - 4 * overlap_of(change) * fmax(computed_ns, 0), 0)),
-                largest_wait * change->from->total);
-}
-
-/* A hypervisor takes the CPU from calls that compute, and the scheduler does not see it. */
-static double stolen_ns(const struct change *change)
-{
-    const struct backdrop *backdrop = change->backdrop;
-    const double seen_ns = fmax(backdrop->to.running_ns - backdrop->from.running_ns, 0) +
-                           fmax(backdrop->to.waiting_ns - backdrop->from.waiting_ns, 0);
-    return backdrop->from.running_ns > change->from->total / 2
-               ? fmin(fmax(added_ns(change) / overlap_of(change) - seen_ns, 0), 2 * stall_ns)
-               : 0;
-}
-
-/* The most that a call of `to` spent waiting for a CPU, on average. */
-static double waiting_ns(const struct change *change)
-{
-    const struct cpu_use *use = &change->backdrop->to;
-    const double known_ns = fmin(use->waiting_ns + stolen_ns(change), change->to->off_cpu);
-    return (use->has_every_wait ? known_ns * overlap_of(change) : guess_waiting_ns(change)) /
-           (double)change->to->count;
-}
-
-/* The mean call of `from`, less what it is known to have waited. */
-static double unhindered_mean_ns(const struct change *change)
-{
-    const struct measurement *from = change->from;
-    const struct cpu_use *use = &change->backdrop->from;
-    const double off_cpu_ns = isnan(from->off_cpu) ? from->total - use->running_ns : from->off_cpu;
-    const bool is_known =
-        !change->may_overlap && use->has_every_wait && change->backdrop->to.has_every_wait;
-    return distribution_mean(&from->durations) -
-           (is_known ? fmin(fmax(off_cpu_ns, 0), use->waiting_ns) / (double)from->count : 0);
-}
-
-/* Long calls lose time slices. And where threads wait for each other, the scheduler decides how
- * many of the calls block. */
-static bool may_have_waited(const struct change *change, double percent)
-{
-    const double ns = percentile_of(change->to, percent);
-    return ns > long_call_ns || (!change->backdrop->to.has_every_wait &&
-                                 ns > STALL_MEDIANS * percentile_of(change->from, percent) &&
-                                 ns < change->from->durations.max);
 }
 
 /* For any row: how far the percentile of `to` must be above that of `from`. */
@@ -191,17 +74,19 @@ static double wide_noise_ns(const struct change *change, double percent)
         (percent == TAIL && (calls < LEAST_TAIL_CALLS || from->is_estimated || to->is_estimated ||
                              distribution_mean(&from->durations) > longest_tail_mean_ns)))
         return INFINITY;
-    const double factor = machine_factor * backdrop->drift * (1 + lone_call_share / calls) *
-                          fmax(jitter_of(from), jitter_of(to)) *
+    const double affected = (double)to->count * (percent == TAIL ? (100 - percent) / 100 : 1);
+    const bool is_small = (percentile_of(to, percent) - percentile_of(from, percent)) * affected <
+                          significant_share * change->whole_ns;
+    const double factor = (is_small ? backdrop->sharing : 1) * machine_factor * backdrop->drift *
+                          (1 + lone_call_share / calls) * fmax(jitter_of(from), jitter_of(to)) *
                           (from->is_estimated || to->is_estimated ? estimate_factor : 1) *
                           (percent == TAIL ? tail_factor : 1);
-    const double affected = percent == TAIL ? (100 - percent) / 100 : 1;
     const double limit =
         (bound_of(from, percent, 1) + call_slack_ns) * factor + stall_ns / (calls * calls * calls) +
-        (may_have_waited(change, percent) ? waiting_ns(change) * 100 / (100 - percent) : 0);
+        (change_may_have_waited(change, percent) ? change_waiting_ns(change) * 100 / (100 - percent)
+                                                 : 0);
     const double doubt = percentile_of(to, percent) - bound_of(to, percent, -1);
-    return fmax(limit + doubt - percentile_of(from, percent),
-                backdrop->least_added_ns / (affected * (double)to->count));
+    return fmax(limit + doubt - percentile_of(from, percent), backdrop->least_added_ns / affected);
 }
 
 /* For a significant change: how far a call that took `ns` must have grown. */
@@ -242,10 +127,10 @@ static double median_noise_ns(const struct change *change)
     double narrow_ns = narrow_noise_ns(change, median);
     /* Waiting may have lengthened some calls by more than others, which the mean is proof against.
      */
-    const double mean = unhindered_mean_ns(change);
-    const bool is_beyond_waiting =
-        !may_have_waited(change, 10) || distribution_mean(&change->to->durations) - mean >
-                                            waiting_ns(change) + narrow_noise_ns(change, mean);
+    const double mean = change_unhindered_mean_ns(change);
+    const bool is_beyond_waiting = !change_may_have_waited(change, 10) ||
+                                   distribution_mean(&change->to->durations) - mean >
+                                       change_waiting_ns(change) + narrow_noise_ns(change, mean);
     if (rise_ns > narrow_ns && !(is_beyond_waiting && has_grown_throughout(change)))
         narrow_ns = INFINITY;
     return fmin(wide_ns, narrow_ns);
@@ -270,9 +155,10 @@ static double mean_noise_ns(const struct change *change)
         from->timed <= LEAST_LONG_CALLS || long_ns < STALL_MEDIANS * percentile_of(from, MEDIAN) ||
         long_ns < long_call_ns || growth < change->backdrop->significant_factor)
         return INFINITY;
-    const double unhindered = unhindered_mean_ns(change);
-    return fmax(narrow_noise_ns(change, mean),
-                narrow_noise_ns(change, unhindered) + waiting_ns(change) - (mean - unhindered)) +
+    const double unhindered = change_unhindered_mean_ns(change);
+    return fmax(narrow_noise_ns(change, mean), narrow_noise_ns(change, unhindered) +
+                                                   change_waiting_ns(change) -
+                                                   (mean - unhindered)) +
            fmax(to->durations.max - growth * from->durations.max, 0) / (double)to->count;
 }
 
@@ -296,11 +182,11 @@ static bool has_grown(const struct change *change, double percent)
     /* Only hot, short functions are sampled, and those cannot slow down without using the CPU. */
     if (is_sparse(change) &&
         change->backdrop->to.running_ns - cpu_factor * change->backdrop->from.running_ns <
-            added_ns(change) / overlap_of(change) / 2)
+            change_added_ns(change) / change_overlap(change) / 2)
         return false;
-    if (percent == MEDIAN && may_have_waited(change, MEDIAN) &&
-        distribution_mean(&change->to->durations) - unhindered_mean_ns(change) <=
-            machine_factor * waiting_ns(change))
+    if (percent == MEDIAN && change_may_have_waited(change, MEDIAN) &&
+        distribution_mean(&change->to->durations) - change_unhindered_mean_ns(change) <=
+            machine_factor * change_waiting_ns(change))
         return false;
     return value_of(change->to, percent) - value_of(change->from, percent) >
            noise_ns(change, percent);
@@ -338,21 +224,6 @@ static double crowding_of(const struct comparison *comparison, enum side side)
     return fmin(1 + 2 * stalled_ns / running_ns, largest_drift);
 }
 
-/* How crowded the CPUs were, from 0 for not at all to 1 for a whole neighbour or more. */
-static double neighbours_of(const struct cpu_use *use)
-{
-    const double waiting_ns = use->has_every_wait ? use->waiting_ns : use->preemptions * slice_ns;
-    return fmin(fmax(waiting_ns / use->running_ns, 0), 1);
-}
-
-static double sharing_of(const struct comparison *comparison, enum side side)
-{
-    const double more =
-        neighbours_of(&comparison->cpu_uses[side]) -
-        neighbours_of(&comparison->cpu_uses[side == SIDE_NEW ? SIDE_BASE : SIDE_NEW]);
-    return 1 + (largest_sharing - 1) * fmax(more, 0);
-}
-
 /* When many unrelated functions move together, it is the machine that has changed. */
 static void find_backdrops(struct comparison *comparison, struct backdrop backdrops[SIDES])
 {
@@ -373,8 +244,8 @@ static void find_backdrops(struct comparison *comparison, struct backdrop backdr
             .least_added_ns = fmax(least_added_ns, is_large ? all_self_ns * least_added_share : 0),
             .crowding = crowding_of(comparison, side),
             .least_calls = is_large ? LEAST_CALLS_AMONG_MANY : 1,
-            .sharing = sharing_of(comparison, side),
-            .significant_factor = significant_factor * sharing_of(comparison, side),
+            .sharing = comparison_sharing(comparison, side),
+            .significant_factor = significant_factor * comparison_sharing(comparison, side),
             .all_self_ns = all_self_ns,
             .from = comparison->cpu_uses[side == SIDE_NEW ? SIDE_BASE : SIDE_NEW],
             .to = comparison->cpu_uses[side]};

@@ -4,6 +4,7 @@ runtime_offline_sources += files(
   'comparison_counters.c',
   'comparison_noise.c',
   'comparison_output.c',
+  'comparison_waiting.c',
   'context_tree.c',
   'counter_formats.c',
   'counters_rows.c',
