@@ -156,7 +156,7 @@ static void add_folded_samples(struct profile_route *folded, const struct profil
 static bool fold_route(struct profile_category *category, const struct profile_route *route,
                        uint64_t chosen, const struct profile_counts *counts)
 {
-    uint32_t steps[STEP_LIMIT];
+    uint32_t steps[STEP_LIMIT] = {0};
     uint8_t points[STEP_LIMIT];
     uint32_t count = 0;
     for (uint32_t i = 0; i < route->point_count; i++) {

@@ -33,7 +33,7 @@ static uint64_t stub_ns(const struct process *process)
 static void measure_sample_costs(struct lane *lane)
 {
     struct thread_counters *counters = &lane->counters;
-    uint64_t sorted[COUNTER_LIMIT][COST_SAMPLES];
+    uint64_t sorted[COUNTER_LIMIT][COST_SAMPLES] = {0};
     counter_group_sample(&counters->group, counters->latest);
     for (int round = 0; round < COST_SAMPLES; round++) {
         struct counter_value now[COUNTER_LIMIT];

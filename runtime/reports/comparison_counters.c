@@ -1,4 +1,5 @@
 /* Counters side by side. docs/counters.md gives the rule for noise in words. */
+#include "runtime/counters/group.h"
 #include "runtime/counters/known_events.h"
 #include "runtime/reports/comparison.h"
 

@@ -42,7 +42,8 @@ static uint32_t shorten(line_array *lines, const struct limits *limits)
             continue;
         if (categories <= limits->categories &&
             routes <= (is_overall ? limits->routes : limits->category_routes) &&
-            (!line->segment || line->segment - line->route->segments < limits->segments))
+            (!line->route || !line->segment ||
+             line->segment - line->route->segments < limits->segments))
             lines->items[kept++] = *line;
         else
             rest++;

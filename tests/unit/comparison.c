@@ -9,10 +9,10 @@ enum {
 };
 
 struct shape {
-    uint32_t calls;
+    uint64_t calls;
     double least_ns;
     double most_ns;
-    uint32_t short_calls; /* of 1 us, which never change */
+    uint64_t short_calls; /* of 1 us, which never change */
 };
 
 static const struct shape shapes[] = {
@@ -25,14 +25,14 @@ struct run {
     double waiting; /* the share by which waits for a CPU lengthen the long calls */
 };
 
-static void add_calls(struct measurement *side, double ns, uint32_t count)
+static void add_calls(struct measurement *side, double ns, uint64_t count)
 {
-    struct distribution part = {.sum = ns * count, .min = ns, .max = ns};
+    struct distribution part = {.sum = ns * (double)count, .min = ns, .max = ns};
     distribution_add_bin(&part, (struct bin){ns, count, 0});
     distribution_merge(&side->durations, &part);
     free(part.bins.items);
     side->timed = side->count += count;
-    side->self = side->total += ns * count;
+    side->self = side->total += ns * (double)count;
 }
 
 static struct comparison_row *add_row(struct comparison *comparison, const char *name)
@@ -46,10 +46,10 @@ static struct comparison_row *add_row(struct comparison *comparison, const char 
 
 static struct cpu_use record(struct measurement *side, const struct shape *shape, struct run run)
 {
-    const uint32_t kinds = shape->calls < 100 ? shape->calls : 100;
+    const uint32_t kinds = shape->calls < 100 ? (uint32_t)shape->calls : 100;
     struct cpu_use use = {.running_ns = 5e6, .has_every_wait = true};
     for (uint32_t i = 0; i < kinds; i++) {
-        const uint32_t count = shape->calls / kinds;
+        const uint32_t count = (uint32_t)shape->calls / kinds;
         const double ns =
             run.slowdown * (shape->least_ns + (shape->most_ns - shape->least_ns) * i / kinds);
         const double waiting_ns = ns > 1e6 ? ns * run.waiting : 0;
