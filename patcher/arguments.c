@@ -26,6 +26,9 @@ static char *parse_values(struct value_list *values, const char **at)
         char *problem = value_parse(&values->items[values->count++], at);
         if (problem)
             return problem;
+        if (values->items[values->count - 1].is_summed && values->has_sum)
+            return xstrdup("only one value of a function can be summed");
+        values->has_sum |= values->items[values->count - 1].is_summed;
         add_name(values, start, *at);
     } while (**at == ',');
     if (**at != ')')
@@ -70,6 +73,21 @@ void arguments_parse(argument_array *entries, selector_array *selectors, const c
         text += strlen(entry);
         free(entry);
     }
+}
+
+bool arguments_have_sum(const char *text)
+{
+    argument_array entries = {0};
+    selector_array selectors = {0};
+    string_array problems = {0};
+    arguments_parse(&entries, &selectors, text, &problems);
+    bool has_sum = false;
+    ARRAY_EACH (entry, entries)
+        has_sum |= entry->values.has_sum;
+    arguments_free(&entries);
+    selectors_free(&selectors);
+    strings_free(&problems);
+    return has_sum;
 }
 
 static void give_values(struct region *function, void *values)

@@ -50,7 +50,8 @@ struct catalog *catalog_of_module(const struct module *module)
             .reason = reasons[refusal],
             .values = add_string(&bytes, function->values ? function->values->names : NULL),
             .style = function->style,
-            .named = function->is_named};
+            .named = function->is_named,
+            .is_summed = function->values && function->values->has_sum};
         CATALOG(bytes)->entries[index++] = entry;
     }
     return finish(&bytes, header);

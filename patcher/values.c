@@ -71,12 +71,26 @@ static void skip_blanks(const char **text)
         ++*text;
 }
 
+static bool parse_factor(struct value *value, const char **text)
+{
+    struct value factor = {0};
+    ++*text;
+    skip_blanks(text);
+    value->has_factor = parse_source(&factor, text) && !factor.is_result && !value->is_result &&
+                        factor.type == VALUE_WORD;
+    value->factor = factor.operand.source;
+    return value->has_factor;
+}
+
 char *value_parse(struct value *value, const char **text)
 {
     *value = (struct value){0};
     skip_blanks(text);
     if (!parse_source(value, text))
         return xstrdup("expected arg1 to arg6, retval, or a register such as rbx or eax");
+    skip_blanks(text);
+    if (**text == '*' && !parse_factor(value, text))
+        return xstrdup("only arguments and whole registers can be multiplied");
     for (skip_blanks(text); strncmp(*text, "->", 2) == 0; skip_blanks(text)) {
         if (value->load_count == VALUE_LOAD_LIMIT)
             return xasprintf("a value can follow at most %d pointers", VALUE_LOAD_LIMIT);
@@ -96,8 +110,10 @@ char *value_parse(struct value *value, const char **text)
         value->type = VALUE_STRING;
     else if (take_word(text, "int"))
         value->type = VALUE_INT;
+    else if (take_word(text, "sum"))
+        value->is_summed = true;
     else
-        return xstrdup("expected the type str or int");
+        return xstrdup("expected the type str, int or sum");
     skip_blanks(text);
     return NULL;
 }

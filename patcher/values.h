@@ -1,4 +1,4 @@
-/* The values that a probe can record: SOURCE[->OFFSET]...[:TYPE]. */
+/* The values that a probe can record: SOURCE[*SOURCE][->OFFSET]...[:TYPE]. */
 #ifndef PATCHER_VALUES_H
 #define PATCHER_VALUES_H
 
@@ -33,6 +33,9 @@ struct value {
     struct operand operand;
     uint8_t argument; /* from 1, if that is how the register was named */
     bool is_result;
+    bool has_factor;
+    uint8_t factor; /* a register's number */
+    bool is_summed;
     enum value_type type;
     uint32_t load_count;
     int32_t offsets[VALUE_LOAD_LIMIT]; /* each is added, and then the word there is loaded */
@@ -41,6 +44,7 @@ struct value {
 struct value_list {
     struct value items[VALUE_LIMIT];
     uint32_t count;
+    bool has_sum;
     char *names; /* with commas between */
 };
 

@@ -91,6 +91,11 @@ static void put_value(struct probe_writer *probes, const struct value *value,
                       const struct saved *saved, uint32_t load_site)
 {
     put_operand(probes, &value->operand, saved, load_site);
+    if (value->has_factor) {
+        put_with_register(&probes->writer, OP_MOV, RDX, RAX);
+        put_register(&probes->writer, saved, value->factor);
+        put_with_register(&probes->writer, OP_MULTIPLY, RAX, RDX);
+    }
     for (uint32_t i = 0; i < value->load_count; i++)
         put_load(probes, based(RAX, value->offsets[i]), load_site);
 }
@@ -111,7 +116,8 @@ void value_probes_put_arguments(struct probe_writer *probes, struct probe probe,
         if (value->is_result != is_return)
             continue;
         put_value(probes, value, &saved, site_make(0, EVENT_LOAD));
-        const uint32_t number = i + (value->type == VALUE_INT ? VALUE_IS_INT : 0);
+        const uint32_t number = i + (value->type == VALUE_INT ? VALUE_IS_INT : 0) +
+                                (value->is_summed ? VALUE_IS_SUMMED : 0);
         if (value->type == VALUE_STRING)
             probes_put_slow_call(probes, site_make(number, EVENT_TEXT), SLOW_VALUE);
         else
@@ -133,11 +139,6 @@ static void put_point_value(struct probe_writer *probes, const struct value *val
         probes_put_slow_call(probes, site_make(to == RSI ? PEEK_KEY : PEEK_CATEGORY, EVENT_PEEK),
                              SLOW_VALUE);
     put_with_register(writer, value->type == VALUE_INT ? OP_MOV_SIGNED_INT : OP_MOV, to, RAX);
-}
-
-static void put_lfence(struct writer *writer)
-{
-    bytes_append(&writer->bytes, "\x0f\xae\xe8", 3, 1);
 }
 
 static void put_point_record(struct probe_writer *probes, uint32_t site, bool has_key, bool has_by)

@@ -221,6 +221,11 @@ void put_dec_word(struct writer *writer, struct memory memory)
     put_memory(writer, FF_DEC, memory);
 }
 
+void put_lfence(struct writer *writer)
+{
+    PUT(writer, ESCAPE, 0xae, 0xe8);
+}
+
 void put_rdtsc(struct writer *writer)
 {
     PUT(writer, ESCAPE, 0x31);

@@ -48,6 +48,7 @@ enum operation {
     /* After the escape byte. */
     OP_MOV_IF_BELOW = 0x0f42,
     OP_MOV_IF_ZERO = 0x0f44,
+    OP_MULTIPLY = 0x0faf,
     OP_MOV_BYTE = 0x0fb6, /* these two fill with zeros */
     OP_MOV_WORD = 0x0fb7,
     OP_MOV_SIGNED_BYTE = 0x0fbe,
@@ -116,6 +117,7 @@ void put_cmp_rax_immediate(struct writer *writer, uint32_t value);
 void put_shl(struct writer *writer, enum reg reg, uint8_t bits);
 void put_xadd(struct writer *writer, struct memory memory, enum reg reg);
 void put_dec_word(struct writer *writer, struct memory memory);
+void put_lfence(struct writer *writer);
 void put_rdtsc(struct writer *writer);
 void put_flags_to_rax(struct writer *writer);
 void put_flags_from_rax(struct writer *writer);

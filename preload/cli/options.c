@@ -243,8 +243,9 @@ void options_read_settings(struct options *options, char *const *settings, strin
     }
     if (options->txn && !options->funcs && !options->funcs_file)
         options->funcs = "none";
-    /* A trace is to hold every call. */
-    if (options->settings.trace_mode != TRACE_MODE_OFF && options->timing == TIMING_AUTO)
+    /* A trace is to hold every call, and a sum needs its exact callers. */
+    if (options->timing == TIMING_AUTO && (options->settings.trace_mode != TRACE_MODE_OFF ||
+                                           (options->args && arguments_have_sum(options->args))))
         options->timing = TIMING_ALL;
 }
 

@@ -31,7 +31,7 @@ struct catalog_entry {
     uint8_t style;
     uint8_t commit_fault;
     uint8_t named;
-    uint8_t reserved;
+    uint8_t is_summed; /* one of its values is */
 };
 
 enum note_kind {

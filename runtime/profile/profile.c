@@ -113,6 +113,7 @@ struct profile_function *profile_function_of(struct profile_module *module,
         HASH_ADD(hh, module->functions, address, sizeof address, function);
     }
     function->is_named |= entry->named;
+    function->has_sum |= entry->is_summed;
     return function;
 }
 

@@ -62,6 +62,8 @@ struct profile_function {
     uint64_t unwound;
     uint64_t unfinished;
     uint64_t stray_returns;
+    uint64_t sum; /* of its value that is marked :sum */
+    bool has_sum;
     double total_ns;
     double self_ns;
     double overhead_ns;     /* of untimed probes inside its calls; taken out of its total */
@@ -110,6 +112,7 @@ struct context_key {
 struct profile_context {
     struct context_key key;
     uint64_t calls;
+    uint64_t sum;
     double self_ns;
     UT_hash_handle hh;
 };

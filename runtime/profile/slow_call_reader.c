@@ -14,7 +14,8 @@ struct inner_tree {
     struct slow_call *call;
 };
 
-static void add_inner_call(struct inner_tree *tree, uint32_t index, uint32_t depth)
+/* Taking the probes' mean cost out could leave a callee a little longer than its caller. */
+static void add_inner_call(struct inner_tree *tree, uint32_t index, uint32_t depth, double most_ns)
 {
     const struct kept_inner_call *kept = &tree->calls[index];
     const struct profile_function *function =
@@ -22,12 +23,12 @@ static void add_inner_call(struct inner_tree *tree, uint32_t index, uint32_t dep
     if (!function || tree->added >> index & 1)
         return;
     tree->added |= 1U << index;
+    const double ns = fmin(fmax(source_ns(tree->source, (double)kept->time), 0), most_ns);
     ARRAY_PUSH(tree->call->inside,
-               (struct inner_call){function, depth, kept->is_sampled != 0, kept->calls,
-                                   fmax(source_ns(tree->source, (double)kept->time), 0)});
+               (struct inner_call){function, depth, kept->is_sampled != 0, kept->calls, ns});
     for (uint32_t i = 0; i < tree->count; i++)
         if (tree->calls[i].parent == kept->node)
-            add_inner_call(tree, i, depth + 1);
+            add_inner_call(tree, i, depth + 1, ns);
 }
 
 static void add_inside(struct inner_tree *tree)
@@ -37,7 +38,7 @@ static void add_inside(struct inner_tree *tree)
         for (uint32_t j = 0; j < tree->count; j++)
             has_parent |= tree->calls[j].node == tree->calls[i].parent;
         if (!has_parent)
-            add_inner_call(tree, i, 0);
+            add_inner_call(tree, i, 0, tree->call->ns);
     }
 }
 

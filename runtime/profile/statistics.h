@@ -105,6 +105,7 @@ struct call_node {
     heap_ref next_in_bucket; /* of the table that finds a node by parent and function */
     uint32_t depth;
     heap_ref tally; /* struct inner_tally */
+    uint64_t sum;   /* of the value that is marked :sum */
 };
 
 enum frame_flag {

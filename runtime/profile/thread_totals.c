@@ -126,6 +126,7 @@ static struct profile_context *context_of(struct thread_totals *totals,
     struct profile_context *context =
         profile_context_of(profile, (struct context_key){above, function});
     context->calls += node->calls;
+    context->sum += node->sum;
     context->self_ns += source_ns(totals->source, (double)node->self);
     return context;
 }
@@ -151,6 +152,8 @@ static bool add_nodes(struct thread_totals *totals, const struct fold *fold)
         const struct call_node *node = FOLD_AT(fold, call_node, ref);
         struct function_totals *sums = totals_of(totals, node->function);
         sums->self += (double)node->self;
+        if (sums->function)
+            sums->function->sum += node->sum;
         if (sums->style == STYLE_RING)
             sums->calls += node->calls;
         ARRAY_PUSH(refs, ref);

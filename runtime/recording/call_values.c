@@ -41,10 +41,12 @@ struct call_values *call_values_of_top(struct fold *fold, uint32_t stack)
 
 void call_values_set_number(struct fold *fold, uint32_t stack, uint32_t value, uint64_t number)
 {
+    if (fold_top(fold)->stack == stack)
+        call_values_add_to_sum(FOLD_AT(fold, call_node, fold_top(fold)->node), value, number);
     struct call_values *values = call_values_of_top(fold, stack);
     if (!values || number == VALUE_UNREADABLE)
         return;
-    values->numbers[value % VALUE_LIMIT] = value & VALUE_IS_INT ? (int32_t)number : (int64_t)number;
+    values->numbers[value % VALUE_LIMIT] = call_values_widen(value, number);
     values->known |= (uint8_t)(1U << value % VALUE_LIMIT);
 }
 

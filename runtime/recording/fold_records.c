@@ -66,6 +66,8 @@ fold_leaf_calls(struct fold *fold, struct record *record, const struct record *e
         if (!LIKELY(duration <= slow_threshold))
             break;
         const uint64_t start = record->ticks;
+        for (uint32_t i = 1; i <= value_count; i++)
+            call_values_add_to_sum(node, site_function(record[i].site), record[i].ticks);
         do
             record->site = 0;
         while (record++ != exit);

@@ -37,6 +37,7 @@ void reset_fold(struct fold *fold, uint64_t ticks)
     for (heap_ref ref = state->nodes; ref; ref = FOLD_AT(fold, call_node, ref)->next) {
         FOLD_AT(fold, call_node, ref)->calls = 0;
         FOLD_AT(fold, call_node, ref)->self = 0;
+        FOLD_AT(fold, call_node, ref)->sum = 0;
     }
     for (uint32_t i = 0; i < state->parked_count; i++)
         FOLD_AT(fold, parked_call, state->parked)[i].frame.node = 0;

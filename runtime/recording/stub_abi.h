@@ -60,6 +60,7 @@ enum notice {
 enum {
     VALUE_LIMIT = 8,
     VALUE_IS_INT = VALUE_LIMIT, /* added to a value's number: its high half means nothing */
+    VALUE_IS_SUMMED = VALUE_IS_INT << 1,
 };
 
 /* Not an address, and not one after an offset is added either. */

@@ -15,6 +15,7 @@ static const struct profile_function outside;
 struct edge {
     const struct profile_function *ends[2];
     struct call_amount amount;
+    double key;                        /* that it is sorted by */
     const struct tree_node *outermost; /* the latest that was added to its total */
     struct edge *next;                 /* of the same subject */
     UT_hash_handle hh;
@@ -38,6 +39,7 @@ static bool is_below(const struct tree_node *node, const struct tree_node *above
 static void add_node(struct edge *edge, const struct tree_node *node)
 {
     edge->amount.calls += node->amount.calls;
+    edge->amount.sum += node->amount.sum;
     edge->amount.self_ns += node->amount.self_ns;
     if (is_below(node, edge->outermost))
         return;
@@ -49,11 +51,20 @@ static int compare_edges(const void *left_item, const void *right_item)
 {
     const struct edge *left = left_item;
     const struct edge *right = right_item;
-    const int order = COMPARE(left->amount.total_ns, right->amount.total_ns);
+    int order = COMPARE(left->key, right->key);
+    order = order ? order : COMPARE(left->amount.total_ns, right->amount.total_ns);
     return order ? order : COMPARE(left->amount.calls, right->amount.calls);
 }
 
-/* Each subject's list ends up with the longest first. */
+static double key_of(const struct call_amount *amount, enum sort_key sort)
+{
+    return sort == SORT_DEFAULT ? (double)amount->sum
+           : sort == SORT_CALLS ? (double)amount->calls
+           : sort == SORT_SELF  ? amount->self_ns
+                                : 0;
+}
+
+/* Each subject's list ends up with the greatest first. */
 static void link_edges(struct graph *graph, uint32_t count)
 {
     qsort(graph->storage, count, sizeof *graph->storage, compare_edges);
@@ -62,7 +73,7 @@ static void link_edges(struct graph *graph, uint32_t count)
                      edge, edge->next);
 }
 
-static struct graph graph_of(const struct profile *profile, enum end subject)
+static struct graph graph_of(const struct profile *profile, enum end subject, enum sort_key sort)
 {
     context_tree tree = context_tree_of(profile, SORT_DEFAULT);
     struct graph graph = {.subject = subject,
@@ -83,6 +94,7 @@ static struct graph graph_of(const struct profile *profile, enum end subject)
             HASH_ADD(hh, by_ends, ends, sizeof edge->ends, edge);
         }
         add_node(edge, node);
+        edge->key = key_of(&edge->amount, sort);
     }
     HASH_CLEAR(hh, by_ends);
     link_edges(&graph, count);
@@ -114,8 +126,11 @@ static const char *name_of(const struct profile_function *function)
 static void write_edges(FILE *out, const struct profile *profile, const struct graph *graph,
                         const struct edge *edge, struct context_notes *notes)
 {
-    static const struct grid_column columns[] = {
-        {"TOTAL%", 3, false}, {"TOTAL", 0, false}, {"SELF", 2, false}, {"CALLS", 1, false}};
+    static const struct grid_column columns[] = {{"TOTAL%", 3, false},
+                                                 {"TOTAL", 0, false},
+                                                 {"SELF", 2, false},
+                                                 {"CALLS", 1, false},
+                                                 {"SUM", 1, .is_optional = true}};
     struct grid grid = {.columns = columns,
                         .column_count = COUNT_OF(columns),
                         .name_title = graph->subject == END_CALLEE ? "CALLER" : "CALLEE"};
@@ -126,7 +141,7 @@ static void write_edges(FILE *out, const struct profile *profile, const struct g
             units_share(edge->amount.total_ns, edge->ends[graph->subject]->total_ns),
             context_time_text(callee, edge->amount.total_ns),
             context_time_text(callee, edge->amount.self_ns),
-            context_calls_text(callee, &edge->amount)};
+            context_calls_text(callee, &edge->amount), context_sum_text(callee, &edge->amount)};
         const bool has_module = other && other != &outside;
         grid_add_row(&grid, cells, xstrdup(name_of(other)),
                      has_module ? table_module_detail(other, profile->has_many_modules) : NULL);
@@ -139,7 +154,7 @@ static void write_edges(FILE *out, const struct profile *profile, const struct g
 static void write_text(FILE *out, struct profile *profile, const struct listing *listing,
                        enum end subject)
 {
-    struct graph graph = graph_of(profile, subject);
+    struct graph graph = graph_of(profile, subject, listing->sort);
     const uint32_t rest = listing_apply(listing, &profile->called);
     struct context_notes notes = {.has_rows = profile->called.count > 0};
     ARRAY_EACH (item, profile->called) {
@@ -178,7 +193,8 @@ static void add_fields(struct rows *rows, const struct edge *edge)
         field_if_known("calls", context_calls(callee, &edge->amount)),
         {"total_ns", FIELD_NS, .ns = edge->amount.total_ns},
         {"self_ns", FIELD_NS, .ns = edge->amount.self_ns},
-        {"estimated", FIELD_FLAG, .count = context_is_estimated(callee)}};
+        {"estimated", FIELD_FLAG, .count = context_is_estimated(callee)},
+        field_if_known("sum", context_sum(callee, &edge->amount))};
     rows_add(rows, fields, COUNT_OF(fields));
 }
 
@@ -187,7 +203,7 @@ static void write_rows(struct rows *rows, struct profile *profile, const struct 
 {
     add_fields(rows, &(struct edge){0});
     rows_end_header(rows);
-    struct graph graph = graph_of(profile, subject);
+    struct graph graph = graph_of(profile, subject, listing->sort);
     listing_apply(listing, &profile->called);
     ARRAY_EACH (function, profile->called) {
         for (const struct edge *edge = first_edge(&graph, *function); edge; edge = edge->next) {

@@ -90,11 +90,11 @@ context_tree context_tree_of(const struct profile *profile, enum sort_key sort)
     for (struct branch *branch = link_in_order(branches, count, sort); branch;
          branch = next_in_walk(branch)) {
         const struct tree_node *parent = branch->parent ? branch->parent->node : NULL;
-        *node = (struct tree_node){
-            .function = branch->context->key.function,
-            .parent = parent,
-            .depth = parent ? parent->depth + 1 : 0,
-            .amount = {branch->context->calls, branch->total_ns, self_time(branch->context)}};
+        *node = (struct tree_node){.function = branch->context->key.function,
+                                   .parent = parent,
+                                   .depth = parent ? parent->depth + 1 : 0,
+                                   .amount = {branch->context->calls, branch->context->sum,
+                                              branch->total_ns, self_time(branch->context)}};
         branch->node = node++;
     }
     free(branches);
@@ -118,6 +118,17 @@ struct short_text context_calls_text(const struct profile_function *function,
         return (struct short_text){"-"};
     const bool is_sampled = function->is_estimated && function->durations.count > function->timed;
     return units_marked_count(is_sampled ? "~" : "", amount->calls);
+}
+
+int64_t context_sum(const struct profile_function *function, const struct call_amount *amount)
+{
+    return function && function->has_sum && function->timed ? (int64_t)amount->sum : -1;
+}
+
+struct short_text context_sum_text(const struct profile_function *function,
+                                   const struct call_amount *amount)
+{
+    return context_sum(function, amount) < 0 ? (struct short_text){"-"} : units_count(amount->sum);
 }
 
 struct short_text context_time_text(const struct profile_function *function, double ns)

@@ -10,6 +10,7 @@
 /* The calls of a function in one context, or from one caller. */
 struct call_amount {
     uint64_t calls;
+    uint64_t sum;
     double total_ns;
     double self_ns;
 };
@@ -32,6 +33,10 @@ int64_t context_calls(const struct profile_function *function, const struct call
 bool context_is_estimated(const struct profile_function *function);
 struct short_text context_calls_text(const struct profile_function *function,
                                      const struct call_amount *amount);
+/* Negative, or a dash, if no value of the function is summed. */
+int64_t context_sum(const struct profile_function *function, const struct call_amount *amount);
+struct short_text context_sum_text(const struct profile_function *function,
+                                   const struct call_amount *amount);
 struct short_text context_time_text(const struct profile_function *function, double ns);
 
 /* What a view of contexts must explain about the rows that it has shown. */

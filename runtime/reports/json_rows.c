@@ -163,6 +163,9 @@ json_object *json_of_function(const struct profile *profile,
 {
     json_object *row = json_of_identity(function);
     json_put_fields(row, fields_of(function).all, FUNCTION_FIELDS);
+    const struct field sum =
+        field_if_known("sum", function->has_sum && function->timed ? (int64_t)function->sum : -1);
+    json_put_fields(row, &sum, 1);
     json_put(row, "spread", spreads_of(function));
     counters_put_function(row, profile->counts, function);
     json_put(row, "slowest", json_of_slowest(profile, &function->slowest));

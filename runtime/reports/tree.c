@@ -61,8 +61,11 @@ static char *indented_name(const struct tree_node *node)
 
 void view_tree_text(FILE *out, struct profile *profile, const struct listing *listing)
 {
-    static const struct grid_column columns[] = {
-        {"TOTAL%", 3, false}, {"TOTAL", 0, false}, {"SELF", 2, false}, {"CALLS", 1, false}};
+    static const struct grid_column columns[] = {{"TOTAL%", 3, false},
+                                                 {"TOTAL", 0, false},
+                                                 {"SELF", 2, false},
+                                                 {"CALLS", 1, false},
+                                                 {"SUM", 1, .is_optional = true}};
     context_tree tree = context_tree_of(profile, listing->sort);
     double all_ns = 0;
     ARRAY_EACH (node, tree)
@@ -80,7 +83,8 @@ void view_tree_text(FILE *out, struct profile *profile, const struct listing *li
         const struct short_text cells[] = {units_share(node->amount.total_ns, all_ns),
                                            context_time_text(function, node->amount.total_ns),
                                            context_time_text(function, node->amount.self_ns),
-                                           context_calls_text(function, &node->amount)};
+                                           context_calls_text(function, &node->amount),
+                                           context_sum_text(function, &node->amount)};
         grid_add_row(&grid, cells, indented_name(node),
                      function ? table_module_detail(function, profile->has_many_modules) : NULL);
         context_notes_add(&notes, function);
@@ -104,7 +108,8 @@ static void add_fields(struct rows *rows, const struct tree_node *first,
         field_if_known("calls", context_calls(node->function, &node->amount)),
         {"total_ns", FIELD_NS, .ns = node->amount.total_ns},
         {"self_ns", FIELD_NS, .ns = node->amount.self_ns},
-        {"estimated", FIELD_FLAG, .count = context_is_estimated(node->function)}};
+        {"estimated", FIELD_FLAG, .count = context_is_estimated(node->function)},
+        field_if_known("sum", context_sum(node->function, &node->amount))};
     rows_add(rows, place, COUNT_OF(place));
     rows_add_name(rows, node->function);
     rows_add(rows, numbers, COUNT_OF(numbers));

@@ -138,7 +138,7 @@ def test_time_off_the_cpu_goes_to_the_call_that_waited(sandbox, requests):
     [
         ("handle", "expected a function and its values"),
         ("handle(arg7)", "expected arg1 to arg6, retval, or a register such as rbx or eax, at 'arg7)'"),
-        ("handle(arg1:string)", "expected the type str or int, at 'string)'"),
+        ("handle(arg1:string)", "expected the type str, int or sum, at 'string)'"),
         ("handle(arg1 arg2)", "expected a comma or a closing bracket, at 'arg2)'"),
         ("handle(arg1->)", "expected an offset"),
         ("handle(" + "arg1," * 8 + "arg1)", "at most 8 values"),
