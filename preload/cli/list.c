@@ -77,6 +77,7 @@ static void list(const char *path, struct plan plan, bool shows_markers, bool is
     free(notes);
     free(catalog);
     profile_free(&profile);
+    transactions_free(&plan.points);
     plan_free(&plan);
 }
 

@@ -45,7 +45,7 @@ static uint32_t shorten(line_array *lines, const struct limits *limits)
             (!line->route || !line->segment ||
              line->segment - line->route->segments < limits->segments))
             lines->items[kept++] = *line;
-        else
+        else if (is_overall || !line->route || limits->category_routes)
             rest++;
     }
     lines->count = kept;
@@ -154,9 +154,10 @@ static void write_table(FILE *out, const struct profile *profile, const struct l
         has_estimates |= line->is_estimated;
     }
     grid_write(out, &grid);
-    if (rest && !limits->is_brief)
-        table_write_note(out, "and %s more lines, which --view transactions --top all shows",
-                         units_count(rest).text);
+    if (rest)
+        table_write_note(
+            out, "and %s more lines, which `probe report --view transactions --top all` shows",
+            units_count(rest).text);
     if (has_estimates)
         table_write_note(out, "~ estimated from a sample of the transactions.");
     write_notes(out, profile);

@@ -17,4 +17,5 @@ runtime_offline_sources += files(
   'perfetto_writer.c',
   'pprof.c',
   'start_order.c',
+  'stencil.c',
 )

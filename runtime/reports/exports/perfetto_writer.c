@@ -3,6 +3,7 @@
 #include "runtime/profile/profile.h"
 #include "runtime/reports/exports/numbering.h"
 #include "runtime/reports/exports/perfetto.pb-c.h"
+#include "runtime/reports/exports/stencil.h"
 
 #include <math.h>
 
@@ -11,6 +12,7 @@ enum {
     SEQUENCE_ID = 1,
     DURATION_NAME_ID = 1,
     FLUSH_BYTES = 1 << 16,
+    DURATION_LENGTHS = 4,
 };
 
 struct track {
@@ -18,10 +20,17 @@ struct track {
     ARRAY_OF(uint64_t) open_until; /* the ends of its open slices, the outermost first */
 };
 
+/* For the calls of one function that have nothing but a start and a duration. */
+struct begin_stencils {
+    struct stencil by_length[DURATION_LENGTHS];
+};
+
 struct perfetto_writer {
     FILE *out;
     byte_array packed;
     struct numbering functions;
+    ARRAY_OF(struct begin_stencils) begins; /* by a function's number, less one */
+    struct stencil end;                     /* on a thread's own track */
     uint64_t thread_uuid;
     uint32_t extra_track_count;
     ARRAY_OF(struct track) tracks; /* of the current thread */
@@ -35,8 +44,10 @@ static char *borrow(const char *text)
     return (char *)(uintptr_t)text;
 }
 
-static void flush(struct perfetto_writer *writer)
+static void flush_from(struct perfetto_writer *writer, uint32_t size)
 {
+    if (writer->packed.count < size)
+        return;
     fwrite(writer->packed.items, 1, writer->packed.count, writer->out);
     writer->packed.count = 0;
 }
@@ -50,8 +61,6 @@ static void write_packet(struct perfetto_writer *writer, Perfetto__TracePacket *
     trace.packet = &packet;
     const uint32_t size = (uint32_t)perfetto__trace__get_packed_size(&trace);
     perfetto__trace__pack(&trace, ARRAY_EXTEND(writer->packed, size));
-    if (writer->packed.count >= FLUSH_BYTES)
-        flush(writer);
 }
 
 static void write_event(struct perfetto_writer *writer, uint64_t ns, Perfetto__TrackEvent *event,
@@ -101,6 +110,11 @@ void perfetto_end_slice(struct perfetto_writer *writer, uint64_t track, uint64_t
     write_event(writer, ns, &event, NULL);
 }
 
+static void pack_end(void *writer, const uint64_t numbers[STENCIL_NUMBERS])
+{
+    perfetto_end_slice(writer, 0, numbers[0]);
+}
+
 /* Ends the slices that are over by `ns`. Returns when the innermost of the others ends. */
 static uint64_t advance(struct perfetto_writer *writer, struct track *track, uint64_t ns)
 {
@@ -108,7 +122,10 @@ static uint64_t advance(struct perfetto_writer *writer, struct track *track, uin
         const uint64_t end_ns = track->open_until.items[track->open_until.count - 1];
         if (end_ns > ns)
             return end_ns;
-        perfetto_end_slice(writer, track->uuid, end_ns);
+        if (track->uuid)
+            perfetto_end_slice(writer, track->uuid, end_ns);
+        else
+            stencil_write(&writer->end, &writer->packed, (uint64_t[]){end_ns, 0}, pack_end, writer);
     }
     return UINT64_MAX;
 }
@@ -223,16 +240,22 @@ static void annotate_call(struct perfetto_writer *writer, const struct traced_ca
     event->debug_annotations = writer->annotation_list.items;
 }
 
-void perfetto_write_call(struct perfetto_writer *writer, const struct traced_call *call)
-{
-    struct track *track = track_for(writer, call);
-    ARRAY_PUSH(track->open_until, call->end_ns);
+struct beginning {
+    struct perfetto_writer *writer;
+    const struct traced_call *call;
+    uint64_t track;
+    uint32_t function;
+    bool is_new_function;
+};
 
-    const uint32_t known = writer->functions.count;
+static void write_beginning(const struct beginning *beginning)
+{
+    struct perfetto_writer *writer = beginning->writer;
+    const struct traced_call *call = beginning->call;
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN;
-    event.track_uuid = track->uuid;
-    event.name_iid = numbering_of(&writer->functions, call->function);
+    event.track_uuid = beginning->track;
+    event.name_iid = beginning->function;
     annotate_call(writer, call, &event);
 
     Perfetto__InternedName name;
@@ -242,12 +265,42 @@ void perfetto_write_call(struct perfetto_writer *writer, const struct traced_cal
     Perfetto__InternedData names = PERFETTO__INTERNED_DATA__INIT;
     names.n_event_names = 1;
     names.event_names = &(Perfetto__InternedName *){&name};
-    write_event(writer, call->start_ns, &event, event.name_iid > known ? &names : NULL);
+    write_event(writer, call->start_ns, &event, beginning->is_new_function ? &names : NULL);
+}
+
+static void pack_beginning(void *context, const uint64_t numbers[STENCIL_NUMBERS])
+{
+    struct beginning beginning = *(const struct beginning *)context;
+    beginning.call = &(struct traced_call){
+        .function = beginning.call->function, .start_ns = numbers[0], .ns = (double)numbers[1]};
+    write_beginning(&beginning);
+}
+
+void perfetto_write_call(struct perfetto_writer *writer, const struct traced_call *call)
+{
+    flush_from(writer, FLUSH_BYTES);
+    struct track *track = track_for(writer, call);
+    ARRAY_PUSH(track->open_until, call->end_ns);
+    const uint32_t function = numbering_of(&writer->functions, call->function);
+    struct beginning beginning = {writer, call, track->uuid, function,
+                                  function > writer->begins.count};
+    if (beginning.is_new_function)
+        ARRAY_PUSH(writer->begins, (struct begin_stencils){0});
+    if (beginning.is_new_function || track->uuid || call->value_count ||
+        call->end != TRACED_RETURNED || !(call->ns >= 0 && call->ns < 1e15)) {
+        write_beginning(&beginning);
+        return;
+    }
+    const uint64_t numbers[] = {call->start_ns, (uint64_t)llround(call->ns)};
+    stencil_write(&writer->begins.items[function - 1]
+                       .by_length[stencil_length(numbers[1]) % DURATION_LENGTHS],
+                  &writer->packed, numbers, pack_beginning, &beginning);
 }
 
 void perfetto_begin_slice(struct perfetto_writer *writer, uint64_t track, const char *name,
                           const struct traced_call *call)
 {
+    flush_from(writer, FLUSH_BYTES);
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN;
     event.track_uuid = track;
@@ -260,6 +313,7 @@ void perfetto_begin_slice(struct perfetto_writer *writer, uint64_t track, const 
 void perfetto_write_instant(struct perfetto_writer *writer, const char *name, uint64_t ns,
                             uint64_t flow, bool ends_flow)
 {
+    flush_from(writer, FLUSH_BYTES);
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT;
     event.name_field_case = PERFETTO__TRACK_EVENT__NAME_FIELD_NAME;
@@ -273,9 +327,10 @@ void perfetto_write_instant(struct perfetto_writer *writer, const char *name, ui
 void perfetto_close(struct perfetto_writer *writer)
 {
     end_thread(writer);
-    flush(writer);
+    flush_from(writer, 0);
     numbering_free(&writer->functions);
     free(writer->packed.items);
+    free(writer->begins.items);
     free(writer->tracks.items);
     free(writer->annotations.items);
     free(writer->annotation_list.items);
