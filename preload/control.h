@@ -99,12 +99,16 @@ enum steering_flag {
     STEERING_FREES_MEMORY = 4, /* no signal handler can have interrupted a probe */
 };
 
+enum {
+    STEERING_NOTES = 2 /* the warnings, and what the selectors matched */
+};
+
 /* At the start of a mapping, of which all but the images is unmapped afterwards. */
 struct steering_request {
     uint64_t size;
     uint64_t spent_bytes;
     const char *steered;
-    const struct catalog *notes[2]; /* or NULL */
+    const struct catalog *notes[STEERING_NOTES]; /* or NULL */
     uint32_t selection;
     uint32_t next_function_id;
     uint32_t flags;

@@ -64,7 +64,7 @@ static int64_t steer(const struct steering_request *request)
         memcpy(steered, request->steered, strlen(request->steered) + 1);
         control_block.selection = request->selection;
         control_block.next_function_id = request->next_function_id;
-        for (size_t i = 0; i < sizeof request->notes / sizeof *request->notes; i++)
+        for (size_t i = 0; i < STEERING_NOTES; i++)
             if (request->notes[i])
                 variants_add_catalog(NULL, NULL, request->notes[i]);
         for (uint32_t i = 0; i < request->change_count; i++)

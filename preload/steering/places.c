@@ -75,7 +75,7 @@ static struct place find_instruction(const struct resident_module *module,
                                      bool is_past_probes)
 {
     struct place place = {VERDICT_MOVES, module->address, origin, false};
-    if (!range_at(wanted, origin) || (!is_past_probes && is_door(wanted, origin)))
+    if (!wanted || !range_at(wanted, origin) || (!is_past_probes && is_door(wanted, origin)))
         return place;
     const struct stub_row *row = wanted->rows;
     const struct stub_row *end = row + wanted->header.rows.count;

@@ -17,8 +17,8 @@ struct transition {
 
 struct new_plan {
     ARRAY_OF(struct transition) transitions;
-    const struct catalog *notes[2]; /* of the warnings and of the selectors; NULL if none are new */
-    const struct catalog *outcomes; /* the selectors' notes, new or not */
+    const struct catalog *notes[STEERING_NOTES]; /* NULL unless they are new */
+    const struct catalog *outcomes;              /* the selectors' notes, new or not */
     string_array warnings;
     uint32_t selection;
     uint32_t first_id;
