@@ -53,6 +53,8 @@ static void change_module(const struct module_change *change)
         return;
     }
     variants_choose(module, variant);
+    if (variant && change->image && module->is_program)
+        variants_release_spent_parts(variant);
 }
 
 static int64_t steer(const struct steering_request *request)

@@ -11,7 +11,6 @@
 #include "runtime/system/system.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -222,15 +221,6 @@ const struct message *modules_plan_first(const char *program_path)
     return plan_new_modules(VERB_START, STDERR_FILENO);
 }
 
-/* Only a module that can be unloaded needs its stubs copied again. */
-static void release_spent_parts(const struct image *image)
-{
-    const uintptr_t start = round_up((uintptr_t)IMAGE_ITEMS(image, fixups), PAGE_BYTES);
-    const uintptr_t end = (uintptr_t)IMAGE_ITEMS(image, exports) & ~(uintptr_t)(PAGE_BYTES - 1);
-    if (start < end)
-        SYSTEM_CALL(SYS_madvise, start, end - start, MADV_DONTNEED);
-}
-
 void modules_apply(const struct message *reply)
 {
     const bool is_start = reply->type == MESSAGE_SESSION;
@@ -247,8 +237,8 @@ void modules_apply(const struct message *reply)
         if (!variant || !variants_add_catalog(module, variant, IMAGE_ITEMS(image, catalog)))
             continue;
         variants_choose(module, variant);
-        if (is_start && variant->commitment.arena)
-            release_spent_parts(image);
+        if (is_start)
+            variants_release_spent_parts(variant);
     }
     if (reply->type == MESSAGE_END)
         control_block.next_function_id = reply->tag;

@@ -6,6 +6,9 @@
 #include "preload/library/unwinders.h"
 #include "runtime/recording/process.h"
 #include "runtime/recording/slow_path.h"
+#include "runtime/system/system.h"
+
+#include <sys/mman.h>
 
 struct variant *variants_add(struct loaded_module *module, const struct image *image)
 {
@@ -89,6 +92,15 @@ void variants_choose(struct loaded_module *module, struct variant *variant)
         module->fault = (uint8_t)apply(module, variant);
     if (module->fault && old)
         apply(module, old);
+}
+
+void variants_release_spent_parts(const struct variant *variant)
+{
+    const struct image *image = variant->image;
+    const uintptr_t start = round_up((uintptr_t)IMAGE_ITEMS(image, fixups), PAGE_BYTES);
+    const uintptr_t end = (uintptr_t)IMAGE_ITEMS(image, exports) & ~(uintptr_t)(PAGE_BYTES - 1);
+    if (variant->commitment.arena && start < end)
+        SYSTEM_CALL(SYS_madvise, start, end - start, MADV_DONTNEED);
 }
 
 void variants_forget(struct loaded_module *module)

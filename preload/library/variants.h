@@ -15,6 +15,9 @@ bool variants_add_catalog(struct loaded_module *module, struct variant *variant,
  * If it cannot be applied, the one before stays. */
 void variants_choose(struct loaded_module *module, struct variant *variant);
 
+/* For a module that is never unloaded, whose stubs need not be copied again. */
+void variants_release_spent_parts(const struct variant *variant);
+
 /* The module has been unloaded, and its patches with it. */
 void variants_forget(struct loaded_module *module);
 

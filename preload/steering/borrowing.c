@@ -289,5 +289,5 @@ char *borrowing_describe_failure(const struct remote *remote, int64_t result)
 int64_t borrowing_map(struct borrowed *borrowed, size_t size)
 {
     return BORROWED_SYSTEM_CALL(borrowed, SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1);
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, (uint64_t)-1);
 }

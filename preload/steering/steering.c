@@ -160,7 +160,7 @@ static uint32_t choose_flags(const struct steering *steering)
            (has_stragglers ? 0 : STEERING_FREES_MEMORY);
 }
 
-/* For a mapping at `base`. */
+/* For a mapping at `base`, but without the images, which may be large. */
 static byte_array build_request(const struct steering *steering, uintptr_t base)
 {
     const struct new_plan *plan = steering->survey.rules.plan;
@@ -186,13 +186,12 @@ static byte_array build_request(const struct steering *steering, uintptr_t base)
                                    .variant = (void *)transition->variant,
                                    .catalog = add_catalog(&bytes, base, transition->catalog)};
     }
-    request->spent_bytes = bytes_append(&bytes, NULL, 0, PAGE_BYTES);
+    request->size = request->spent_bytes = round_up(bytes.count, PAGE_BYTES);
     for (uint32_t i = 0; i < count; i++) {
         const struct image *image = plan->transitions.items[i].image;
-        request->changes[i].image =
-            (const void *)add_part(&bytes, base, image, image ? image->size : 0);
+        request->changes[i].image = image ? (const void *)(base + request->size) : NULL;
+        request->size += image ? round_up(image->size, IMAGE_ALIGNMENT) : 0;
     }
-    request->size = bytes.count;
     memcpy(bytes.items, request, size);
     free(request);
     return bytes;
@@ -219,20 +218,36 @@ static void unmap_profile(struct borrowed *borrowed, const struct control *contr
     procfs_free_maps(&mappings);
 }
 
+/* Returns its address in the process. */
+static int64_t write_request(const struct steering *steering, struct borrowed *borrowed)
+{
+    struct remote *remote = &steering->resident->remote;
+    byte_array bytes = build_request(steering, 0);
+    const int64_t base =
+        borrowing_map(borrowed, ((const struct steering_request *)(void *)bytes.items)->size);
+    free(bytes.items);
+    if (base < 0)
+        return base;
+    bytes = build_request(steering, (uintptr_t)base);
+    remote_write(remote, (uintptr_t)base, bytes.items, bytes.count);
+    const struct steering_request *request = (const void *)bytes.items;
+    for (uint32_t i = 0; i < request->change_count; i++) {
+        const struct image *image = steering->survey.rules.plan->transitions.items[i].image;
+        if (image)
+            remote_write(remote, (uintptr_t)request->changes[i].image, image, image->size);
+    }
+    free(bytes.items);
+    return remote->has_failed ? BORROWING_FAILED : base;
+}
+
 static int64_t send_request(struct steering *steering, struct borrowed *borrowed)
 {
     struct resident *resident = steering->resident;
-    byte_array request = build_request(steering, 0);
-    const int64_t base = borrowing_map(borrowed, request.count);
-    free(request.items);
-    if (base < 0)
-        return base;
-    request = build_request(steering, (uintptr_t)base);
+    const int64_t request = write_request(steering, borrowed);
+    if (request < 0)
+        return request;
     const int64_t result =
-        remote_write(&resident->remote, (uintptr_t)base, request.items, request.count)
-            ? borrowing_call(borrowed, (uintptr_t)resident->control.steer, (uint64_t)base, 0)
-            : BORROWING_FAILED;
-    free(request.items);
+        borrowing_call(borrowed, (uintptr_t)resident->control.steer, (uint64_t)request, 0);
     if (result == 0)
         survey_make_moves(&steering->survey, &steering->threads);
     if (result == 0 && choose_flags(steering) & STEERING_FREES_MEMORY)

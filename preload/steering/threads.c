@@ -94,8 +94,10 @@ static void take_event(const struct threads *threads, int32_t id, int status)
     }
 }
 
-static bool wait_for_stops(struct threads *threads, int64_t deadline_ns)
+/* Returns false once no thread has stopped for that long. */
+static bool wait_for_stops(struct threads *threads, int64_t patience_ns)
 {
+    int64_t deadline_ns = waits_now_ns() + patience_ns;
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
@@ -104,6 +106,7 @@ static bool wait_for_stops(struct threads *threads, int64_t deadline_ns)
         const pid_t id = waitpid(-1, &status, __WALL | WNOHANG);
         if (id > 0) {
             take_event(threads, id, status);
+            deadline_ns = waits_now_ns() + patience_ns;
         } else if (waits_now_ns() > deadline_ns) {
             return false;
         } else if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = POLL_NS}) < 0) {
@@ -123,10 +126,10 @@ char *threads_stop(struct threads *threads, int64_t deadline_ns)
          count_in(threads, THREAD_FREE) + count_in(threads, THREAD_STOPPING);
          list_new_threads(threads)) {
         char *problem = interrupt_free_threads(threads);
-        if (!wait_for_stops(threads, waits_now_ns() + patience)) {
+        if (!wait_for_stops(threads, patience)) {
             threads_release_all(threads);
             patience *= 2;
-            if (!wait_for_stops(threads, deadline_ns) && !problem)
+            if (!wait_for_stops(threads, deadline_ns - waits_now_ns()) && !problem)
                 problem = xasprintf("a thread of process %" PRId32 " is in a wait that cannot be "
                                     "interrupted, such as for a disk or a vfork child; try again",
                                     threads->remote->pid);
@@ -167,7 +170,7 @@ void threads_release_all(struct threads *threads)
 void threads_free(struct threads *threads, int64_t *pause_ns)
 {
     threads_release_all(threads);
-    wait_for_stops(threads, waits_now_ns() + FIRST_PATIENCE_NS);
+    wait_for_stops(threads, FIRST_PATIENCE_NS);
     threads_release_all(threads);
     free(threads->all.items);
     if (threads->longest_pause_ns > *pause_ns)

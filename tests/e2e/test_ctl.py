@@ -259,6 +259,18 @@ def test_busy_threads_under_signals_get_the_same_results(sandbox, build, toolcha
     sandbox.report().assert_counts(result.calls)
 
 
+@pytest.mark.parametrize("stack", ["own", "alternate"])
+def test_a_handler_returns_into_bytes_that_have_changed_meanwhile(sandbox, build, stack):
+    with started(sandbox, build("steering/faulting.c"), stack, PROBE_FUNCS="none") as target:
+        for orders in (["add load"], ["remove load", "add loa*"], ["add load"], ["pause"]):
+            target.do("fault")
+            for order in orders:
+                target.ctl(*order.split())
+            target.do("return")
+        target.end()
+    assert sandbox.report().calls("load") == 3
+
+
 def test_killing_the_command_at_any_moment_does_no_harm(sandbox, build):
     with started(sandbox, build("steering/busy.c"), PROBE_FUNCS="steady") as target:
         target.ctl("add", "churn_*")
