@@ -11,6 +11,7 @@ enum {
     DEFAULT_DAYS = 100,
     EAT_NS = 100 * 1000,
     DOZE_NS = 2000 * 1000,
+    WAKING_NS = 200 * 1000, /* a sleep always overshoots, so its end is waited out */
     CODE_NS = 500 * 1000,
 };
 
@@ -23,9 +24,11 @@ __attribute__((noinline)) void eat(void)
 /* Latency is time on the clock, so sleeping counts: a CPU profiler would not see this one. */
 __attribute__((noinline)) void doze(void)
 {
-    struct timespec rest = {.tv_nsec = DOZE_NS};
+    long end = now_ns() + DOZE_NS;
+    struct timespec rest = {.tv_nsec = DOZE_NS - WAKING_NS};
     while (nanosleep(&rest, &rest) != 0) {
     }
+    keep_busy(end - now_ns());
 }
 
 __attribute__((noinline)) void code(void)

@@ -3,11 +3,12 @@
 import csv
 import json
 import re
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
 from counting import NO_VALUE, USERS, perf_stat, probe_as, rows
-from harness import Report
+from harness import LIBPROBE, Report
 
 WORK_FAULTS = 2900  # of each thread that runs work()
 NAMED = "touch,nap,burn,nothing,descend"
@@ -141,6 +142,24 @@ def test_runs_with_different_counters_merge_and_one_thread_can_be_chosen(sandbox
     thread = report["thread_counters"][-1]
     alone = sandbox.report("probe.out/a", "probe.out/b", "--tid", thread["tid"])
     assert by_name(alone["counters"])["page-faults"]["value"] == thread["counters"]["page-faults"]
+
+
+def test_a_reset_says_what_it_left_alone(sandbox):
+    env = {"LD_PRELOAD": LIBPROBE, "PROBE_COUNTERS": "page-faults"}
+    with sandbox.start("cat", env=env, stdin=subprocess.PIPE) as process:
+        print("running", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "running\n"
+        assert sandbox.probe("ctl", process.pid, "reset").status == 0
+        _, table = process.communicate()
+    assert "since the start and not since the reset" in table and "Reset " in table
+    assert sandbox.report()["processes"][0]["reset_at_ns"] > 0
+
+
+def test_runs_that_select_differently_add_up(sandbox, calls):
+    for run, funcs in ("a", "touch,nap"), ("b", "nap,burn"):
+        sandbox.preloaded(calls, "family", env={"PROBE_RUN": run, "PROBE_FUNCS": funcs})
+    modules = by_name(sandbox.report("probe.out/a", "probe.out/b")["modules"])
+    assert modules["calls"]["selected"] == 3
 
 
 def test_every_format_shows_the_same_counts(sandbox, calls):

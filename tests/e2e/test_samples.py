@@ -75,10 +75,9 @@ def test_life_as_a_transaction_has_its_known_segments(follow):
     result, report = follow("life.c", "--txn")
     (row,) = report["transactions"]
     assert (row["count"], row["incomplete"]) == (100, 0) and "doze > code" in result.stderr
-    eat, doze, code = (segment["min_ns"] for segment in segments_of(row))
-    # Noise only lengthens a segment, so the shortest is the true one. A sleep always overshoots.
-    assert [eat, code] == pytest.approx([LIFE_NS["eat"], LIFE_NS["code"]], rel=0.02)
-    assert 0.98 * LIFE_NS["doze"] <= doze
+    # Noise only lengthens a segment, so the shortest is the true one.
+    shortest = [segment["min_ns"] for segment in segments_of(row)]
+    assert shortest == pytest.approx(list(LIFE_NS.values()), rel=0.02)
 
 
 def test_queue_as_a_transaction_has_its_known_segments(follow):

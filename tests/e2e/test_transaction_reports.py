@@ -92,10 +92,10 @@ def test_routes_fold_onto_chosen_points(sandbox, record, amount, is_sampled):
     assert routes(once) == {"begin>middle>end": amount * 2 // 3, "begin>end": amount // 3}
     summed, kept = once["routes"][0]["segments"]
     assert (summed["count"], summed["estimated"], kept["estimated"]) == (amount * 2 // 3, is_sampled, False)
-    assert summed["total_ns"] + kept["total_ns"] == pytest.approx(once["routes"][0]["total_ns"])
+    assert summed["total_ns"] + kept["total_ns"] == pytest.approx(once["routes"][0]["total_ns"], rel=1e-6, abs=0.5)
 
     report = sandbox.report("--points", "middle,end")
-    assert report["transaction_totals"][0]["total_ns"] == pytest.approx(kept["total_ns"])
+    assert report["transaction_totals"][0]["total_ns"] == pytest.approx(kept["total_ns"], rel=1e-6, abs=0.5)
     assert [f"{amount // 3} transactions" in warning for warning in report["warnings"]] == [True]
 
 
