@@ -81,6 +81,8 @@ def test_add_and_remove_touch_only_their_functions(sandbox, puppet):
     report = sandbox.report()
     assert calls(report, "alpha", "beta") == [115, 1100]
     assert report.row("alpha")["timed"] == 115
+    (module,) = (module for module in report["modules"] if module["name"] == "puppet")
+    assert (module["selected"], module["probed"]) == (3, 3)
     assert report["warnings"] == []
 
 
