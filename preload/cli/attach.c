@@ -142,6 +142,8 @@ static void attach(struct attachment *attachment)
         fprintf(stderr, "paused until `probe ctl %" PRId32 " resume`", pid);
     else
         fprintf(stderr, "probes in %" PRIu32 " function%s", probed, probed == 1 ? "" : "s");
+    if (!options->starts_paused && options->settings.has_points)
+        fputs(", and at the transactions' points", stderr);
     fprintf(stderr, " (stopped for %.2f ms). Ctrl-C detaches.\n",
             (double)attachment->pause_ns / NS_PER_MS);
     fflush(stderr);

@@ -25,12 +25,12 @@ static known_array read_catalogs(struct resident *resident)
         struct catalog header;
         remote_read(&resident->remote, (uintptr_t)entry.next, &entry, sizeof entry);
         remote_read(&resident->remote, (uintptr_t)entry.catalog, &header, sizeof header);
-        if (header.size > LARGEST_CATALOG_BYTES ||
-            sizeof header + (uint64_t)header.entry_count * sizeof *header.entries > header.size)
+        const uint64_t tables = sizeof header + header.entry_count * sizeof(struct catalog_entry) +
+                                header.note_count * sizeof(struct catalog_note);
+        if (header.size > LARGEST_CATALOG_BYTES || tables > header.size)
             continue;
         struct catalog *catalog =
             remote_copy(&resident->remote, (uintptr_t)entry.catalog, header.size);
-        header.next = 0;
         memcpy(catalog, &header, sizeof header);
         ARRAY_PUSH(all, (struct known){catalog, entry.file});
     }
@@ -116,12 +116,30 @@ static void add_modules(struct plan_request *request, struct resident *resident,
     procfs_free_maps(&mappings);
 }
 
+/* A note is mostly near the index that it had before, so the search starts there. */
+static bool has_note(const struct catalog *known, const struct catalog *notes, uint32_t index)
+{
+    const struct catalog_note *wanted = &catalog_notes(notes)[index];
+    for (uint32_t i = 0; i < known->note_count; i++) {
+        const struct catalog_note *note = &catalog_notes(known)[(index + i) % known->note_count];
+        if (note->kind == wanted->kind && note->text < known->size &&
+            strcmp(catalog_string(known, note->text), catalog_string(notes, wanted->text)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The same selectors in another order say nothing new. */
 static const struct catalog *if_new(const struct catalog *notes, const known_array *known)
 {
-    ARRAY_EACH (entry, *known)
-        if (entry->catalog->size == notes->size && memcmp(entry->catalog, notes, notes->size) == 0)
-            return NULL;
-    return notes->note_count ? notes : NULL;
+    for (uint32_t i = 0; i < notes->note_count; i++) {
+        bool is_known = false;
+        ARRAY_EACH (entry, *known)
+            is_known = is_known || has_note(entry->catalog, notes, i);
+        if (!is_known)
+            return notes;
+    }
+    return NULL;
 }
 
 /* A module that cannot be read keeps its hooks, and comes back from a pause as it was. */
