@@ -3,7 +3,8 @@
  * Parsing options, reading ELF files and writing reports need libraries and a heap, and must not be
  * able to harm the program. So the library runs `probe --helper` for them: at start, after dlopen
  * and at exit. The request is its arguments and the PROBE_* variables, and the reply is a series of
- * messages on its standard output. */
+ * messages on its standard output. At exit, a process that can no longer open its profile gives a
+ * copy as standard input. */
 #ifndef PRELOAD_PROTOCOL_H
 #define PRELOAD_PROTOCOL_H
 

@@ -1,6 +1,7 @@
 #include "preload/cli/conclusion.h"
 
 #include "preload/cli/messages.h"
+#include "runtime/profile/reader.h"
 
 #include <unistd.h>
 
@@ -78,6 +79,19 @@ void conclude_run(const struct run_folder *run, const struct options *options, i
             message_print("%s", profile.warnings.items[i]);
         fflush(stderr);
         run_folder_seal(run, exiting_pid);
+    }
+    free(problem);
+    profile_free(&profile);
+}
+
+void conclude_alone(int descriptor, const struct options *options)
+{
+    struct profile profile;
+    profile_begin(&profile);
+    char *problem = reader_add_file(&profile, descriptor, NO_RANK);
+    if (!problem && !options->is_quiet) {
+        profile_settle(&profile);
+        report_write_summary(stderr, &profile);
     }
     free(problem);
     profile_free(&profile);

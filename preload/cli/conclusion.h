@@ -8,4 +8,7 @@
  * has already shown the warnings of its start. */
 void conclude_run(const struct run_folder *run, const struct options *options, int32_t exiting_pid);
 
+/* Shows the table of one profile, if the descriptor is of one. */
+void conclude_alone(int descriptor, const struct options *options);
+
 #endif

@@ -159,7 +159,10 @@ int command_helper(int argc, char **argv)
     if (strcmp(argv[ARGUMENT_VERB], VERB_FINISH) != 0) {
         plan_modules(&helper, strcmp(argv[ARGUMENT_VERB], VERB_START) == 0, join_problem);
     } else if (join_problem) {
-        message_print("no report is written: %s", join_problem);
+        conclude_alone(STDIN_FILENO, &helper.setup.options);
+        message_print("no report is written: %s; the user who started the program can get one "
+                      "with `probe report`",
+                      join_problem);
     } else {
         conclude_run(&helper.run, &helper.setup.options, helper.pid);
     }

@@ -32,6 +32,8 @@ struct exchange {
     const char **arguments;
     int64_t error_descriptor;
     int64_t output_descriptor;
+    int64_t input_descriptor;
+    bool needs_profile;
     char *reply;
     size_t reply_size;
     size_t capacity;
@@ -100,6 +102,9 @@ static void become_helper(void *argument)
     SYSTEM_CALL(SYS_dup2, exchange->output_descriptor, STDOUT_FILENO);
     if (SYSTEM_CALL(SYS_dup2, exchange->error_descriptor, STDERR_FILENO) < 0)
         SYSTEM_CALL(SYS_close, STDERR_FILENO);
+    if (exchange->needs_profile &&
+        SYSTEM_CALL(SYS_dup2, exchange->input_descriptor, STDIN_FILENO) < 0)
+        SYSTEM_CALL(SYS_close, STDIN_FILENO);
     SYSTEM_CALL(SYS_execve, helper.path, exchange->arguments, helper.environment);
 }
 
@@ -149,6 +154,8 @@ static int64_t exchange_errand(void *argument)
     struct exchange *exchange = argument;
     loosen_limits();
     exchange->error_descriptor = move_above_standard(exchange->error_descriptor);
+    exchange->input_descriptor =
+        exchange->needs_profile ? move_above_standard(store_copy_if_unreachable()) : -1;
     int ends[2] = {-1, -1};
     if (SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC) < 0)
         return -1;
@@ -182,6 +189,7 @@ const struct message *helper_run(const struct helper_request *request)
         (ARGUMENT_MODULES + 2 * request->module_count + 1) * sizeof(char *);
     struct exchange exchange = {.arguments = system_map(arguments_size),
                                 .error_descriptor = request->error_descriptor,
+                                .needs_profile = text_starts_with(request->verb, VERB_FINISH),
                                 .reply = system_map(FIRST_REPLY_BYTES),
                                 .capacity = FIRST_REPLY_BYTES};
     if (exchange.arguments && exchange.reply) {

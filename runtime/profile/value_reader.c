@@ -59,7 +59,7 @@ void value_reader_read(const struct call_values *stored, const struct value_name
         char *text = xstrndup(stored->text + offset, VALUE_TEXT_BYTES - offset);
         if (stored->is_cut >> i & 1)
             text = reconcat(text, text, "...", NULL);
-        values[i].text = name_printable(text);
+        values[i].text = name_printable_lines(text);
         free(text);
     }
 }

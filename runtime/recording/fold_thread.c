@@ -53,7 +53,17 @@ static void update_off_cpu(struct fold *fold)
         fold->state->is_off_cpu_unknown = true;
     else
         fold->state->off_cpu_ns +=
-            off_cpu_measure(&lane->off_cpu, lane->front.quiet_until - quiet_until);
+            off_cpu_measure(&lane->off_cpu, lane->front.quiet_until - quiet_until, 0);
+}
+
+void fold_thread_skip_visit(struct lane *lane, uint64_t start, uint64_t end)
+{
+    if (store_is_sandboxed())
+        return;
+    const uint64_t latest = lane->front.quiet_until - QUIET_TICKS;
+    const uint64_t gap_before = start > latest ? start - latest : 0;
+    lane->fold.state->off_cpu_ns += off_cpu_measure(&lane->off_cpu, gap_before, end - start);
+    lane->fold.has_met_named_call = true;
 }
 
 const struct fold_thread fold_thread = {

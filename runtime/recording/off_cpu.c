@@ -38,7 +38,7 @@ static int64_t read_total(void)
     return (int64_t)clock_kernel_ns() - running.tv_sec * 1000000000 - running.tv_nsec;
 }
 
-int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks)
+int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks, uint64_t skipped_ticks)
 {
     const bool has_switched = count_switches(off_cpu) != off_cpu->switches && off_cpu->has_begun;
     if (!has_switched && off_cpu->has_begun) {
@@ -57,8 +57,10 @@ int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks)
     /* The clocks also part by the time that interrupts and the hypervisor took before the gap. */
     const struct clock_sample started = store_header()->started;
     const struct clock_sample now = clock_now(store_header()->clock_source);
-    const uint64_t gap_ns = (gap_ticks << 10) / (clock_ticks_per_1024_ns(started, now) | 1);
-    return (uint64_t)off_ns < gap_ns ? off_ns : (int64_t)gap_ns;
+    const uint64_t rate = clock_ticks_per_1024_ns(started, now) | 1;
+    const int64_t gap_ns = (int64_t)((gap_ticks << 10) / rate);
+    const int64_t rest_ns = off_ns - (int64_t)((skipped_ticks << 10) / rate);
+    return rest_ns < 0 ? 0 : rest_ns < gap_ns ? rest_ns : gap_ns;
 }
 
 void off_cpu_stop(struct off_cpu *off_cpu)

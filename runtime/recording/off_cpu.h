@@ -19,8 +19,9 @@ struct off_cpu {
     int64_t total_ns; /* the wall clock less the thread's CPU clock */
 };
 
-/* The nanoseconds since the last call, of which there cannot be more than `gap_ticks` hold. */
-int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks);
+/* The nanoseconds since the last call, of which there cannot be more than `gap_ticks` hold.
+ * As much as `skipped_ticks` hold is left out first. */
+int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks, uint64_t skipped_ticks);
 void off_cpu_stop(struct off_cpu *off_cpu);
 
 #endif

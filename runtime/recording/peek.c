@@ -2,7 +2,7 @@
 
 #include "runtime/recording/call_tree.h"
 #include "runtime/recording/call_values.h"
-#include "runtime/recording/process.h"
+#include "runtime/recording/lane.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -33,8 +33,9 @@ size_t peek_bytes(void *to, uintptr_t from, size_t size)
         return 0;
     const struct iovec local = {to, size};
     const struct iovec remote = {(void *)from, size};
-    const int64_t got =
-        SYSTEM_CALL(SYS_process_vm_readv, system_thread_id(), &local, 1, &remote, 1, 0);
+    const struct lane *lane = lane_current();
+    const int64_t got = SYSTEM_CALL(SYS_process_vm_readv, lane ? lane->owner : system_thread_id(),
+                                    &local, 1, &remote, 1, 0);
     return got < 0 ? 0 : (size_t)got;
 }
 

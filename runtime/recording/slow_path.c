@@ -3,6 +3,7 @@
 #include "runtime/recording/call_values.h"
 #include "runtime/recording/clock.h"
 #include "runtime/recording/code_map.h"
+#include "runtime/recording/fold_thread.h"
 #include "runtime/recording/lane.h"
 #include "runtime/recording/peek.h"
 #include "runtime/recording/store.h"
@@ -107,7 +108,11 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
     }
     if (lane->fold.counter_count)
         counting_resume(lane);
-    const uint64_t now = read_clock();
+    uint64_t now = read_clock();
+    if (now - visit->ticks > QUIET_TICKS && lane->off_cpu.has_begun) {
+        fold_thread_skip_visit(lane, visit->ticks, now);
+        now = read_clock();
+    }
     const int64_t cost =
         (int64_t)((now - visit->ticks) << TIME_UNIT_SHIFT) + store_header()->costs.direct_event;
     if (lane->fold.has_met_named_call)

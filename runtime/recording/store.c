@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/memfd.h>
 #include <linux/mman.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -12,6 +13,10 @@
 
 static const uint64_t least_length = UINT64_C(16) << 20;
 static const uint64_t confined_headroom = UINT64_C(2) << 30;
+
+enum {
+    LARGEST_COPY = 256 << 20
+};
 
 static struct {
     struct profile_header *header;
@@ -165,6 +170,20 @@ void *store_map(uint64_t offset, size_t size, void *address)
     system_unmap(block, size);
     store_fail(FAULT_NO_MEMORY);
     return NULL;
+}
+
+int64_t store_copy_if_unreachable(void)
+{
+    const uint64_t size = store.header ? store.header->used : 0;
+    if (!size || size > LARGEST_COPY || open_file() >= 0)
+        return -ENOENT;
+    const int64_t whole = SYSTEM_CALL(SYS_mremap, store.header, 0, size, MREMAP_MAYMOVE);
+    if (whole < 0)
+        return whole;
+    const int64_t copy = SYSTEM_CALL(SYS_memfd_create, "profile", MFD_CLOEXEC);
+    const bool is_whole = SYSTEM_CALL(SYS_write, copy, whole, size) == (int64_t)size;
+    system_unmap((void *)whole, size);
+    return is_whole ? copy : -EIO;
 }
 
 bool store_claim(void *address, size_t size)

@@ -36,6 +36,10 @@ void store_link(uint64_t *head, uint64_t *next, uint64_t offset);
 /* Lengthens the sparse file now, because the process is about to lose the right to. */
 void store_prepare_for_confinement(void);
 
+/* In an errand: a descriptor of a copy in memory, if the process has lost the right to the file.
+ * Otherwise it is negative. */
+int64_t store_copy_if_unreachable(void);
+
 /* From now on the recording makes no system call at all, and so gets no more room. */
 void store_enter_sandbox(void);
 bool store_is_sandboxed(void);

@@ -58,10 +58,10 @@ static int compare_edges(const void *left_item, const void *right_item)
 
 static double key_of(const struct call_amount *amount, enum sort_key sort)
 {
-    return sort == SORT_DEFAULT ? (double)amount->sum
-           : sort == SORT_CALLS ? (double)amount->calls
-           : sort == SORT_SELF  ? amount->self_ns
-                                : 0;
+    return sort == SORT_DEFAULT || sort == SORT_SUM ? (double)amount->sum
+           : sort == SORT_CALLS                     ? (double)amount->calls
+           : sort == SORT_SELF                      ? amount->self_ns
+                                                    : 0;
 }
 
 /* Each subject's list ends up with the greatest first. */
@@ -124,7 +124,7 @@ static const char *name_of(const struct profile_function *function)
 }
 
 static void write_edges(FILE *out, const struct profile *profile, const struct graph *graph,
-                        const struct edge *edge, struct context_notes *notes)
+                        const struct edge *edge, uint32_t top, struct context_notes *notes)
 {
     static const struct grid_column columns[] = {{"TOTAL%", 3, false},
                                                  {"TOTAL", 0, false},
@@ -134,7 +134,7 @@ static void write_edges(FILE *out, const struct profile *profile, const struct g
     struct grid grid = {.columns = columns,
                         .column_count = COUNT_OF(columns),
                         .name_title = graph->subject == END_CALLEE ? "CALLER" : "CALLEE"};
-    for (; edge; edge = edge->next) {
+    for (; edge && grid.rows.count < top; edge = edge->next) {
         const struct profile_function *callee = edge->ends[END_CALLEE];
         const struct profile_function *other = edge->ends[!graph->subject];
         const struct short_text cells[] = {
@@ -149,6 +149,10 @@ static void write_edges(FILE *out, const struct profile *profile, const struct g
         notes->has_lost_contexts |= !other;
     }
     grid_write(out, &grid);
+    uint32_t rest = 0;
+    for (; edge; edge = edge->next)
+        rest++;
+    listing_write_rest(out, rest);
 }
 
 static void write_text(FILE *out, struct profile *profile, const struct listing *listing,
@@ -170,7 +174,7 @@ static void write_text(FILE *out, struct profile *profile, const struct listing 
         context_notes_add(&notes, function);
         const struct edge *edge = first_edge(&graph, function);
         if (edge)
-            write_edges(out, profile, &graph, edge, &notes);
+            write_edges(out, profile, &graph, edge, listing->top, &notes);
         else
             table_write_note(out,
                              function->timed ? "None was timed." : "Not known: it was not timed.");
@@ -206,7 +210,9 @@ static void write_rows(struct rows *rows, struct profile *profile, const struct 
     struct graph graph = graph_of(profile, subject, listing->sort);
     listing_apply(listing, &profile->called);
     ARRAY_EACH (function, profile->called) {
-        for (const struct edge *edge = first_edge(&graph, *function); edge; edge = edge->next) {
+        uint32_t left = listing->top;
+        for (const struct edge *edge = first_edge(&graph, *function); edge && left--;
+             edge = edge->next) {
             add_fields(rows, edge);
             rows_end_row(rows);
         }

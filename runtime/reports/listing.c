@@ -21,6 +21,7 @@ const struct sort_entry sort_table[SORT_KEYS] = {
     [SORT_MAX] = {"max", "MAX", 100},
     [SORT_OFF_CPU] = {.name = "off-cpu", .title = "OFF-CPU"},
     [SORT_SPREAD] = {.name = "spread"},
+    [SORT_SUM] = {.name = "sum"},
 };
 
 struct keyed {
@@ -48,6 +49,8 @@ static double key_of(const struct profile_function *function, enum sort_key sort
         return distribution_deviation(&function->durations);
     case SORT_OFF_CPU:
         return function->off_cpu_ns;
+    case SORT_SUM:
+        return (double)function->sum;
     case SORT_SPREAD:
         return spread_excess(&function->spreads[SPREAD_TOTAL]);
     default:

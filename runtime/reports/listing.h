@@ -24,6 +24,7 @@ enum sort_key {
     SORT_MAX,
     SORT_OFF_CPU,
     SORT_SPREAD,
+    SORT_SUM,
     SORT_KEYS,
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/reports/counters.h"
 #include "runtime/reports/table.h"
 #include "runtime/reports/units.h"
+#include "runtime/support/names.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -26,8 +27,10 @@ static char *describe_value(const struct call_value *value)
 {
     if (!value->is_known)
         return xasprintf("%s = (unreadable)", value->name);
-    if (value->text)
-        return xasprintf("%s = \"%s\"", value->name, value->text);
+    if (value->text) {
+        char *line = name_printable(value->text);
+        return reconcat(line, value->name, " = \"", line, "\"", NULL);
+    }
     return xasprintf("%s = %s", value->name, slowest_number(value->number).text);
 }
 

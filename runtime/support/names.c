@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
+#include <wctype.h>
 
 enum {
     LONGEST_COMPARED_NAME = 256
@@ -36,25 +37,40 @@ static size_t printable_length(const char *text)
     const locale_t previous = uselocale(utf8);
     wchar_t character = 0;
     const size_t length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
-    const bool is_printable = length <= 4 && wcwidth(character) > 0;
+    const bool is_printable =
+        length <= 4 && (wcwidth(character) > 0 || iswctype((wint_t)character, wctype("combining")));
     uselocale(previous);
     return is_printable ? length : 0;
 }
 
-char *name_printable(const char *text)
+static char *escape(const char *text, bool keeps_lines)
 {
+    static const char spaces[] = "\n\r\t";
     char *copy = xmalloc(4 * strlen(text) + 1);
     char *end = copy;
     while (*text) {
-        const size_t length = printable_length(text);
+        const char *space = strchr(spaces, *text);
+        const size_t length = space && keeps_lines ? 1 : printable_length(text);
         if (length)
             end = mempcpy(end, text, length);
+        else if (space)
+            end += sprintf(end, "\\%c", "nrt"[space - spaces]);
         else
             end += sprintf(end, "\\x%02x", (unsigned char)*text);
         text += length ? length : 1;
     }
     *end = '\0';
     return xrealloc(copy, (size_t)(end - copy) + 1);
+}
+
+char *name_printable(const char *text)
+{
+    return escape(text, false);
+}
+
+char *name_printable_lines(const char *text)
+{
+    return escape(text, true);
 }
 
 /* Levenshtein's distance, or `limit` as soon as it is clear that it is no less. */

@@ -12,6 +12,8 @@ char *name_demangle(const char *symbol, bool with_parameters);
 
 /* A copy that is valid UTF-8 without control characters: other bytes become \xNN. */
 char *name_printable(const char *text);
+/* The same, but line ends and tabs stay as they are. */
+char *name_printable_lines(const char *text);
 
 /* Keeps the candidate that is fewest edits from `wanted`, ignoring letter case. */
 struct nearest {

@@ -1,7 +1,12 @@
 """Child processes and libraries loaded later join one run, and no call is counted twice."""
 
+import os
+import re
+import shutil
+import tempfile
+
 import pytest
-from harness import scenarios
+from harness import EXIT_UNSUPPORTED, LIBPROBE, PROBE, scenarios
 
 FAMILY = "processes/family.c"
 HOST = "processes/plugin_host.c"
@@ -20,6 +25,18 @@ def test_each_child_is_listed_and_only_the_parent_prints(build, sandbox, scenari
     assert len({process["pid"] for process in sandbox.report()["processes"]}) == 4
     table = [line for line in result.stderr.splitlines() if not line.startswith("calls ")]
     assert sum("scramble" in line.split() for line in table) == 1
+
+
+def test_a_first_process_that_has_lost_its_folder_still_prints_its_table(build, sandbox):
+    with tempfile.TemporaryDirectory() as public:
+        os.chmod(public, 0o755)
+        shutil.copy(PROBE, public)
+        env = {"LD_PRELOAD": shutil.copy(LIBPROBE, public)}
+        result = sandbox.run(build(FAMILY), "unprivileged_server", env=env)
+    if result.status == EXIT_UNSUPPORTED:
+        pytest.skip(result.stderr)
+    assert re.search(rf" {result.calls['silent_call']:,} .* silent_call$", result.stderr, re.M)
+    assert "`probe report`" in result.diagnostics[0]
 
 
 @pytest.mark.parametrize("scenario", [name for name in scenarios(HOST) if name != "timed"])

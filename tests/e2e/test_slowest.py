@@ -122,6 +122,14 @@ def test_another_build_is_not_used_to_name_a_stack(sandbox, build, requests):
     assert call["stack_cut"] and re.fullmatch(r"0x\w+@program", " ".join(call["stack"]))
 
 
+def test_waiting_inside_the_probes_is_no_time_off_the_cpu(sandbox, requests):
+    env = {"PROBE_FUNCS": "none", "PROBE_ARGS": "glance(arg1:str)"}
+    row = profile(sandbox, requests, "crowded", env=env).row("glance")
+    assert row["total_ns"] - row["off_cpu_ns"] > 90e6
+    assert row["slowest"][0]["args"] == ["two\nlines"]
+    assert '= "two\\nlines"' in sandbox.probe("report").stdout
+
+
 def test_time_off_the_cpu_goes_to_the_call_that_waited(sandbox, requests):
     result = sandbox.preloaded(requests, "off_cpu", env={"PROBE_FUNCS": "wait_then_work,only_work"})
     waited, preempted = map(int, re.search(r"^off (\S+) (\S+)", result.stderr, re.M).groups())

@@ -25,7 +25,7 @@ START_TEST(cxx_and_rust_names_are_demangled)
 static const char *const texts[][2] = {
     {"", ""},
     {"größe 大", "größe 大"},
-    {"\033[2Jred\n", "\\x1b[2Jred\\x0a"},
+    {"\033[2Jred\n", "\\x1b[2Jred\\n"},
     {"cut \xe5\xa4", "cut \\xe5\\xa4"},
     {"\xc2\x9b", "\\xc2\\x9b"},          /* a terminal's control sequence introducer */
     {"\xed\xa0\x80", "\\xed\\xa0\\x80"}, /* a surrogate */

@@ -234,4 +234,13 @@ SCENARIO(unprivileged_workers)
     claim_calls("silent_call", 2L * CHILDREN * SILENT_CALLS);
 }
 
+SCENARIO(unprivileged_server)
+{
+    if (geteuid() != 0)
+        unsupported("only root can change its user");
+    REQUIRE(setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
+    call_silently(NULL);
+    claim_calls("silent_call", SILENT_CALLS);
+}
+
 SCENARIO_MAIN()

@@ -2,6 +2,7 @@
 #include "../counted.h"
 #include "../durations/spin.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 
 enum {
@@ -97,6 +98,39 @@ SCENARIO(first_call)
     join_thread(start_thread_on(nap_once, NULL));
 }
 
+static long used_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * 1000000000L + used.tv_nsec;
+}
+
+COUNTED static void glance(const char *text, long cpu_ns)
+{
+    __asm__ volatile("" : : "r"(text));
+    for (const long start = cpu_ns ? used_ns() : 0; cpu_ns && used_ns() - start < cpu_ns;)
+        continue;
+}
+
+static void *hog(void *unused)
+{
+    for (;;)
+        KEEP_FRAME();
+    return unused;
+}
+
+/* The short calls are spent in the probes, so that is where they are preempted. */
+SCENARIO(crowded)
+{
+    cpu_set_t one_cpu;
+    CPU_ZERO(&one_cpu);
+    CPU_SET(sched_getcpu(), &one_cpu);
+    REQUIRE(sched_setaffinity(0, sizeof one_cpu, &one_cpu) == 0);
+    start_thread_on(hog, NULL);
+    REPEAT(200000, glance("two\nlines", 0));
+    glance("two\nlines", 100000000);
+}
+
 SCENARIO(forked)
 {
     print_calls();
@@ -150,27 +184,20 @@ COUNTED static void only_work(void)
     spin_for(10000);
 }
 
-static long cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
-}
-
 /* Prints how long it really was off the CPU in each, which a busy machine adds to. */
 SCENARIO(off_cpu)
 {
     long off_ns[2] = {0, 0};
     for (int round = 0; round < 5; round++) {
         usleep(20000);
-        off_ns[0] -= now_ns() - cpu_ns();
+        off_ns[0] -= now_ns() - used_ns();
         wait_then_work(20000, 5L * MILLISECOND);
-        off_ns[0] += now_ns() - cpu_ns();
+        off_ns[0] += now_ns() - used_ns();
         usleep(20000);
-        off_ns[1] -= now_ns() - cpu_ns();
+        off_ns[1] -= now_ns() - used_ns();
         for (int i = 0; i < 200; i++)
             only_work();
-        off_ns[1] += now_ns() - cpu_ns();
+        off_ns[1] += now_ns() - used_ns();
     }
     fprintf(stderr, "off %ld %ld\n", off_ns[0], off_ns[1]);
 }
