@@ -66,6 +66,16 @@ static struct thread_sums add_threads(const struct source *source)
     return sums;
 }
 
+/* The kernel splits the time of a process and that of each thread on their own, and they disagree.
+ * So the process's split applies only to the time that no thread has accounted for. */
+static double unaccounted_share(const struct counter_value *process,
+                                const struct counter_value *threads)
+{
+    return process->enabled_ns > threads->enabled_ns
+               ? 1 - (double)threads->enabled_ns / (double)process->enabled_ns
+               : 0;
+}
+
 /* The process's own total also has what its threads did after their last events. */
 static void add_total(const struct source *source, const struct thread_sums *sums, uint32_t counter)
 {
@@ -76,7 +86,11 @@ static void add_total(const struct source *source, const struct thread_sums *sum
     const bool has_total = process->has_counters && process->state != PROCESS_RUNNING &&
                            !source->profile->only_tid && (!total.reason || threads.reason);
     const double probes = (double)sums->probes[counter] * source->counting.rates[counter];
-    if (has_total && !total.reason) {
+    if (has_total && total.is_sampled && !threads.reason) {
+        total.value =
+            threads.value + round(total.value * unaccounted_share(&process->counters[counter],
+                                                                  &sums->own[counter]));
+    } else if (has_total && !total.reason) {
         total.value = fmax(round(total.value - probes), fmax(threads.value, 0));
     } else if (!has_total) {
         total = threads;

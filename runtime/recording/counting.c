@@ -17,8 +17,14 @@ static struct counter_group whole_process;
 
 static bool counts_cpu_time(const struct counter_value *value)
 {
-    return value->source == COUNTER_SOURCE_CPU_CLOCK ||
-           (value->source == COUNTER_SOURCE_TSC && !(value->marks & COUNTER_MARK_SAMPLED));
+    return value->source == COUNTER_SOURCE_CPU_CLOCK || value->source == COUNTER_SOURCE_TSC ||
+           value->marks & COUNTER_MARK_SAMPLED;
+}
+
+/* One mode's time is a share of the time in both, and which mode pays for a sample is chance. */
+static uint64_t count_in_both_modes(const struct counter_value *value)
+{
+    return value->marks & COUNTER_MARK_SAMPLED ? value->enabled_ns : value->count;
 }
 
 /* The way out of the slow path and in again, which also lies between two samples. */
@@ -39,7 +45,8 @@ static void measure_sample_costs(struct lane *lane)
         struct counter_value now[COUNTER_LIMIT];
         counter_group_sample(&counters->group, now);
         for (uint32_t i = 0; i < counters->group.count; i++) {
-            const uint64_t cost = now[i].count - counters->latest[i].count;
+            const uint64_t cost =
+                count_in_both_modes(&now[i]) - count_in_both_modes(&counters->latest[i]);
             int place = round;
             for (; place && sorted[i][place - 1] > cost; place--)
                 sorted[i][place] = sorted[i][place - 1];
@@ -54,6 +61,14 @@ static void measure_sample_costs(struct lane *lane)
     }
 }
 
+static void add_span(struct lane *lane, uint32_t counter, struct counter_value span,
+                     uint64_t probes_count)
+{
+    span.count -= probes_count;
+    counter_value_add(&lane->recorder->counters[counter], &span);
+    lane->recorder->probes_counts[counter] += probes_count;
+}
+
 /* All that a new thread has done so far is to get ready for recording, and the kernel's accounts
  * tell how much that was. */
 static void open_group(struct lane *lane, bool is_new_thread)
@@ -63,7 +78,7 @@ static void open_group(struct lane *lane, bool is_new_thread)
     counter_group_open(&counters->group, &store_header()->settings.counters, COUNTER_SCOPE_THREAD);
     measure_sample_costs(lane);
     for (uint32_t i = 0; is_new_thread && i < counters->group.count; i++)
-        lane->recorder->probes_counts[i] += counters->latest[i].count;
+        add_span(lane, i, counters->latest[i], counters->latest[i].count);
     lane->fold.counters = lane->recorder->counters;
     lane->fold.counter_count = counters->group.count;
     lane->recorder->open_threads++;
@@ -174,13 +189,10 @@ static void take_sample(struct lane *lane, bool is_own)
     struct counter_value now[COUNTER_LIMIT];
     counter_group_sample(&counters->group, now);
     for (uint32_t i = 0; i < counters->group.count; i++) {
-        struct counter_value span = counter_value_between(&counters->latest[i], &now[i]);
-        const uint64_t cost = is_own && counters->sample_costs[i] < span.count
-                                  ? counters->sample_costs[i]
-                                  : span.count;
-        span.count -= cost;
-        counter_value_add(&lane->recorder->counters[i], &span);
-        lane->recorder->probes_counts[i] += cost;
+        const struct counter_value span = counter_value_between(&counters->latest[i], &now[i]);
+        const uint64_t whole = count_in_both_modes(&span);
+        const uint64_t cost = counters->sample_costs[i];
+        add_span(lane, i, span, is_own && cost < whole ? span.count * cost / whole : span.count);
         counters->latest[i] = now[i];
     }
 }

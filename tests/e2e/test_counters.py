@@ -63,6 +63,18 @@ def test_functions_and_their_calls_have_the_known_counts(record):
         assert burn["counters"]["ref-cycles"] == pytest.approx(ticks, rel=0.01)
 
 
+@pytest.mark.parametrize("scenario", ["plain", "family", "many_threads"])
+def test_user_and_kernel_time_add_up_to_the_whole(sandbox, calls, scenario):
+    clocks = ("task-clock", "ref-cycles")
+    preload(sandbox, calls, scenario, ",".join(f"{name},{name}:u,{name}:k" for name in clocks))
+    report = sandbox.report()
+    counters = by_name(report["counters"])
+    for name in clocks:
+        if counters[f"{name}:u"]["source"] in ("getrusage", "tsc"):
+            parts = counters[f"{name}:u"]["value"] + counters[f"{name}:k"]["value"]
+            assert parts == pytest.approx(counters[name]["value"], rel=0.03)
+
+
 def test_threads_and_forks_are_followed(record):
     report = record("family", "page-faults")
     assert report["counters"][0]["value"] == about(3 * WORK_FAULTS, 100)
