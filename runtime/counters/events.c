@@ -58,16 +58,36 @@ static int64_t open_once(const struct counter_event *event, enum counter_scope s
     return SYSTEM_CALL(SYS_perf_event_open, &attributes, thread, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* The kernel accepts a group that needs every counter, and then never runs it while the NMI
+ * watchdog holds one for cycles. */
+static int64_t join_group(const struct counter_events *events, const struct counter_event *event,
+                          int64_t leader)
+{
+    const int64_t member = open_once(event, events->scope, events->thread, leader);
+    if (member < 0 || leader < 0)
+        return member;
+    const int64_t spare = open_once(&user_cycles, events->scope, events->thread, leader);
+    if (spare >= 0)
+        SYSTEM_CALL(SYS_close, spare);
+    if (spare != -EINVAL)
+        return member;
+    SYSTEM_CALL(SYS_close, member);
+    return spare;
+}
+
 /* Returns a descriptor. A hardware event joins `leader`, or leads a new group if it does not fit;
  * the kernel then lets the groups take turns. */
 static int64_t open_event(const struct counter_events *events, struct counter_event *event,
                           int64_t leader, bool *is_leader)
 {
     const bool is_grouped = is_hardware(event) && events->scope == COUNTER_SCOPE_THREAD;
-    int64_t result = open_once(event, events->scope, events->thread, is_grouped ? leader : -1);
+    int64_t result = join_group(events, event, is_grouped ? leader : -1);
     if (result == -EACCES && event->may_drop_kernel) {
         event->carried.marks |= COUNTER_MARK_USER_ONLY;
-        result = open_once(event, events->scope, events->thread, is_grouped ? leader : -1);
+        result = join_group(events, event, is_grouped ? leader : -1);
+        /* An errand may not watch a thread that is not dumpable, in either mode. */
+        if (result == -EACCES)
+            event->carried.marks &= (uint8_t)~COUNTER_MARK_USER_ONLY;
     }
     *is_leader = is_grouped && (leader < 0 || result < 0);
     return *is_leader && leader >= 0 ? open_once(event, events->scope, events->thread, -1) : result;

@@ -14,7 +14,7 @@
 
 enum {
     WIDTH = 48,
-    COUNTERS_IN_PMU = 2,
+    COUNTERS_IN_PMU = 3,
 };
 
 static struct perf_event_mmap_page page;
@@ -142,6 +142,8 @@ static int simulate_open(const struct seccomp_notif *call)
         return -ENOENT;
     if (!is_leader && kernel.group_size == COUNTERS_IN_PMU)
         return -EINVAL;
+    if (!is_leader && event->config == PERF_COUNT_HW_CPU_CYCLES) /* only asks whether it fits */
+        return add_descriptor(call, &unused);
     kernel.group_size = is_leader ? 1 : kernel.group_size + 1;
     kernel.is_leader[kernel.count] = is_leader;
     return add_descriptor(call, &kernel.pages[kernel.count++]);
@@ -173,8 +175,9 @@ START_TEST(hardware_events_form_groups_and_live_on_their_pages_alone)
     struct counter_group group;
     struct counter_value values[COUNTER_LIMIT];
     counter_group_open(&group, &list, COUNTER_SCOPE_THREAD);
-    ck_assert_uint_eq(kernel.count, 3);
-    ck_assert(kernel.is_leader[0] && !kernel.is_leader[1] && kernel.is_leader[2]);
+    /* branches would take the watchdog's counter, and so is opened again, to lead a group. */
+    ck_assert_uint_eq(kernel.count, 4);
+    ck_assert(kernel.is_leader[0] && !kernel.is_leader[1] && kernel.is_leader[3]);
 
     counter_group_start(&group);
     for (uint32_t i = 0; i < 2; i++) {
