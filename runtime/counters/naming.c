@@ -114,7 +114,8 @@ static void add_name(struct naming *naming, const char *name)
     if (!is_plausible(name)) {
         ARRAY_PUSH(*naming->problems,
                    xasprintf("%.*s is not an event's name, which is at most %d ASCII characters",
-                             COUNTER_NAME_BYTES, name, COUNTER_NAME_BYTES - 1));
+                             name_fitting_length(name, COUNTER_NAME_BYTES), name,
+                             COUNTER_NAME_BYTES - 1));
         return;
     }
     uint8_t modes = naming->default_modes;

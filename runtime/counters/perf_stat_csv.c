@@ -100,7 +100,26 @@ static bool is_aggregate(const char *text)
 static bool ends_like_thread(const char *text)
 {
     const char *dash = strrchr(text, '-');
-    return dash && is_integer(dash + 1);
+    return dash && dash != text && is_integer(dash + 1);
+}
+
+static bool is_unit(const char *text)
+{
+    static const char *const units[] = {"",   "msec",   "ms",    "usec", "us", "nsec", "ns",
+                                        "s",  "Joules", "Watts", "MiB",  "MB", "KiB",  "Bytes",
+                                        "mJ", "MHz",    "M",     "C",    "'C", "sec"};
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcasecmp(text, units[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A damaged value is known by the unit and the event after it. */
+static bool stands_for_value(const struct fields *fields, uint32_t ahead)
+{
+    const char *text = peek(fields, ahead);
+    return is_value(text) || !*text ||
+           (is_unit(peek(fields, ahead + 1)) && ISALPHA(*peek(fields, ahead + 2)));
 }
 
 /* How many fields from `ahead` on name a place, before a value. */
@@ -108,13 +127,12 @@ static uint32_t place_length(const struct fields *fields, uint32_t ahead)
 {
     const char *text = peek(fields, ahead);
     if (is_aggregate(text) && !ends_like_thread(text) && is_integer(peek(fields, ahead + 1)) &&
-        (is_value(peek(fields, ahead + 2)) || !*peek(fields, ahead + 2)))
+        stands_for_value(fields, ahead + 2))
         return 2;
     if (is_cpu(text))
         return 1;
     for (uint32_t i = ahead; *text && !is_value(text) && i < ahead + 4; i++)
-        if (ends_like_thread(peek(fields, i)) &&
-            (is_value(peek(fields, i + 1)) || !*peek(fields, i + 1)))
+        if (ends_like_thread(peek(fields, i)) && stands_for_value(fields, i + 1))
             return i + 1 - ahead;
     return 0;
 }
@@ -139,17 +157,6 @@ static void parse_prefix(struct fields *fields, struct perf_stat_row *row)
 static bool is_continuation(const struct fields *fields)
 {
     return !*peek(fields, 0) && !*peek(fields, 1) && !*peek(fields, 2);
-}
-
-static bool is_unit(const char *text)
-{
-    static const char *const units[] = {"",   "msec",   "ms",    "usec", "us", "nsec", "ns",
-                                        "s",  "Joules", "Watts", "MiB",  "MB", "KiB",  "Bytes",
-                                        "mJ", "MHz",    "M",     "C",    "'C", "sec"};
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcasecmp(text, units[i]) == 0)
-            return true;
-    return false;
 }
 
 static bool is_known_event(const char *text)
@@ -240,14 +247,17 @@ static char *parse_after_event(struct fields *fields, struct perf_stat_row *row)
         row->cgroup = *peek(fields, 0) ? take(fields, 1) : NULL;
         return NULL;
     }
-    return xasprintf("what follows %s is not a cgroup, a variance, or a run time and a percentage",
-                     row->event);
+    char *rest = take(fields, fields->all.count - fields->next);
+    char *problem =
+        perf_stat_mismatch(rest, "a cgroup, a variance, or a run time and a percentage");
+    free(rest);
+    return reconcat(problem, "after ", row->event, ", ", problem, NULL);
 }
 
 static char *parse_row(struct fields *fields, struct perf_stat_row *row)
 {
     if (!is_value(peek(fields, 0)))
-        return xasprintf("\"%.40s\" is not a counter's value", peek(fields, 0));
+        return perf_stat_mismatch(peek(fields, 0), "a counter's value");
     row->value = take(fields, is_split_number(fields, 0) && is_integer(peek(fields, 1)) ? 2 : 1);
     char *problem = parse_unit(fields, row);
     if (problem)
@@ -331,14 +341,13 @@ char *perf_stat_csv_parse(const string_array *lines, perf_stat_rows *rows)
     struct attempt best = {0};
     ARRAY_EACH (separator, separators) {
         const struct attempt attempt = parse_lines(lines, *separator, rows);
-        const bool is_better = !attempt.problem || attempt.line > best.line;
+        /* With a wrong one, every line can pass for a continuation. */
+        const bool is_better = attempt.problem ? attempt.line > best.line : rows->count > 0;
         free(is_better ? best.problem : attempt.problem);
         best = is_better ? attempt : best;
-        if (!best.problem)
+        if (rows->count)
             break;
     }
     strings_free(&separators);
-    char *problem = best.problem ? xasprintf("line %u: %s", best.line, best.problem) : NULL;
-    free(best.problem);
-    return problem;
+    return perf_stat_at_line(best.line, best.problem);
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define RUN_HEADING "# started on"
+#define EXCEL_HEADING "sep="
 #define TABLE_HEADING "Performance counter stats for"
 
 /* The rows of one event and cgroup. */
@@ -36,7 +37,8 @@ static char *split_lines(const char *text, string_array *lines)
         if (strncmp(start, TABLE_HEADING, strlen(TABLE_HEADING)) == 0)
             return xasprintf("line %u: this is the table for people; write the file with -x, or -j",
                              lines->count);
-        if (*start == '#' || !start[strspn(start, " \t,;|\"")])
+        if (*start == '#' || strncasecmp(start, EXCEL_HEADING, strlen(EXCEL_HEADING)) == 0 ||
+            !start[strspn(start, " \t,;|\"")])
             *line = '\0';
     }
     return NULL;
@@ -109,16 +111,16 @@ static double time_scale(const struct perf_stat_row *row)
 static char *check_value(const struct perf_stat_row *row)
 {
     if (isnan(perf_stat_number(row->value)))
-        return xasprintf("line %u: \"%.40s\" is not a counter's value", row->line, row->value);
+        return perf_stat_mismatch(row->value, "a counter's value");
     if (is_clock(row) && time_scale(row) == 0)
-        return xasprintf("line %u: \"%.40s\" is not a unit of time", row->line, row->unit);
+        return perf_stat_mismatch(row->unit, "a unit of time");
     /* perf itself writes two decimals or six. */
     const char *mark = strpbrk(row->value, ".,");
     if (mark && strlen(mark + 1) == 3 && mark - row->value <= 3 && *row->value != '0' &&
         (*mark == ',' || !(*row->unit || time_scale(row) > 0)))
-        return xasprintf("line %u: it is ambiguous: %s can have decimals or a thousands "
+        return xasprintf("it is ambiguous: %s can have decimals or a thousands "
                          "separator; write it without one",
-                         row->line, row->value);
+                         row->value);
     return NULL;
 }
 
@@ -151,7 +153,7 @@ static char *add_row(struct series *series, const struct perf_stat_row *row)
         reading->is_scaled |= row->percent < 100;
         series->enabled_ns += row->running_ns * 100 / fmin(100, fmax(row->percent, 0.01));
     }
-    return check_value(row);
+    return perf_stat_at_line(row->line, check_value(row));
 }
 
 static const char *keep(struct perf_stat_file *file, const char *text)

@@ -1,8 +1,14 @@
 #include "runtime/counters/perf_stat_row.h"
 
+#include "runtime/support/names.h"
+
 #include <libiberty/safe-ctype.h>
 #include <math.h>
 #include <string.h>
+
+enum {
+    QUOTED_BYTES = 40
+};
 
 /* A counter has 64 bits. */
 static const double largest_number = 0x1p64;
@@ -29,6 +35,18 @@ enum counter_reason perf_stat_status(const char *text)
     return strcasecmp(text, counter_reason_status(COUNTER_UNCOUNTED_IN_FILE)) == 0
                ? COUNTER_UNCOUNTED_IN_FILE
                : COUNTER_COUNTED;
+}
+
+char *perf_stat_mismatch(const char *text, const char *expected)
+{
+    return xasprintf("\"%.*s\" is not %s", name_fitting_length(text, QUOTED_BYTES), text, expected);
+}
+
+char *perf_stat_at_line(uint32_t line, char *problem)
+{
+    char *placed = problem ? xasprintf("line %u: %s", line, problem) : NULL;
+    free(problem);
+    return placed;
 }
 
 void perf_stat_row_free(struct perf_stat_row *row)

@@ -32,6 +32,12 @@ double perf_stat_number(const char *text);
 /* COUNTER_COUNTED, unless the text is one of the two that stand in for a value. */
 enum counter_reason perf_stat_status(const char *text);
 
+/* Says that the start of `text` is not `expected`. The caller frees it. */
+char *perf_stat_mismatch(const char *text, const char *expected);
+
+/* Puts the line's number before a problem, which it takes over. NULL stays NULL. */
+char *perf_stat_at_line(uint32_t line, char *problem);
+
 void perf_stat_row_free(struct perf_stat_row *row);
 void perf_stat_rows_free(perf_stat_rows *rows);
 

@@ -1,5 +1,7 @@
 #include "runtime/reports/grid.h"
 
+#include "runtime/support/names.h"
+
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -88,15 +90,13 @@ static void write_row(FILE *out, const struct layout *layout, const struct short
     }
     fwrite(line, 1, (size_t)(end - line), out);
     /* Bytes are counted, which can only make a line shorter than the terminal. */
-    size_t length = strlen(name);
+    const size_t length = strlen(name);
     if (length <= layout->name_width) {
         fprintf(out, "%s%s\n", name,
                 detail && length + strlen(detail) <= layout->name_width ? detail : "");
         return;
     }
-    for (length = layout->name_width - 3; length && (name[length] & 0xc0) == 0x80;)
-        length--;
-    fprintf(out, "%.*s...\n", (int)length, name);
+    fprintf(out, "%.*s...\n", name_fitting_length(name, (int)layout->name_width - 3), name);
 }
 
 void grid_write(FILE *out, struct grid *grid)

@@ -73,6 +73,14 @@ char *name_printable_lines(const char *text)
     return escape(text, true);
 }
 
+int name_fitting_length(const char *text, int limit)
+{
+    int length = (int)strnlen(text, (size_t)limit);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
 /* Levenshtein's distance, or `limit` as soon as it is clear that it is no less. */
 static uint32_t edit_distance(const char *from, const char *to, uint32_t limit)
 {

@@ -15,6 +15,9 @@ char *name_printable(const char *text);
 /* The same, but line ends and tabs stay as they are. */
 char *name_printable_lines(const char *text);
 
+/* How many bytes of it fit in `limit` without cutting a UTF-8 character, for "%.*s". */
+int name_fitting_length(const char *text, int limit);
+
 /* Keeps the candidate that is fewest edits from `wanted`, ignoring letter case. */
 struct nearest {
     const char *wanted;
