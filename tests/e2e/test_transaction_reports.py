@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pytest
 import timelines
@@ -182,6 +182,17 @@ def test_perfetto_has_a_flow_between_threads_for_each(sandbox, record, env):
     if env:
         middles = sorted(time for hits in flows.values() for time, name, _ in hits if name == "middle")
         assert middles[1500] == pytest.approx(sorted(calls)[1500], abs=50e6)
+
+
+def test_perfettos_own_reader_joins_the_flows(sandbox, record, tmp_path_factory):
+    with timelines.trace_processor(timelines.read_flows, tmp_path_factory.mktemp("reader")) as read:
+        for env in ({}, {"PROBE_TRACE": "all", "PROBE_FUNCS": "middle"}):
+            record("pipeline", KEYED, **env)
+            assert sandbox.probe("report", "--format", "perfetto", "-o", "trace").status == 0
+            arrows = read(sandbox.folder / "trace")
+            ends = Counter(arrow[:2] for arrow in arrows)
+            assert ends == {("begin", "middle"): 3000, ("middle", "end"): 3000}
+            assert all(ns >= 0 and (crosses or start != "begin") for start, _, crosses, ns in arrows)
 
 
 def test_list_shows_markers_and_whether_points_can_be_placed(build, sandbox):

@@ -87,6 +87,8 @@ QUERIES = [
         " join process using (upid) order by ts, depth",
     ],
     ["slice.id", "key", "value_type", "display_value", "slice join args using (arg_set_id)"],
+    ["out.name", "next.name", "out.track_id != next.track_id", "next.ts - out.ts",
+     "flow join slice out on out.id = slice_out join slice next on next.id = slice_in"],
     [f"'{LAST_ANSWER}'", "trace_bounds"],
 ]  # fmt: skip
 
@@ -130,7 +132,7 @@ def ask_trace_processor(driver, messages, trace):
 
 
 def read_with_trace_processor(trace, messages, driver):
-    problems, rows, values, _ = ask_trace_processor(driver, messages, trace)
+    problems, rows, values, *_ = ask_trace_processor(driver, messages, trace)
     assert problems == []
     slices = {}
     for number, parent, name, *numbers, process, thread in rows:
@@ -142,12 +144,25 @@ def read_with_trace_processor(trace, messages, driver):
     return list(slices.values())
 
 
+def read_flows(trace, messages, driver):
+    """Each arrow: the names at its two ends, whether it changes track, and its time."""
+    problems, _, _, arrows, _ = ask_trace_processor(driver, messages, trace)
+    assert problems == []
+    return [(start, end, crosses == "1", int(ns)) for start, end, crosses, ns in arrows]
+
+
 @contextlib.contextmanager
 def reader(kind, folder):
     if kind == "protobuf":
         messages = compile_schema(REPO / "runtime/reports/exports/perfetto.proto", folder)
         yield functools.partial(read_with_protobuf, messages=messages)
-        return
+    else:
+        with trace_processor(read_with_trace_processor, folder) as read:
+            yield read
+
+
+@contextlib.contextmanager
+def trace_processor(read, folder):
     ui = os.environ.get("LIBPROBE_PERFETTO_UI")
     if not ui:
         pytest.skip("needs Perfetto's trace processor: set LIBPROBE_PERFETTO_UI")
@@ -159,5 +174,5 @@ def reader(kind, folder):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         with chromium(folder / "chromium") as driver:
             driver.get(f"http://127.0.0.1:{server.server_port}/")
-            yield functools.partial(read_with_trace_processor, messages=messages, driver=driver)
+            yield functools.partial(read, messages=messages, driver=driver)
         server.shutdown()
