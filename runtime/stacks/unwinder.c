@@ -15,7 +15,6 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_inf
 struct walk {
     const struct kept_stack *stack;
     struct module_finder modules;
-    const struct placed_module *module; /* whose tables are being read */
     uint64_t return_address;
     bool has_run_out;
 };

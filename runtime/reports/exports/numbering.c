@@ -1,8 +1,7 @@
 #include "runtime/reports/exports/numbering.h"
 
 #include "runtime/support/array.h"
-
-#include <uthash.h>
+#include "runtime/support/hash.h"
 
 struct numbered {
     const void *object;
@@ -13,22 +12,18 @@ struct numbered {
 uint32_t numbering_of(struct numbering *numbering, const void *object)
 {
     struct numbered *entry = NULL;
-    HASH_FIND_PTR(numbering->table, &object, entry);
+    /* An export asks for every call, and uthash's own hash is slow for a pointer. */
+    const uint32_t hash = (uint32_t)((uintptr_t)object * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    HASH_FIND_BYHASHVALUE(hh, numbering->table, &object, sizeof object, hash, entry);
     if (!entry) {
         entry = xmalloc(sizeof *entry);
         *entry = (struct numbered){.object = object, .number = ++numbering->count};
-        HASH_ADD_PTR(numbering->table, object, entry);
+        HASH_ADD_BYHASHVALUE(hh, numbering->table, object, sizeof object, hash, entry);
     }
     return entry->number;
 }
 
 void numbering_free(struct numbering *numbering)
 {
-    struct numbered *entry = numbering->table;
-    HASH_CLEAR(hh, numbering->table);
-    while (entry) {
-        struct numbered *next = entry->hh.next;
-        free(entry);
-        entry = next;
-    }
+    HASH_FREE_ALL(numbering->table);
 }
