@@ -1,9 +1,10 @@
 #include "patcher/elf/binary.h"
 
+#include "runtime/support/names.h"
+
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,12 +34,7 @@ char *elf_build_id(Elf *elf)
 {
     const void *id = NULL;
     const ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    if (size <= 0)
-        return NULL;
-    char *text = xmalloc(2 * (size_t)size + 1);
-    for (ssize_t i = 0; i < size; i++)
-        sprintf(text + 2 * i, "%02x", ((const uint8_t *)id)[i]);
-    return text;
+    return size > 0 ? name_in_hex(id, (size_t)size) : NULL;
 }
 
 static const char *read_segments(struct binary *binary)

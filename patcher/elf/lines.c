@@ -256,6 +256,14 @@ struct inline_search {
     uint32_t count;
 };
 
+static bool is_listed(const char *list, const char *call)
+{
+    for (const char *at = list; (at = strstr(at, call)) != NULL; at++)
+        if (at[strlen(call)] == ',' || !at[strlen(call)])
+            return true;
+    return false;
+}
+
 static bool note_copy(void *context, const struct inlined_copy *copy)
 {
     struct inline_search *search = context;
@@ -269,7 +277,7 @@ static bool note_copy(void *context, const struct inlined_copy *copy)
         search->text = xasprintf("it exists only inlined: it begins at %s:%d and is inlined at",
                                  lbasename(file ? file : "?"), line);
     char *call = xasprintf(" %s:%lu", lbasename(copy->file ? copy->file : "?"), copy->line);
-    if (!strstr(strstr(search->text, " inlined at"), call) && search->count++ <= LISTED_CALLS)
+    if (!is_listed(strstr(search->text, " inlined at"), call) && search->count++ <= LISTED_CALLS)
         search->text = reconcat(search->text, search->text, search->count > 1 ? "," : "",
                                 search->count > LISTED_CALLS ? " and elsewhere" : call, NULL);
     free(call);

@@ -5,6 +5,7 @@
 #include "preload/cli/messages.h"
 #include "preload/cli/options.h"
 #include "runtime/reports/listing.h"
+#include "runtime/support/hash.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -61,19 +62,14 @@ static bool matches(const struct selector *selector, const struct profile_functi
            selector_matches_symbol(selector, function->symbol ? function->symbol : function->name);
 }
 
-#define EACH_FUNCTION(function, module)                                                            \
-    for (struct profile_function * (function) = (module)->functions; (function);                   \
-         (function) = (function)->hh.next)
-
 static void apply(selector_array *selectors, struct profile_module *module)
 {
-    EACH_FUNCTION(function, module)
-    function->is_hidden = !selectors->items[0].removes;
+    HASH_EACH (function, module->functions)
+        function->is_hidden = !selectors->items[0].removes;
     ARRAY_EACH (selector, *selectors) {
         if (!covers(selector, module))
             continue;
-        EACH_FUNCTION(function, module)
-        {
+        HASH_EACH (function, module->functions) {
             if (!matches(selector, function))
                 continue;
             function->is_hidden = selector->removes;
@@ -85,8 +81,7 @@ static void apply(selector_array *selectors, struct profile_module *module)
 static void offer_names(struct nearest *nearest, const struct profile_module *module,
                         bool with_module)
 {
-    EACH_FUNCTION(function, module)
-    {
+    HASH_EACH (function, module->functions) {
         char *name = function->symbol ? name_demangle(function->symbol, false) : NULL;
         name = name ? name : xstrdup(function->name);
         if (with_module && !strchr(name, '@'))

@@ -4,8 +4,6 @@
 #include "runtime/stacks/code_file.h"
 #include "runtime/support/names.h"
 
-#include <inttypes.h>
-
 static uint32_t address_of(const struct binary *binary, uint64_t offset)
 {
     const uint8_t *contents = (const uint8_t *)elf_rawfile(binary->elf, NULL);
@@ -21,7 +19,7 @@ static uint32_t address_of(const struct binary *binary, uint64_t offset)
 static char *function_name(const struct module *module, const struct region *region)
 {
     if (!region->name)
-        return xasprintf("0x%" PRIx64 "@%s", module->binary.origin + region->start, module->name);
+        return name_of_address(module->binary.origin + region->start, module->name);
     char *demangled = name_demangle(region->name, true);
     return demangled ? demangled : xstrdup(region->name);
 }

@@ -7,7 +7,6 @@
 #include "runtime/system/syscall.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 struct stretch {

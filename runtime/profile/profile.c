@@ -3,9 +3,9 @@
 #include "runtime/profile/slow_call_reader.h"
 #include "runtime/profile/trace_sources.h"
 #include "runtime/profile/warnings.h"
+#include "runtime/support/hash.h"
 #include "runtime/support/names.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 static const double negligible_overhead = 0.01;
@@ -35,10 +35,7 @@ static bool is_same_text(const char *left, const char *right)
 
 static void module_free(struct profile_module *module)
 {
-    struct profile_function *function = module->functions;
-    HASH_CLEAR(hh, module->functions);
-    while (function) {
-        struct profile_function *next = function->hh.next;
+    HASH_EACH (function, module->functions) {
         free(function->name);
         free(function->symbol);
         free(function->reason);
@@ -48,9 +45,8 @@ static void module_free(struct profile_module *module)
             free(calls->bins.items);
         free(function->counts_per_call.items);
         free(function->counters.items);
-        free(function);
-        function = next;
     }
+    HASH_FREE_ALL(module->functions);
     free(module->entries.items);
     free(module->name);
     free(module->path);
@@ -79,7 +75,7 @@ static char *function_name(const struct profile_module *module, const struct cat
                            const struct catalog_entry *entry)
 {
     if (!entry->name)
-        return xasprintf("0x%" PRIx64 "@%s", catalog->origin + entry->address, module->name);
+        return name_of_address(catalog->origin + entry->address, module->name);
     char *demangled = name_demangle(catalog_string(catalog, entry->name), true);
     char *name = name_printable(demangled ? demangled : catalog_string(catalog, entry->name));
     free(demangled);
@@ -198,14 +194,9 @@ struct profile_function *profile_share_of(struct profile_part *part,
 
 static void part_free(struct profile_part *part)
 {
-    struct profile_function *share = part->shares;
-    HASH_CLEAR(hh, part->shares);
-    while (share) {
-        struct profile_function *next = share->hh.next;
+    HASH_EACH (share, part->shares)
         free(share->durations.bins.items);
-        free(share);
-        share = next;
-    }
+    HASH_FREE_ALL(part->shares);
     free(part->called.items);
     free(part->name);
     free(part);
@@ -320,7 +311,7 @@ static double sum_self_times(const function_array *functions)
 
 static void settle_part(struct profile_part *part)
 {
-    for (struct profile_function *share = part->shares; share; share = share->hh.next) {
+    HASH_EACH (share, part->shares) {
         settle_function(share);
         if (share->calls)
             ARRAY_PUSH(part->called, share);
@@ -336,12 +327,12 @@ static void settle_part(struct profile_part *part)
 /* A function's self time is the better estimate, and its contexts only share that out. */
 static void settle_contexts(struct profile *profile)
 {
-    for (struct profile_context *context = profile->contexts; context; context = context->hh.next) {
+    HASH_EACH (context, profile->contexts) {
         context->self_ns = fmax(context->self_ns, 0);
         if (context->key.function)
             context->key.function->context_self_ns += context->self_ns;
     }
-    for (struct profile_context *context = profile->contexts; context; context = context->hh.next) {
+    HASH_EACH (context, profile->contexts) {
         const struct profile_function *function = context->key.function;
         if (function && function->context_self_ns > 0 && !isnan(function->self_ns))
             context->self_ns *= function->self_ns / function->context_self_ns;
@@ -355,8 +346,7 @@ void profile_settle(struct profile *profile)
             profile->split == SPLIT_MODULES
                 ? profile_add_part(profile, (struct process_id){0, NO_RANK}, (*module)->name)
                 : NULL;
-        for (struct profile_function *function = (*module)->functions; function;
-             function = function->hh.next) {
+        HASH_EACH (function, (*module)->functions) {
             settle_function(function);
             if (function->calls)
                 ARRAY_PUSH(profile->called, function);
@@ -393,13 +383,7 @@ const char *profile_command_of(const struct profile *profile, int32_t pid)
 
 void profile_free(struct profile *profile)
 {
-    struct profile_context *context = profile->contexts;
-    HASH_CLEAR(hh, profile->contexts);
-    while (context) {
-        struct profile_context *next = context->hh.next;
-        free(context);
-        context = next;
-    }
+    HASH_FREE_ALL(profile->contexts);
     ARRAY_EACH (module, profile->modules)
         module_free(*module);
     ARRAY_EACH (process, profile->processes) {

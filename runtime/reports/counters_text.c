@@ -4,7 +4,6 @@
 #include "runtime/reports/table.h"
 #include "runtime/reports/view.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum {

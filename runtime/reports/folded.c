@@ -1,5 +1,6 @@
 /* Folded stacks: a line for each calling context, with its self time in nanoseconds. */
 #include "runtime/reports/report.h"
+#include "runtime/support/hash.h"
 
 static void write_name(FILE *out, const struct profile_context *context)
 {
@@ -14,7 +15,7 @@ static void write_name(FILE *out, const struct profile_context *context)
 char *report_write_folded(FILE *out, const struct profile *profile)
 {
     ARRAY_OF(const struct profile_context *) path = {0};
-    for (const struct profile_context *leaf = profile->contexts; leaf; leaf = leaf->hh.next) {
+    HASH_EACH (leaf, profile->contexts) {
         if (!(leaf->self_ns >= 1))
             continue;
         for (const struct profile_context *context = leaf; context; context = context->key.parent)

@@ -43,7 +43,7 @@ json_object *json_number(double value)
     return value_of(&(struct field){.type = FIELD_NUMBER, .ns = value});
 }
 
-void json_write_value(FILE *out, json_object *value)
+static void json_write_value(FILE *out, json_object *value)
 {
     fputs(json_object_to_json_string_ext(value,
                                          JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE),

@@ -17,8 +17,7 @@ json_object *json_text(const char *text);
 json_object *json_tenths(double value);
 json_object *json_number(double value);
 
-/* These take over the value. */
-void json_write_value(FILE *out, json_object *value);
+/* Takes over the value. */
 void json_write_member(FILE *out, const char *key, json_object *value);
 
 void json_begin_document(FILE *out);

@@ -12,7 +12,7 @@ static json_object *json_of_rate(double hz)
     return hz < 1e18 ? json_object_new_int64(llround(hz)) : NULL;
 }
 
-json_object *json_of_clock(const struct profile *profile)
+static json_object *json_of_clock(const struct profile *profile)
 {
     json_object *clock = json_object_new_object();
     const bool is_known = profile->clock_hz < 1e18;
@@ -23,7 +23,7 @@ json_object *json_of_clock(const struct profile *profile)
     return clock;
 }
 
-json_object *json_of_machine(const struct machine *machine)
+static json_object *json_of_machine(const struct machine *machine)
 {
     if (!machine->started_at)
         return NULL;
@@ -40,7 +40,7 @@ json_object *json_of_machine(const struct machine *machine)
     return row;
 }
 
-json_object *json_of_process(const struct profile_process *process)
+static json_object *json_of_process(const struct profile_process *process)
 {
     json_object *row = json_object_new_object();
     json_put(row, "pid", json_object_new_int(process->pid));

@@ -4,9 +4,6 @@
 
 #include "runtime/reports/json_output.h"
 
-json_object *json_of_clock(const struct profile *profile);
-json_object *json_of_machine(const struct machine *machine);
-json_object *json_of_process(const struct profile_process *process);
 json_object *json_of_module(const struct profile_module *module);
 /* Its name, module and address alone. */
 json_object *json_of_identity(const struct profile_function *function);

@@ -1,6 +1,6 @@
 #include "runtime/sampling/records.h"
 
-#include <stdio.h>
+#include "runtime/support/names.h"
 
 enum {
     BUILD_ID_BYTES = 20
@@ -63,14 +63,14 @@ static void take_sample(struct sampler *sampler, const struct sample_record *rec
 
 static void take_mapping(struct tally *tally, const struct mapping_record *record)
 {
-    char build_id[2 * BUILD_ID_BYTES + 1] = "";
-    if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-        for (size_t i = 0; i < record->build_id_size && i < BUILD_ID_BYTES; i++)
-            snprintf(build_id + 2 * i, 3, "%02x", record->build_id[i]);
+    const bool has_id = record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
+                        record->build_id_size <= BUILD_ID_BYTES;
+    char *build_id = name_in_hex(record->build_id, has_id ? record->build_id_size : 0);
     const char *path = strcmp(record->path, "//anon") == 0 ? "[anonymous]" : record->path;
     tally_map(tally, record->pid,
               (struct tally_mapping){record->start, record->size, record->offset,
                                      tally_file_of(tally, path, build_id)});
+    free(build_id);
 }
 
 void record_take(struct sampler *sampler, const struct perf_event_header *header)

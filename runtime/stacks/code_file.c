@@ -5,7 +5,6 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uthash.h>
@@ -31,12 +30,10 @@ static bool has_build_id(Dwfl_Module *module, const char *wanted)
 {
     const unsigned char *bytes = NULL;
     const int size = dwfl_module_build_id(module, &bytes, &(GElf_Addr){0});
-    if (!wanted || size <= 0 || strlen(wanted) != 2 * (size_t)size)
-        return !wanted && size <= 0;
-    for (int i = 0; i < size; i++, wanted += 2)
-        if (strtoul((const char[]){wanted[0], wanted[1], '\0'}, NULL, 16) != bytes[i])
-            return false;
-    return true;
+    char *found = name_in_hex(bytes, size > 0 ? (size_t)size : 0);
+    const bool is_same = strcmp(found, wanted ? wanted : "") == 0;
+    free(found);
+    return is_same;
 }
 
 static void load(struct code_file *file, const char *path, const char *build_id)

@@ -4,7 +4,6 @@
 #include "runtime/stacks/unwinder.h"
 #include "runtime/support/names.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -98,9 +97,8 @@ static void add_text(byte_array *names, const char *text)
 static void add_frame(byte_array *names, const struct unwound_frame *frame)
 {
     const struct placed_module *module = frame->module;
-    char *selector =
-        xasprintf("0x%" PRIx64 "@%s",
-                  frame->function_start ? frame->function_start : frame->address, module->name);
+    char *selector = name_of_address(frame->function_start ? frame->function_start : frame->address,
+                                     module->name);
     const code_place_array unknown = {&(struct code_place){0}, 1, 1};
     /* Unpacking the C library's debug information would take longer than all the rest. */
     const code_place_array *places =

@@ -2,6 +2,7 @@
 
 #include "runtime/support/array.h"
 
+#include <inttypes.h>
 #include <libiberty/demangle.h>
 #include <libiberty/safe-ctype.h>
 #include <locale.h>
@@ -24,6 +25,19 @@ char *name_demangle(const char *symbol, bool with_parameters)
     if (!name_is_mangled(symbol))
         return NULL;
     return cplus_demangle(symbol, DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
+}
+
+char *name_of_address(uint64_t address, const char *module)
+{
+    return xasprintf("0x%" PRIx64 "@%s", address, module);
+}
+
+char *name_in_hex(const void *bytes, size_t size)
+{
+    char *text = xcalloc(2 * size + 1, 1);
+    for (size_t i = 0; i < size; i++)
+        sprintf(text + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
+    return text;
 }
 
 /* The length of the printable character at `text`, or 0. */

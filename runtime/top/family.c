@@ -125,7 +125,7 @@ bool family_drop_ended(struct family *family)
 {
     if (family->ended <= FEW_ENDED + family->running)
         return false;
-    for (struct family_member *member = family->members; member; member = member->hh.next)
+    HASH_EACH (member, family->members)
         member->dropped_start = member->ended_start;
     return true;
 }

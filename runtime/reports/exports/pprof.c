@@ -3,6 +3,7 @@
 #include "runtime/reports/exports/exports.h"
 #include "runtime/reports/exports/numbering.h"
 #include "runtime/reports/exports/pprof.pb-c.h"
+#include "runtime/support/hash.h"
 
 #include <errno.h>
 #include <math.h>
@@ -163,7 +164,7 @@ char *report_write_pprof(FILE *out, const struct profile *profile)
     /* pprof takes the first mapping for the program, which is the first module. */
     ARRAY_EACH (module, profile->modules)
         mapping_of(&pprof, *module);
-    for (const struct profile_context *leaf = profile->contexts; leaf; leaf = leaf->hh.next)
+    HASH_EACH (leaf, profile->contexts)
         write_sample(&pprof, leaf);
     const struct profile_context not_kept = {0};
     ARRAY_EACH (function, profile->called)

@@ -4,6 +4,7 @@
 #include "runtime/reports/json_output.h"
 #include "runtime/reports/report.h"
 #include "runtime/reports/transaction_lines.h"
+#include "runtime/support/hash.h"
 
 #include <math.h>
 
@@ -99,8 +100,7 @@ static void write_contexts(FILE *out, const struct profile *profile)
     ARRAY_EACH (function, profile->called)
         numbering_of(&functions, *function);
     struct json_list list = json_begin_list(out, "contexts");
-    for (const struct profile_context *context = profile->contexts; context;
-         context = context->hh.next) {
+    HASH_EACH (context, profile->contexts) {
         const struct context_key key = context->key;
         numbering_of(&contexts, context);
         json_object *row = json_object_new_array_ext(4);
