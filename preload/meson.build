@@ -45,6 +45,7 @@ preload_cli_sources = files(
   'cli/selector_source.c',
   'cli/setup.c',
   'cli/stat.c',
+  'cli/timed_run.c',
   'cli/top.c',
   'cli/transaction_flags.c',
   'cli/wishes.c',

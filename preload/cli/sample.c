@@ -3,18 +3,17 @@
 #include "preload/cli/messages.h"
 #include "preload/cli/reading.h"
 #include "preload/cli/sample_names.h"
+#include "preload/cli/timed_run.h"
 #include "runtime/counters/event_list.h"
 #include "runtime/counters/group.h"
 #include "runtime/counters/naming.h"
 #include "runtime/counters/tsc_rate.h"
-#include "runtime/recording/clock.h"
 #include "runtime/reports/listing.h"
 #include "runtime/support/text_file.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #define DEFAULT_EVENT "cpu-clock"
 
@@ -197,26 +196,6 @@ static const char *keep_command(struct samples *samples, char **words)
     return kept;
 }
 
-static double seconds_of(struct timeval time)
-{
-    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
-/* Returns the wait status. */
-static int run_program(const char *path, char **command, struct hwpc_facts *facts)
-{
-    struct rusage before;
-    struct rusage after;
-    getrusage(RUSAGE_CHILDREN, &before);
-    const uint64_t started = clock_kernel_ns();
-    const int status = child_run(path, command, NULL, NULL);
-    facts->wall_seconds = (double)(clock_kernel_ns() - started) / 1e9;
-    getrusage(RUSAGE_CHILDREN, &after);
-    facts->user_seconds = seconds_of(after.ru_utime) - seconds_of(before.ru_utime);
-    facts->system_seconds = seconds_of(after.ru_stime) - seconds_of(before.ru_stime);
-    return status;
-}
-
 int command_sample(int argc, char **argv)
 {
     struct request request = {.format = formats};
@@ -231,7 +210,10 @@ int command_sample(int argc, char **argv)
     samples.facts.command = keep_command(&samples, request.command);
     start_sampler(&sampler, &request, &samples);
     FILE *out = request.output ? reading_open_output(request.output) : stderr;
-    const int status = run_program(path, request.command, &samples.facts);
+    const struct timed_run run = timed_run(path, request.command, NULL, NULL);
+    samples.facts.wall_seconds = run.elapsed_ns / 1e9;
+    samples.facts.user_seconds = run.user_seconds;
+    samples.facts.system_seconds = run.system_seconds;
     sampler_stop(&sampler);
     sample_names_add(&samples);
     samples_settle(&samples);
@@ -249,5 +231,5 @@ int command_sample(int argc, char **argv)
     samples_free(&samples);
     tally_free(&sampler.tally);
     free(path);
-    return child_end_like(status);
+    return child_end_like(run.status);
 }

@@ -1,17 +1,16 @@
 #include "preload/cli/child.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/messages.h"
+#include "preload/cli/reading.h"
+#include "preload/cli/timed_run.h"
 #include "runtime/counters/group.h"
 #include "runtime/counters/naming.h"
-#include "runtime/counters/perf_stat_writer.h"
 #include "runtime/counters/tsc_rate.h"
-#include "runtime/recording/clock.h"
+#include "runtime/reports/perf_stat_writer.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #define DEFAULT_EVENTS                                                                             \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"         \
@@ -27,11 +26,8 @@ struct request {
 };
 
 struct outcome {
-    int status;
+    struct timed_run run;
     reading_array readings;
-    double elapsed_ns;
-    double user_seconds;
-    double system_seconds;
 };
 
 static int print_help(void)
@@ -89,23 +85,9 @@ static bool read_flags(struct request *request, int argc, char **argv)
     return true;
 }
 
-static FILE *open_output(const char *path)
-{
-    FILE *out = !path ? stderr : strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
-    if (!out)
-        message_fail("cannot write %s: %s", path, strerror(errno));
-    return out;
-}
-
 static void discount_child(void *group)
 {
     counter_group_discount_caller(group);
-}
-
-static double seconds_between(struct timeval earlier, struct timeval later)
-{
-    return (double)(later.tv_sec - earlier.tv_sec) +
-           (double)(later.tv_usec - earlier.tv_usec) / 1e6;
 }
 
 static struct outcome measure(const struct request *request, const char *path)
@@ -115,21 +97,13 @@ static struct outcome measure(const struct request *request, const char *path)
     if (group == MAP_FAILED)
         xmalloc_failed(sizeof *group);
     counter_group_open(group, &request->counters, COUNTER_SCOPE_CHILDREN);
-    struct rusage before;
-    struct rusage after;
     struct counter_value values[COUNTER_LIMIT];
-    getrusage(RUSAGE_CHILDREN, &before);
     counter_group_start(group);
-    const uint64_t started = clock_kernel_ns();
-    struct outcome outcome = {.status = child_run(path, request->command, discount_child, group)};
-    outcome.elapsed_ns = (double)(clock_kernel_ns() - started);
+    struct outcome outcome = {.run = timed_run(path, request->command, discount_child, group)};
     counter_group_read(group, values);
-    getrusage(RUSAGE_CHILDREN, &after);
     counter_group_close(group);
     munmap(group, sizeof *group);
 
-    outcome.user_seconds = seconds_between(before.ru_utime, after.ru_utime);
-    outcome.system_seconds = seconds_between(before.ru_stime, after.ru_stime);
     double tsc_hz = 0;
     for (uint32_t i = 0; i < request->counters.count; i++) {
         if (values[i].source == COUNTER_SOURCE_TSC && tsc_hz == 0)
@@ -151,13 +125,14 @@ static void write_table(FILE *out, const struct request *request, const struct o
     }
     perf_stat_write_table(out, &outcome->readings, metrics);
     fprintf(out, "\n%18.9f seconds time elapsed\n\n%18.9f seconds user\n%18.9f seconds sys\n\n",
-            outcome->elapsed_ns / 1e9, outcome->user_seconds, outcome->system_seconds);
+            outcome->run.elapsed_ns / 1e9, outcome->run.user_seconds, outcome->run.system_seconds);
     perf_stat_write_notes(out, &outcome->readings, metrics, " ");
 }
 
 static void write_outcome(FILE *out, const struct request *request, const struct outcome *outcome)
 {
-    metric_array metrics = metrics_compute(&outcome->readings, outcome->elapsed_ns, request->kind);
+    metric_array metrics =
+        metrics_compute(&outcome->readings, outcome->run.elapsed_ns, request->kind);
     if (request->separator)
         perf_stat_write_csv(out, &outcome->readings, &metrics, request->separator, request->cgroup);
     else
@@ -176,7 +151,7 @@ int command_stat(int argc, char **argv)
     if (!read_flags(&request, argc, argv))
         return print_help();
     char *path = child_find(request.command[0]);
-    FILE *out = open_output(request.output);
+    FILE *out = request.output ? reading_open_output(request.output) : stderr;
     struct outcome outcome = measure(&request, path);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -186,5 +161,5 @@ int command_stat(int argc, char **argv)
         command_close_output(out, request.output);
     free(outcome.readings.items);
     free(path);
-    return child_end_like(outcome.status);
+    return child_end_like(outcome.run.status);
 }

@@ -1,7 +1,7 @@
 /* Finishes a .probe file that nothing will write to again. */
 #include "runtime/profile/block_list.h"
 #include "runtime/profile/resize_lock.h"
-#include "runtime/stacks/stack_names.h"
+#include "runtime/profile/stack_names.h"
 #include "runtime/system/syscall.h"
 
 #include <sys/file.h>

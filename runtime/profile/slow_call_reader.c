@@ -1,8 +1,8 @@
 #include "runtime/profile/slow_call_reader.h"
 
 #include "runtime/profile/counts_reader.h"
+#include "runtime/profile/stack_names.h"
 #include "runtime/profile/value_reader.h"
-#include "runtime/stacks/stack_names.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The program's counters in the formats of perf stat and PerfSuite. */
-#include "runtime/counters/hwpc_report.h"
-#include "runtime/counters/perf_stat_writer.h"
+#include "runtime/reports/hwpc_report.h"
+#include "runtime/reports/perf_stat_writer.h"
 #include "runtime/reports/report.h"
 
 #include <unistd.h>

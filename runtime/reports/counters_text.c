@@ -1,6 +1,6 @@
-#include "runtime/counters/perf_stat_writer.h"
 #include "runtime/reports/counters.h"
 #include "runtime/reports/grid.h"
+#include "runtime/reports/perf_stat_writer.h"
 #include "runtime/reports/table.h"
 #include "runtime/reports/view.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/counters/perf_stat_writer.h"
+#include "runtime/reports/perf_stat_writer.h"
 
 #include "runtime/reports/units.h"
 

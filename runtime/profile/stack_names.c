@@ -1,4 +1,4 @@
-#include "runtime/stacks/stack_names.h"
+#include "runtime/profile/stack_names.h"
 
 #include "runtime/profile/stored_heap.h"
 #include "runtime/stacks/unwinder.h"

@@ -1,4 +1,4 @@
-#include "runtime/counters/hwpc_report.h"
+#include "runtime/reports/hwpc_report.h"
 
 #include "config.h"
 #include "runtime/support/names.h"
