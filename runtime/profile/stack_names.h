@@ -2,8 +2,8 @@
  *
  * A stack's names are a byte that is 1 if its outer frames are missing, and then three strings for
  * each frame: its function, its module, and its FILE:LINE or nothing. */
-#ifndef RUNTIME_STACKS_STACK_NAMES_H
-#define RUNTIME_STACKS_STACK_NAMES_H
+#ifndef RUNTIME_PROFILE_STACK_NAMES_H
+#define RUNTIME_PROFILE_STACK_NAMES_H
 
 #include "runtime/profile/probe_file.h"
 #include "runtime/profile/slow_call.h"

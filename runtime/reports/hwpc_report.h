@@ -1,6 +1,6 @@
 /* Writes readings as PerfSuite's hwpcreport document, in counting mode. */
-#ifndef RUNTIME_COUNTERS_HWPC_REPORT_H
-#define RUNTIME_COUNTERS_HWPC_REPORT_H
+#ifndef RUNTIME_REPORTS_HWPC_REPORT_H
+#define RUNTIME_REPORTS_HWPC_REPORT_H
 
 #include "runtime/counters/processor.h"
 #include "runtime/counters/reading.h"

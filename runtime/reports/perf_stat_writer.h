@@ -1,6 +1,6 @@
 /* Writes readings as `perf stat` does: its CSV, or a table for people. */
-#ifndef RUNTIME_COUNTERS_PERF_STAT_WRITER_H
-#define RUNTIME_COUNTERS_PERF_STAT_WRITER_H
+#ifndef RUNTIME_REPORTS_PERF_STAT_WRITER_H
+#define RUNTIME_REPORTS_PERF_STAT_WRITER_H
 
 #include "runtime/counters/metrics.h"
 
