@@ -80,9 +80,9 @@ void catalog_renumber(struct module *module, const catalog_array *known, uint32_
 }
 
 enum {
-    /* Searching the debug information takes time, and a long list has many names that are absent.
-     */
-    INLINE_SEARCHES = 8
+    /* These searches take time, and a long list has many names that are absent. */
+    INLINE_SEARCHES = 8,
+    NEAREST_SEARCHES = 16,
 };
 
 /* Strings count from their own start until the number of notes is known. */
@@ -108,7 +108,7 @@ static void add_selector_notes(struct note_list *list, const struct plan *plan)
                             ? NULL
                             : selection_describe_inlined(selector, modules, plan->modules.count);
         struct nearest nearest = {.best = inlined};
-        if (!selector->has_matched && !inlined)
+        if (!selector->has_matched && !inlined && missed <= NEAREST_SEARCHES)
             nearest = selection_nearest(selector, modules, plan->modules.count);
         add_note(list,
                  selector->has_matched ? NOTE_SELECTOR_MATCHED

@@ -36,8 +36,11 @@ static void choose(struct module *module, struct region *function, void *context
 static void choose_by_symbol(struct choice choice, struct module *module)
 {
     const struct selector *selector = choice.selector;
+    const name_sketch *sketches = selector->key ? symbols_sketches(&module->symbols) : NULL;
+    const name_sketch key = sketches ? symbols_sketch(selector->key) : 0;
     ARRAY_EACH (symbol, module->symbols.all) {
-        if (!selector_matches_symbol(selector, symbol->name))
+        if ((sketches && (sketches[symbol - module->symbols.all.items] & key) != key) ||
+            !selector_matches_symbol(selector, symbol->name))
             continue;
         choice.name = symbol->name;
         struct region *region = module_region_at(module, symbol->address);

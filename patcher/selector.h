@@ -15,7 +15,7 @@ struct selector {
     char *text; /* as written */
     char *pattern;
     char *module; /* or NULL */
-    char *key;    /* what every mangled name that matches must contain, or NULL */
+    char *key;    /* what every symbol that matches must contain, or NULL */
     enum pattern_kind kind;
     uint64_t address;
     bool removes;

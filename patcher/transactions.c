@@ -234,8 +234,9 @@ static char *parse_definition(struct parser *parser, point_array *points)
 
 static char *point_at_fault(const char *text, const char *at, char *problem)
 {
-    char *message = xasprintf("'%s' is ignored: %s, at column %ld (%s%.20s%s)", text, problem,
-                              at - text + 1, *at ? "'" : "its end", at, *at ? "'" : "");
+    char *message =
+        xasprintf("'%s' is ignored: %s, at column %ld (%s%.*s%s)", text, problem, at - text + 1,
+                  *at ? "'" : "its end", (int)name_fitting_length(at, 20), at, *at ? "'" : "");
     free(problem);
     return message;
 }

@@ -55,7 +55,6 @@ preload_cli_sources = files(
   'steering/host.c',
   'steering/injection.c',
   'steering/places.c',
-  'steering/procfs.c',
   'steering/remote.c',
   'steering/replanning.c',
   'steering/resident.c',

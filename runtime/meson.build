@@ -78,6 +78,7 @@ runtime_offline_sources = fold_sources + files(
   'support/array.c',
   'support/names.c',
   'support/parallel.c',
+  'support/procfs.c',
   'support/progress.c',
   'support/text_file.c',
 )

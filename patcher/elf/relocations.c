@@ -3,10 +3,6 @@
 #include <linux/rseq.h>
 #include <string.h>
 
-enum {
-    SECTION_TYPE_RELR = 19 /* missing from older <elf.h> */
-};
-
 /* Their addresses are pointers like any other, and are filled in as those are found. */
 static void list_critical_sections(struct relocations *relocations, const struct binary *binary)
 {
@@ -87,21 +83,31 @@ static uint64_t word_at(const Elf_Data *data, size_t offset)
 }
 
 /* An even entry is an address. An odd one is a bitmap of the 63 words that follow. */
-static void read_packed(struct relocations *relocations, const struct binary *binary,
-                        const Elf_Data *data)
+elf_address_array relocations_unpack(const Elf_Data *table)
 {
+    elf_address_array addresses = {0};
     uint64_t next = 0;
-    for (size_t offset = 0; offset + 8 <= data->d_size; offset += 8) {
-        const uint64_t entry = word_at(data, offset);
+    for (size_t offset = 0; offset + 8 <= table->d_size; offset += 8) {
+        const uint64_t entry = word_at(table, offset);
         if (!(entry & 1)) {
-            add_pointer_at(relocations, binary, entry);
+            ARRAY_PUSH(addresses, entry);
             next = entry + 8;
             continue;
         }
         for (uint64_t bit = 1; bit < 64; bit++, next += 8)
             if (entry >> bit & 1)
-                add_pointer_at(relocations, binary, next);
+                ARRAY_PUSH(addresses, next);
     }
+    return addresses;
+}
+
+static void read_packed(struct relocations *relocations, const struct binary *binary,
+                        const Elf_Data *data)
+{
+    elf_address_array addresses = relocations_unpack(data);
+    ARRAY_EACH (address, addresses)
+        add_pointer_at(relocations, binary, *address);
+    free(addresses.items);
 }
 
 static void read_words(struct relocations *relocations, const struct binary *binary,

@@ -25,6 +25,15 @@ struct relocations {
     uint64_t critical_table; /* the ELF address of their descriptors */
 };
 
+enum {
+    SECTION_TYPE_RELR = 19 /* which older headers lack */
+};
+
+typedef ARRAY_OF(uint64_t) elf_address_array;
+
+/* The addresses that a section of that type lists. */
+elf_address_array relocations_unpack(const Elf_Data *table);
+
 void relocations_read(struct relocations *relocations, const struct binary *binary);
 void relocations_free(struct relocations *relocations);
 const struct import *relocations_import(const struct relocations *relocations, uint32_t slot);

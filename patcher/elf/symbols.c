@@ -66,8 +66,32 @@ void symbols_read(struct symbols *symbols, const struct binary *binary, bool use
     ARRAY_SORT_BY(symbols->all, address);
 }
 
+name_sketch symbols_sketch(const char *name)
+{
+    name_sketch sketch = 0;
+    uint32_t letters = 0;
+    for (size_t i = 0; name[i]; i++) {
+        letters = letters << 8 | (uint8_t)name[i];
+        if (i >= 2)
+            sketch |= (name_sketch)1 << ((letters & 0xffffff) * 0x9e3779b1U >> 25);
+    }
+    return sketch;
+}
+
+const name_sketch *symbols_sketches(struct symbols *symbols)
+{
+    const uint32_t searches_without = 4;
+    if (symbols->searches++ == searches_without) {
+        symbols->sketches = xcalloc(symbols->all.count + 1, sizeof *symbols->sketches);
+        for (uint32_t i = 0; i < symbols->all.count; i++)
+            symbols->sketches[i] = symbols_sketch(symbols->all.items[i].name);
+    }
+    return symbols->sketches;
+}
+
 void symbols_free(struct symbols *symbols)
 {
+    free(symbols->sketches);
     free(symbols->all.items);
     elf_end(symbols->debug_file);
     strings_free(&symbols->unversioned_names);

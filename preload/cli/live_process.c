@@ -1,8 +1,8 @@
 #include "preload/cli/live_process.h"
 
 #include "preload/cli/messages.h"
-#include "preload/steering/procfs.h"
 #include "runtime/profile/format.h"
+#include "runtime/support/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>

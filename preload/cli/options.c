@@ -243,6 +243,10 @@ void options_read_settings(struct options *options, char *const *settings, strin
     }
     if (options->txn && !options->funcs && !options->funcs_file)
         options->funcs = "none";
+    if (options->timing == TIMING_COUNT &&
+        (options->args || options->settings.trace_mode != TRACE_MODE_OFF))
+        ARRAY_PUSH(*problems, xstrdup("PROBE_TIMING=count times no call, so PROBE_ARGS and "
+                                      "PROBE_TRACE would record nothing"));
     /* A trace is to hold every call, and a sum needs its exact callers. */
     if (options->timing == TIMING_AUTO && (options->settings.trace_mode != TRACE_MODE_OFF ||
                                            (options->args && arguments_have_sum(options->args))))

@@ -1,8 +1,11 @@
 #include "preload/library/confinement.h"
 
+#include "preload/library/control.h"
+#include "preload/library/variants.h"
 #include "runtime/recording/clock.h"
 #include "runtime/recording/lane.h"
 #include "runtime/recording/peek.h"
+#include "runtime/recording/slow_path.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -46,6 +49,8 @@ static void make_every_call(void)
     SYSTEM_CALL(SYS_mremap, store_header(), 0, PAGE_BYTES, MREMAP_MAYMOVE);
     SYSTEM_CALL(SYS_tgkill, system_process_id(), system_thread_id(), 0);
     SYSTEM_CALL(SYS_getppid);
+    SYSTEM_CALL(SYS_getsid, 0);
+    SYSTEM_CALL(SYS_openat, AT_FDCWD, "", O_WRONLY);
     SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name);
     SYSTEM_CALL(SYS_sigaltstack, NULL, &stack);
     SYSTEM_CALL(SYS_stat, "/", &status);
@@ -87,12 +92,25 @@ static int64_t try_filter(void *filter)
     return system_survives(live_under, filter) ? 0 : -1;
 }
 
-static void before_seccomp(bool is_strict, uint64_t filter)
+/* Stubs read the TSC, so they must all go. */
+static void before_losing_clock(void)
+{
+    if (confinement_forbids_system_calls())
+        return;
+    slow_path_flush();
+    for (struct loaded_module *module = control_block.modules; module; module = module->next)
+        if (module->link)
+            variants_choose(module, NULL);
+    store_fail(FAULT_NO_CLOCK);
+    store_enter_sandbox();
+}
+
+static void before_filter(uint64_t filter)
 {
     if (confinement_forbids_system_calls())
         return;
     store_prepare_for_confinement();
-    if (is_strict || system_errand(try_filter, (void *)filter) != 0) {
+    if (system_errand(try_filter, (void *)filter) != 0) {
         lane_stock_up();
         store_enter_sandbox();
     } else if (system_errand(try_peeking, (void *)filter) != 0) {
@@ -102,8 +120,12 @@ static void before_seccomp(bool is_strict, uint64_t filter)
 
 uintptr_t confinement_on_prctl(const struct hook_call *call)
 {
-    if ((int)call->arguments[0] == PR_SET_SECCOMP)
-        before_seccomp(call->arguments[1] == SECCOMP_MODE_STRICT, call->arguments[2]);
+    const int option = (int)call->arguments[0];
+    if ((option == PR_SET_SECCOMP && call->arguments[1] == SECCOMP_MODE_STRICT) ||
+        (option == PR_SET_TSC && call->arguments[1] == PR_TSC_SIGSEGV))
+        before_losing_clock();
+    else if (option == PR_SET_SECCOMP)
+        before_filter(call->arguments[2]);
     return 0;
 }
 
@@ -116,7 +138,9 @@ uintptr_t confinement_on_syscall(const struct hook_call *call)
     const bool is_strict =
         (uint32_t)arguments[1] == SECCOMP_SET_MODE_STRICT && !(uint32_t)arguments[2];
     const bool is_filter = (uint32_t)arguments[1] == SECCOMP_SET_MODE_FILTER && arguments[3];
-    if (arguments[0] == SYS_seccomp && (is_strict || is_filter))
-        before_seccomp(is_strict, arguments[3]);
+    if (arguments[0] == SYS_seccomp && is_strict)
+        before_losing_clock();
+    if (arguments[0] == SYS_seccomp && is_filter)
+        before_filter(arguments[3]);
     return 0;
 }

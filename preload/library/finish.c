@@ -17,6 +17,8 @@ enum {
 static struct {
     int32_t first_pid; /* 0 unless this image started the run */
     struct stat error_file;
+    char error_path[PATH_MAX]; /* if it is a terminal or a file */
+    int64_t session;
     int kept_descriptor;
     bool is_hooked;
 } state = {.kept_descriptor = -1};
@@ -25,6 +27,11 @@ void finish_begin(bool is_first_process)
 {
     state.first_pid = is_first_process ? system_process_id() : 0;
     SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &state.error_file);
+    if (is_first_process &&
+        (S_ISCHR(state.error_file.st_mode) || S_ISREG(state.error_file.st_mode))) {
+        SYSTEM_CALL(SYS_readlink, "/proc/self/fd/2", state.error_path, sizeof state.error_path - 1);
+        state.session = SYSTEM_CALL(SYS_getsid, 0);
+    }
 }
 
 static bool is_error_file(int descriptor)
@@ -58,6 +65,17 @@ uintptr_t finish_on_exit(const struct hook_call *call)
     return 0;
 }
 
+/* xz and tar close standard error before they exit. A daemon has left the session, or has put
+ * something else there. */
+static void reopen_error_file(void)
+{
+    if (*state.error_path && finish_error_descriptor() < 0 &&
+        SYSTEM_CALL(SYS_fcntl, STDERR_FILENO, F_GETFD) < 0 &&
+        SYSTEM_CALL(SYS_getsid, 0) == state.session)
+        state.kept_descriptor = (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, state.error_path,
+                                                 O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+}
+
 static void finish(void)
 {
     struct process *process = confinement_forbids_system_calls() ? NULL : process_own();
@@ -66,9 +84,11 @@ static void finish(void)
     /* Unprobed, the process would be gone by the time that a signal arrived. */
     const uint64_t mask = system_block_signals();
     recording_mark_end(process, PROCESS_EXITED);
-    if (state.first_pid == process->block->pid)
+    if (state.first_pid == process->block->pid) {
+        reopen_error_file();
         helper_run(&(struct helper_request){.verb = VERB_FINISH,
                                             .error_descriptor = finish_error_descriptor()});
+    }
     if (!state.is_hooked)
         system_restore_signals(mask);
 }

@@ -166,20 +166,40 @@ static int iterate_with_arenas(object_visitor visit, void *context)
     return result;
 }
 
-static bool holds(const struct variant *variant, uintptr_t address)
+struct visitor {
+    object_visitor visit;
+    void *context;
+};
+
+static int visit_unless_own(struct dl_phdr_info *info, size_t size, void *context)
 {
-    return variant && address - variant->code.base < variant->code.size;
+    const struct visitor *visitor = context;
+    return system_is_own_code(info->dlpi_addr) ? 0 : visitor->visit(info, size, visitor->context);
 }
 
-/* Only unwinders are shown the arenas. To everyone else the list of modules is what it was. */
+static int iterate_without_own(object_visitor visit, void *context)
+{
+    return iterate_loaded_objects(visit_unless_own, &(struct visitor){visit, context});
+}
+
+static bool holds_code(const struct link_map *link, uintptr_t address)
+{
+    return link && address >= link->l_addr && address < (uintptr_t)link->l_ld;
+}
+
+/* Only unwinders are shown the arenas. AddressSanitizer ends a program whose first library it is
+ * not, so it is not shown this one. To everyone else the list of modules is what it was. */
 uintptr_t unwinders_on_iterate(const struct hook_call *call)
 {
     const struct loaded_module *module = modules_first();
-    while (module && !holds(module->applied, call->caller))
+    while (module && !holds_code(module->link, call->caller))
         module = module->next;
     const char *name = module ? text_base_name(module->path) : "";
-    if (!text_starts_with(name, "libunwind") && !text_starts_with(name, "libgcc_s."))
+    const bool is_unwinder =
+        text_starts_with(name, "libunwind") || text_starts_with(name, "libgcc_s.");
+    if (!is_unwinder && !text_starts_with(name, "libasan.") &&
+        !text_starts_with(name, "libclang_rt.asan"))
         return 0;
     iterate_loaded_objects = (int (*)(object_visitor, void *))call->function;
-    return (uintptr_t)iterate_with_arenas;
+    return (uintptr_t)(is_unwinder ? iterate_with_arenas : iterate_without_own);
 }

@@ -1,16 +1,11 @@
 #include "preload/steering/injection.h"
 
-#include "patcher/elf/binary.h"
+#include "patcher/elf/relocations.h"
 #include "preload/steering/resident.h"
 #include "runtime/system/syscall.h"
 
 #include <string.h>
 #include <sys/mman.h>
-
-enum {
-    SECTION_PACKED_RELOCATIONS = 19, /* SHT_RELR */
-    WORDS_IN_BITMAP = 63,
-};
 
 /* The writable segment's bytes, as they are to be at `base`. */
 struct relocating {
@@ -57,16 +52,10 @@ static bool relocate_plain(const struct relocating *relocating, Elf_Data *table)
 static bool relocate_packed(const struct relocating *relocating, const Elf_Data *table)
 {
     bool is_known = true;
-    uint64_t next = 0;
-    for (size_t at = 0; at + sizeof next <= table->d_size; at += sizeof next) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)table->d_buf + at, sizeof word);
-        const bool is_bitmap = word & 1;
-        uint64_t address = is_bitmap ? next : word;
-        next = address + (is_bitmap ? WORDS_IN_BITMAP : 1) * sizeof word;
-        for (uint64_t bits = is_bitmap ? word >> 1 : 1; bits; bits >>= 1, address += sizeof word)
-            is_known &= !(bits & 1) || add_at(relocating, address, relocating->base, true);
-    }
+    elf_address_array addresses = relocations_unpack(table);
+    ARRAY_EACH (address, addresses)
+        is_known &= add_at(relocating, *address, relocating->base, true);
+    free(addresses.items);
     return is_known;
 }
 
@@ -89,7 +78,7 @@ static uint8_t *relocate(const struct library_file *library, uintptr_t base, uin
                               : NULL;
         if (table && header.sh_type == SHT_RELA)
             is_known &= relocate_plain(&relocating, table);
-        if (table && header.sh_type == SECTION_PACKED_RELOCATIONS)
+        if (table && header.sh_type == SECTION_TYPE_RELR)
             is_known &= relocate_packed(&relocating, table);
     }
     if (is_known)

@@ -2,7 +2,7 @@
 #ifndef PRELOAD_STEERING_REMOTE_H
 #define PRELOAD_STEERING_REMOTE_H
 
-#include "preload/steering/procfs.h"
+#include "runtime/support/procfs.h"
 
 enum remote_lock {
     LOCK_STEERING,   /* during one change */

@@ -45,6 +45,7 @@ static const struct timed_call timed_calls[] = {
     {SYS_epoll_wait, REGISTER(r10), true},       {SYS_epoll_pwait, REGISTER(r10), true},
     {NUMBER_EPOLL_PWAIT2, REGISTER(r10), false}, {SYS_rt_sigtimedwait, REGISTER(rdx), false},
     {SYS_semtimedop, REGISTER(r10), false},      {SYS_io_getevents, REGISTER(r8), false},
+    {SYS_io_pgetevents, REGISTER(r8), false},
 };
 
 static const struct timed_call *find_timed_call(int64_t number)
@@ -81,22 +82,11 @@ static int64_t count_switches(int32_t thread)
     return procfs_number(thread, "status", "voluntary_ctxt_switches", 10);
 }
 
-static long last_processor(int32_t thread)
-{
-    char *text = procfs_read(thread, "stat");
-    const char *field = text ? strrchr(text, ')') : NULL;
-    for (int number = 2; field && number < PROCESSOR_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    const long processor = field ? strtol(field, NULL, 10) : -1;
-    free(text);
-    return processor;
-}
-
 /* Each processor's clock leaves out the time that was stolen from it, so it is read there. */
 static int64_t sleep_start_ns(int32_t thread)
 {
     const int64_t last_run = last_run_ns(thread);
-    const long processor = last_processor(thread);
+    const long processor = procfs_stat_field(thread, PROCESSOR_FIELD);
     cpu_set_t own;
     cpu_set_t one;
     CPU_ZERO(&one);

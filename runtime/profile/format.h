@@ -61,6 +61,7 @@ enum recording_fault {
     FAULT_FILE_SIZE = 2,
     FAULT_NO_MEMORY = 4,
     FAULT_SANDBOX = 8,
+    FAULT_NO_CLOCK = 16,
 };
 
 struct profile_header {

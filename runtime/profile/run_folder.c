@@ -2,6 +2,7 @@
 
 #include "runtime/profile/probe_file.h"
 #include "runtime/profile/reader.h"
+#include "runtime/support/procfs.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -81,19 +82,10 @@ static const char *enter_own_folder(struct run_folder *run, int out, const char 
  * Its start time tells it from a later process with the same id. NULL if it has ended. */
 static char *member_name(int32_t pid)
 {
-    char text[1024];
-    snprintf(text, sizeof text, "/proc/%" PRId32 "/stat", pid);
-    FILE *file = fopen(text, "re");
-    if (!file)
-        return NULL;
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-    const char *field = strrchr(text, ')');
-    if (!field || strncmp(field, ") Z", 3) == 0)
-        return NULL;
-    for (int number = 2; field && number < START_TIME_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    return field ? xasprintf(MEMBER_PREFIX "%" PRId32 "-%lu", pid, strtoul(field, NULL, 10)) : NULL;
+    const int64_t started = procfs_stat_field(pid, START_TIME_FIELD);
+    return started < 0 || procfs_has_ended(pid)
+               ? NULL
+               : xasprintf(MEMBER_PREFIX "%" PRId32 "-%" PRId64, pid, started);
 }
 
 static void add_member(const struct run_folder *run, int32_t pid)

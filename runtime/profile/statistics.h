@@ -118,6 +118,7 @@ enum frame_flag {
     FRAME_HAS_OVERHEAD = 64,
     FRAME_HAS_VALUES = 128,
     FRAME_IS_CARRIED = 256, /* it began before a reset, which is its start now */
+    FRAME_WAS_FOUND = 512,  /* it began untimed, and its start is an estimate */
 };
 
 /* An open call. The fields after `flags` mean something only with the flag that they name. */

@@ -81,7 +81,11 @@ static void add_recording_faults(struct profile *profile)
             add_once(profile, xasprintf("recording stopped because %s; %" PRIu64
                                         " events were lost, so counts and times are lower bounds",
                                         causes[i].cause, profile->lost_events));
-    if (profile->recording_faults & FAULT_SANDBOX)
+    if (profile->recording_faults & FAULT_NO_CLOCK)
+        add_once(profile,
+                 xstrdup("recording stopped because the program turned the TSC off (strict "
+                         "seccomp, or PR_SET_TSC), so counts and times are lower bounds"));
+    else if (profile->recording_faults & FAULT_SANDBOX)
         add_once(profile, xstrdup("the program installed a strict seccomp filter: its end, and "
                                   "libraries that it loaded afterwards, were not seen"));
     if (profile->lost_events && !profile->recording_faults)

@@ -8,11 +8,21 @@ enum {
     SAMPLE_ATTEMPTS = 4
 };
 
-uint64_t clock_kernel_ns(void)
+static uint64_t read_ns(clockid_t clock)
 {
     struct timespec now = {0};
-    SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC_RAW, &now);
+    SYSTEM_CALL(SYS_clock_gettime, clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_kernel_ns(void)
+{
+    return read_ns(CLOCK_MONOTONIC_RAW);
+}
+
+uint64_t clock_thread_cpu_ns(void)
+{
+    return read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 struct clock_sample clock_sample(enum clock_source source)

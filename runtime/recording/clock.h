@@ -5,6 +5,7 @@
 #include "runtime/profile/format.h"
 
 uint64_t clock_kernel_ns(void);
+uint64_t clock_thread_cpu_ns(void);
 
 static inline uint64_t clock_ticks(enum clock_source source)
 {

@@ -13,7 +13,7 @@
 enum {
     /* An interrupt can cost 15 us in a virtual machine. Not round, so as not to follow a timer. */
     PERIOD_NS = 709000,
-    DATA_BYTES = 8 * PAGE_BYTES,
+    DATA_BYTES = 16 * PAGE_BYTES,
     /* Enough to see past malloc or memcpy to the function that called it. */
     STACK_WORDS = 64,
 };
@@ -25,6 +25,7 @@ enum {
     WORD_IP,
     WORD_STACK_SIZE,
     WORD_STACK,
+    SAMPLE_BYTES = (WORD_STACK + STACK_WORDS + 1) * sizeof(uint64_t),
 };
 
 void cpu_samples_start(struct cpu_samples *samples)
@@ -40,6 +41,7 @@ void cpu_samples_start(struct cpu_samples *samples)
                                     .use_clockid = 1,
                                     .clockid = CLOCK_MONOTONIC_RAW};
     samples->is_tried = true;
+    samples->cpu_ns = clock_thread_cpu_ns();
     samples->page = thread_event_map(&event, DATA_BYTES);
 }
 
@@ -101,6 +103,17 @@ static void fold_sample(const struct cpu_samples *samples, uint64_t position, st
                        call_tree_child(fold, fold_top(fold)->node, function), period);
 }
 
+/* In sixteenths. If the slow path has stayed away until the buffer was full, what it holds stands
+ * for the samples that were lost as well. */
+static int64_t samples_for_each(struct cpu_samples *samples, uint64_t head)
+{
+    const uint64_t before = samples->cpu_ns;
+    samples->cpu_ns = clock_thread_cpu_ns();
+    const uint64_t held = (head - samples->page->data_tail) / SAMPLE_BYTES;
+    const uint64_t due = 16 * (samples->cpu_ns - before) / PERIOD_NS;
+    return held + 2 >= DATA_BYTES / SAMPLE_BYTES && due > 16 * held ? (int64_t)(due / held) : 16;
+}
+
 void cpu_samples_fold(struct cpu_samples *samples, struct fold *fold,
                       struct ring_contents *contents)
 {
@@ -114,6 +127,7 @@ void cpu_samples_fold(struct cpu_samples *samples, struct fold *fold,
     const uint64_t ticks_per_1024_ns = clock_ticks_per_1024_ns(store_header()->started, now);
     const int64_t period = (int64_t)(PERIOD_NS * ticks_per_1024_ns >> (10 - TIME_UNIT_SHIFT));
     fold->state->cpu_sample_period = period;
+    const int64_t worth = period * samples_for_each(samples, head) / 16;
     for (uint64_t position = samples->page->data_tail; position < head;) {
         const uint64_t header = word_at(samples, position, 0);
         if ((uint32_t)header == PERF_RECORD_SAMPLE && word_at(samples, position, WORD_ABI)) {
@@ -121,7 +135,7 @@ void cpu_samples_fold(struct cpu_samples *samples, struct fold *fold,
             const uint64_t ticks = now.ticks - (age_ns * ticks_per_1024_ns >> 10);
             ring_fold_until(contents, fold, ticks);
             if (ticks > fold->state->reset_at)
-                fold_sample(samples, position, fold, period);
+                fold_sample(samples, position, fold, worth);
         }
         position += header >> 48 ? header >> 48 : head - position;
         __atomic_store_n(&samples->page->data_tail, position, __ATOMIC_RELEASE);

@@ -14,6 +14,7 @@
 
 struct cpu_samples {
     struct perf_event_mmap_page *page; /* NULL unless it is running */
+    uint64_t cpu_ns;                   /* the thread's, when they were last folded */
     bool is_tried;
 };
 

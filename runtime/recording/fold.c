@@ -135,8 +135,9 @@ static uint32_t plausible_weight(struct fold *fold, const struct call_frame *fra
 {
     if (!(frame->flags & FRAME_PACED))
         return 1;
-    /* The others of this length are found and timed, unless recursion hides them. */
-    if (duration >= FOUND_CALL_LENGTH && fold->thread &&
+    /* The others of this length are found and timed, unless recursion hides them or they
+     * make no probed call. */
+    if (duration >= FOUND_CALL_LENGTH && fold->looked_at > frame->start &&
         fold->thread->count_calls(fold, frame->function) == frame->call_number)
         return 1;
     const int64_t window = frame->window < 0 ? 0 : frame->window;
@@ -152,7 +153,9 @@ static void spread_self_time(struct fold *fold, const struct call_frame *frame, 
 {
     const heap_ref below = fold_top(fold)->node;
     const heap_ref caller = call_tree_child(fold, below, frame->caller);
-    fold_move_self(fold, caller, below, duration);
+    /* An untimed caller of a long call is found, and is not estimated from its samples. */
+    if (duration < LOOK_INTERVAL)
+        fold_move_self(fold, caller, below, duration);
     fold_move_self(fold, caller, frame->node, duration * (weight - 1));
 }
 
@@ -166,6 +169,8 @@ static void close_paced(struct fold *fold, const struct call_frame *frame, int64
     if (fold->thread)
         stats->recursive_calls +=
             (fold->thread->count_calls(fold, frame->function) - frame->call_number) * weight;
+    if (frame->flags & FRAME_WAS_FOUND)
+        stats->pace.sampled_at += duration; /* the next sample does not stand for this time */
     if (frame->caller != FUNCTION_ID_NONE)
         spread_self_time(fold, frame, duration, weight);
 }

@@ -49,6 +49,7 @@ struct fold {
     uint32_t counter_count;
     uint32_t slowest;
     int32_t tid;
+    int64_t looked_at;       /* for long calls that began untimed */
     bool has_met_named_call; /* at the live event */
 };
 

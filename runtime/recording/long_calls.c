@@ -22,6 +22,7 @@ static void walk(struct lane *lane, const uint64_t *stack_pointer, int64_t start
                  struct long_calls *found)
 {
     const struct call_frame *top = fold_top(&lane->fold);
+    lane->fold.looked_at = lane->fold.state->last;
     uintptr_t place = (uintptr_t)stack_pointer;
     struct call_site site = code_map_call_site(*stack_pointer);
     for (found->count = 0; found->count < SIGHTING_LIMIT - 1;) {
@@ -65,7 +66,7 @@ static bool adopt(struct lane *lane, const struct sighting *call, bool moves_sel
     const struct call_frame frame = {.start = call->start > below.start ? call->start : below.start,
                                      .stack = call->stack,
                                      .function = call->function,
-                                     .flags = FRAME_PACED |
+                                     .flags = FRAME_PACED | FRAME_WAS_FOUND |
                                               (is_tail_called ? FRAME_TAIL_CALLED : 0) |
                                               (call->has_left ? FRAME_LEFT : 0),
                                      .chain_length = 1,
@@ -82,26 +83,24 @@ static bool adopt(struct lane *lane, const struct sighting *call, bool moves_sel
 void long_calls_look(struct lane *lane, const uint64_t *stack_pointer, int64_t now)
 {
     struct long_calls *calls = &lane->long_calls;
-    if (now - calls->looked_at < LOOK_INTERVAL)
+    if (now - lane->fold.looked_at < LOOK_INTERVAL)
         return;
-    struct long_calls found = {.looked_at = now};
-    walk(lane, stack_pointer, now - LOOK_INTERVAL / 2, &found);
+    struct long_calls found;
     fold_advance(&lane->fold, now);
+    walk(lane, stack_pointer, now - LOOK_INTERVAL / 2, &found);
     while (found.count && recognise(calls, &found.seen[found.count - 1]) &&
            adopt(lane, &found.seen[found.count - 1], true))
         found.count--;
     *calls = found;
 }
 
-void long_calls_look_behind(struct lane *lane, const uint64_t *stack_pointer,
-                            const struct call_frame *ended)
+void long_calls_look_behind(struct lane *lane, const uint64_t *stack_pointer, int64_t start)
 {
     struct long_calls found;
-    walk(lane, stack_pointer, ended->start, &found);
+    walk(lane, stack_pointer, start, &found);
     while (found.count--) {
         recognise(&lane->long_calls, &found.seen[found.count]);
-        if (!adopt(lane, &found.seen[found.count],
-                   ended->flags & FRAME_PACED && ended->caller != FUNCTION_ID_NONE))
+        if (!adopt(lane, &found.seen[found.count], false))
             return;
     }
 }

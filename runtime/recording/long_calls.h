@@ -26,7 +26,7 @@ struct sighting {
 };
 
 struct long_calls {
-    int64_t looked_at;
+
     uint32_t count;
     struct sighting seen[SIGHTING_LIMIT]; /* innermost first */
 };
@@ -37,7 +37,6 @@ struct lane;
 void long_calls_look(struct lane *lane, const uint64_t *stack_pointer, int64_t now);
 
 /* Call it after the return of a call that took LOOK_INTERVAL or more, as its callers must have. */
-void long_calls_look_behind(struct lane *lane, const uint64_t *stack_pointer,
-                            const struct call_frame *ended);
+void long_calls_look_behind(struct lane *lane, const uint64_t *stack_pointer, int64_t start);
 
 #endif

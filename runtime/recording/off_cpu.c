@@ -6,7 +6,6 @@
 #include "runtime/system/system.h"
 
 #include <sys/resource.h>
-#include <time.h>
 
 enum {
     /* Starting the first perf event on a machine takes milliseconds, so short runs do without. */
@@ -33,9 +32,8 @@ static void open_page(struct off_cpu *off_cpu)
 
 static int64_t read_total(void)
 {
-    struct timespec running = {0};
-    SYSTEM_CALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &running);
-    return (int64_t)clock_kernel_ns() - running.tv_sec * 1000000000 - running.tv_nsec;
+    const uint64_t running = clock_thread_cpu_ns();
+    return (int64_t)(clock_kernel_ns() - running);
 }
 
 int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks, uint64_t skipped_ticks)

@@ -16,9 +16,14 @@ static const int64_t largest_spacing = TICKS(1 << 30);
 enum {
     BUDGET_PERCENT = 2,
     WARM_UP_CALLS = 4,
+    /* Every call is timed up to here, as long as the thread's spare samples last. */
+    GENEROUS_WARM_UP_CALLS = 128,
+    SPARE_SAMPLES = 16 * 1024,
     /* Timing a long call costs at most 1/64 of it. */
     LONG_CALL_COSTS = 64,
-    /* Bounds how long a function can go unobserved after its behaviour changes. */
+    /* These bound how long a function can go unobserved after its behaviour changes. Where few are
+     * sampled, their statistics stay in the cache and a sample costs less. */
+    PERIOD_FOR_EACH_SAMPLED = 512,
     PERIOD_LIMIT = 8192,
     /* Starting the first perf event on a machine takes milliseconds, so short runs do without. */
     UNTIMED_CALLS_BEFORE_CPU_SAMPLES = 1 << 20,
@@ -26,7 +31,8 @@ enum {
 
 void pacer_begin(struct pacer *pacer, uint64_t seed)
 {
-    *pacer = (struct pacer){.credit = first_credit, .random = seed | 1};
+    *pacer =
+        (struct pacer){.credit = first_credit, .spare_samples = SPARE_SAMPLES, .random = seed | 1};
 }
 
 static void pay(struct pacer *pacer, int64_t now)
@@ -65,7 +71,7 @@ static uint32_t random_below(struct pacer *pacer, uint32_t bound)
     return (uint32_t)((pacer->random >> 32) * bound >> 32);
 }
 
-static uint32_t choose_period(const struct pacer *pacer, const struct function_stats *stats)
+static uint32_t choose_period(struct pacer *pacer, const struct function_stats *stats)
 {
     const struct pace *pace = &stats->pace;
     const int64_t calls = (int64_t)(pace->samples + pace->granted);
@@ -73,9 +79,15 @@ static uint32_t choose_period(const struct pacer *pacer, const struct function_s
     if (!pacer->spacing || pace->samples < WARM_UP_CALLS || pace->typical_duration >= long_call ||
         stats->sum - stats->recursive_sum >= (int128)long_call * calls)
         return 1;
+    if (pace->samples < GENEROUS_WARM_UP_CALLS && !pace->granted && pacer->spare_samples) {
+        pacer->spare_samples--;
+        return 1;
+    }
+    const int64_t share = PERIOD_FOR_EACH_SAMPLED * (int64_t)(pacer->sampled_functions | 1);
+    const int64_t most = share < PERIOD_LIMIT ? share : PERIOD_LIMIT;
     /* No more than the calls so far, so that a short burst cannot hide those that come long after.
      */
-    const int64_t limit = calls < PERIOD_LIMIT ? calls : PERIOD_LIMIT;
+    const int64_t limit = calls < most ? calls : most;
     const int64_t period =
         pace->recent_time > 0 ? pacer->spacing * pace->recent_calls / pace->recent_time : limit;
     return (uint32_t)(period < 1 ? 1 : period > limit ? limit : period);
@@ -152,8 +164,10 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
         fold_remove_overhead(fold, frame - 1,
                              (int64_t)skipped * store_header()->costs.counted_call);
     const uint32_t skip = choose_skip(pacer, stats, frame);
-    if (skip && !slot->home)
+    if (skip && !slot->home) {
         slot->home = call_tree_home(fold, function);
+        pacer->sampled_functions++;
+    }
     return skip;
 }
 
@@ -182,6 +196,6 @@ void pacing_leave(struct lane *lane, uint32_t site, const uint64_t *stack_pointe
     const uint32_t caller = find_caller(frame, *stack_pointer);
     fold_event(fold, site, stack, now);
     if (now - ended.start >= LOOK_INTERVAL)
-        long_calls_look_behind(lane, stack_pointer, &ended);
+        long_calls_look_behind(lane, stack_pointer, ended.start);
     credit_caller(fold, &ended, caller);
 }

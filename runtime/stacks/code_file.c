@@ -15,11 +15,20 @@ struct described {
     UT_hash_handle hh;
 };
 
+struct code_symbol {
+    uint32_t start; /* from the module's */
+    uint32_t size;
+    const char *name;
+    bool is_global;
+};
+
 struct code_file {
     char *key;
     Dwfl *session;
     Dwfl_Module *module; /* NULL if it cannot be used */
     Elf *elf;
+    ARRAY_OF(struct code_symbol) symbols; /* by address, once one is asked for */
+    Dwarf_Addr start;
     struct described *described;
     UT_hash_handle hh;
 };
@@ -189,6 +198,39 @@ static char *add_inlined(Dwfl_Module *module, uint64_t address, code_place_array
     return source;
 }
 
+/* libdw would go through every symbol for each address. */
+static void index_symbols(struct code_file *file)
+{
+    dwfl_module_info(file->module, NULL, &file->start, NULL, NULL, NULL, NULL, NULL);
+    ARRAY_PUSH(file->symbols, (struct code_symbol){0});
+    for (int i = 1, count = dwfl_module_getsymtab(file->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address = 0;
+        const char *name =
+            dwfl_module_getsym_info(file->module, i, &symbol, &address, NULL, NULL, NULL);
+        if (name && symbol.st_size && symbol.st_shndx != SHN_UNDEF &&
+            GELF_ST_TYPE(symbol.st_info) != STT_TLS)
+            ARRAY_PUSH(file->symbols,
+                       (struct code_symbol){(uint32_t)(address - file->start),
+                                            (uint32_t)symbol.st_size, name,
+                                            GELF_ST_BIND(symbol.st_info) == STB_GLOBAL});
+    }
+    ARRAY_SORT_BY(file->symbols, start);
+}
+
+static const char *symbol_at(struct code_file *file, uint64_t address)
+{
+    if (!file->symbols.count)
+        index_symbols(file);
+    const uint64_t wanted = address - file->start;
+    const struct code_symbol *found = file->symbols.items;
+    for (uint32_t count = file->symbols.count; count > 1; count -= count / 2)
+        found += found[count / 2].start <= wanted ? count / 2 : 0;
+    while (!found->is_global && found > file->symbols.items + 1 && found[-1].start == found->start)
+        found--;
+    return wanted - found->start < found->size ? found->name : NULL;
+}
+
 const code_place_array *code_file_describe(struct code_file *file, uint64_t address,
                                            bool with_sources)
 {
@@ -200,12 +242,6 @@ const code_place_array *code_file_describe(struct code_file *file, uint64_t addr
     known->address = address;
     HASH_ADD(hh, file->described, address, sizeof address, known);
     char *source = with_sources ? add_inlined(file->module, address, &known->places) : NULL;
-    GElf_Sym symbol = {0};
-    GElf_Off offset = 0;
-    const char *name =
-        dwfl_module_addrinfo(file->module, address, &offset, &symbol, NULL, NULL, NULL);
-    /* In a stripped file, the nearest label may be far away. */
-    ARRAY_PUSH(known->places,
-               (struct code_place){readable_name(offset < symbol.st_size ? name : NULL), source});
+    ARRAY_PUSH(known->places, (struct code_place){readable_name(symbol_at(file, address)), source});
     return &known->places;
 }

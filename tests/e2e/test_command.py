@@ -226,3 +226,14 @@ def test_list_predicts_what_a_run_probes(sandbox, program):
     for field in ("functions", "selected", "probed"):
         assert listed[field] == run[field]
     assert listing["skipped"] == report["skipped"]
+
+
+def test_a_program_that_closes_its_error_file_still_gets_a_table(sandbox):
+    with (sandbox.folder / "errors").open("w") as errors:
+        assert sandbox.preloaded("tar", "cf", "/dev/null", "errors", stderr=errors).status == 0
+    assert "functions probed" in (sandbox.folder / "errors").read_text()
+
+
+def test_counting_alone_with_values_gets_a_warning(sandbox):
+    result = sandbox.probe("run", "--timing", "count", "--args", "main(arg1)", "--", "true")
+    assert result.status == 0 and "would record nothing" in result.diagnostics[0]

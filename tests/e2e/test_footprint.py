@@ -64,3 +64,7 @@ def test_no_dependency_brings_its_symbols_into_the_program(sandbox):
     assert result.status == 0, result.stderr
     needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", result.stdout))
     assert needed <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+
+
+def test_a_program_with_address_sanitizer_runs(build, sandbox, setting):
+    sandbox.check(build("durations/sampled.c", flags=["-fsanitize=address"]), env=setting)

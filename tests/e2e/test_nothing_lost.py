@@ -178,3 +178,12 @@ def test_symlinks_in_place_of_a_runs_files_are_not_followed(build, sandbox, byst
         path.unlink()
         path.symlink_to(bystander / target)
     sandbox.compare(build(LIMITS), "work", env=env)
+
+
+@pytest.mark.parametrize("scenario", ["strict_seccomp", "forbid_rdtsc"])
+def test_a_program_that_turns_the_tsc_off_runs_on_unprobed(build, sandbox, setting, scenario):
+    result = sandbox.compare(build("nothing_lost/limits.c"), scenario, env=setting)
+    assert result.stdout.endswith("alive\n")
+    report = sandbox.report()
+    report.assert_counts(result.calls)
+    assert "turned the TSC off" in report["warnings"][0]

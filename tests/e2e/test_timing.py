@@ -48,6 +48,17 @@ def test_sampled_function_is_timed_again_once_it_turns_slow(build, sandbox):
     assert both["timed"] - short["timed"] > 25_000
 
 
+def test_sampled_function_that_turns_slow_keeps_its_time(build, sandbox):
+    report = sandbox.check(build("durations/turning.c"))
+    assert report.row("changeable")["total_ns"] > 0.5 * report.row("main")["total_ns"]
+    assert report.row("changeable")["max_ns"] > 50_000
+
+
+def test_a_burst_of_a_hundred_calls_is_timed_in_a_busy_program(build, sandbox):
+    row = sandbox.check(build("durations/turning.c")).row("occasional")
+    assert row["timed"] == 100 and not row["estimated"]
+
+
 @pytest.mark.parametrize("where", [[], ["thread"]], ids=["first thread", "later thread"])
 def test_rare_long_calls_of_a_sampled_function_are_found(build, sandbox, toolchain, where):
     result = sandbox.compare(build("durations/rare.c", toolchain=toolchain), *where)

@@ -3,8 +3,10 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 enum {
     THREADS = 24,
@@ -103,6 +105,32 @@ SCENARIO(forbid_code_writes_then_dlopen)
     void *plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
     REQUIRE(plugin && dlclose(plugin) == 0);
     scenario_work();
+}
+
+COUNTED static void late_call(void)
+{
+    KEEP_FRAME();
+}
+
+static void work_without_clock(int option, int mode)
+{
+    scenario_work();
+    print_calls();
+    fflush(NULL);
+    if (prctl(option, mode) != 0)
+        unsupported("this process cannot turn the TSC off");
+    REPEAT(1000, late_call());
+    syscall(SYS_exit, write(STDOUT_FILENO, "alive\n", 6) < 0);
+}
+
+SCENARIO(strict_seccomp)
+{
+    work_without_clock(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
+}
+
+SCENARIO(forbid_rdtsc)
+{
+    work_without_clock(PR_SET_TSC, PR_TSC_SIGSEGV);
 }
 
 SCENARIO_MAIN()

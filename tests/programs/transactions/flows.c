@@ -19,7 +19,8 @@ POINT(end)
 
 static long amount(void)
 {
-    return getenv("AMOUNT") ? strtol(getenv("AMOUNT"), NULL, 10) : 3000;
+    const char *text = getenv("AMOUNT");
+    return text ? strtol(text, NULL, 10) : 3000;
 }
 
 /* Prints the mean of each segment as it saw them, preemption included. */

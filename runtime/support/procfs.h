@@ -1,6 +1,6 @@
 /* What /proc says of a process or a thread. */
-#ifndef PRELOAD_STEERING_PROCFS_H
-#define PRELOAD_STEERING_PROCFS_H
+#ifndef RUNTIME_SUPPORT_PROCFS_H
+#define RUNTIME_SUPPORT_PROCFS_H
 
 #include "runtime/support/array.h"
 
@@ -24,6 +24,9 @@ char *procfs_read(int32_t task, const char *name);
 char *procfs_field(int32_t task, const char *name, const char *key);
 /* The same as a number, or -1. */
 int64_t procfs_number(int32_t task, const char *name, const char *key, int base);
+
+/* A number of the `stat` file, counted as proc(5) does, or -1. */
+int64_t procfs_stat_field(int32_t task, int number);
 
 bool procfs_has_ended(int32_t task);
 

@@ -1,4 +1,4 @@
-#include "preload/steering/procfs.h"
+#include "runtime/support/procfs.h"
 
 #include "runtime/support/text_file.h"
 
@@ -53,6 +53,17 @@ int64_t procfs_number(int32_t task, const char *name, const char *key, int base)
     const int64_t number = value ? strtoll(value, NULL, base) : -1;
     free(value);
     return number;
+}
+
+int64_t procfs_stat_field(int32_t task, int number)
+{
+    char *text = procfs_read(task, "stat");
+    const char *field = text ? strrchr(text, ')') : NULL;
+    for (int i = 2; field && i < number; i++)
+        field = strchr(field + 1, ' ');
+    const int64_t value = field ? strtoll(field, NULL, 10) : -1;
+    free(text);
+    return value;
 }
 
 bool procfs_has_ended(int32_t task)
