@@ -36,4 +36,60 @@ static inline bool durations_add(struct fold *fold, char *heap, heap_ref ref, in
     return true;
 }
 
+/* Adds usual durations at half the cost, with the sums in registers: those that are short, and
+ * between the least and the greatest so far. The heap must not move meanwhile. */
+struct duration_batch {
+    struct function_stats *stats;
+    char *heap;
+    uint64_t cost;  /* of the probes, in ticks, rounded up */
+    uint64_t least; /* these are ticks between two timestamps */
+    uint64_t range;
+    uint64_t sum;
+    uint64_t sum_of_squares;
+};
+
+/* `cost` is taken out of each, and none is taken that is then above `most`. Both are time units. */
+static inline struct duration_batch durations_begin_batch(char *heap, heap_ref ref, uint32_t cost,
+                                                          int64_t most)
+{
+    const int64_t unit = 1 << TIME_UNIT_SHIFT;
+    const int64_t longest = unit << 24;
+    struct function_stats *stats = (struct function_stats *)(void *)(heap + ref);
+    most = most < stats->max ? most : stats->max;
+    most = most < longest ? most : longest;
+    struct duration_batch batch = {stats, heap, (uint64_t)((cost + unit - 1) / unit), 0, 0, 0, 0};
+    if (stats->min > most)
+        return batch;
+    batch.least = stats->min ? (uint64_t)((stats->min + cost + unit - 1) / unit) : 0;
+    batch.range = (uint64_t)((most + cost) / unit) + 1 - batch.least;
+    return batch;
+}
+
+static inline bool durations_add_to_batch(struct duration_batch *batch, uint64_t between)
+{
+    if (__builtin_expect(between - batch->least >= batch->range, 0))
+        return false;
+    const uint64_t ticks = between < batch->cost ? 0 : between - batch->cost;
+    const uint32_t bucket = histogram_bucket(ticks);
+    const heap_ref octave = batch->stats->octaves[bucket / OCTAVE_BUCKETS];
+    uint32_t *count =
+        &((struct octave *)(void *)(batch->heap + octave))->counts[bucket % OCTAVE_BUCKETS];
+    if (__builtin_expect(!octave || *count == UINT32_MAX, 0))
+        return false;
+    ++*count;
+    batch->sum += between;
+    batch->sum_of_squares += ticks * ticks;
+    return true;
+}
+
+/* Returns the sum of the `count` durations. */
+static inline int64_t durations_end_batch(const struct duration_batch *batch, uint64_t count,
+                                          uint32_t cost)
+{
+    const int64_t sum = (int64_t)((batch->sum << TIME_UNIT_SHIFT) - count * cost);
+    batch->stats->sum += sum;
+    batch->stats->sum_of_squares += batch->sum_of_squares;
+    return sum;
+}
+
 #endif

@@ -47,37 +47,57 @@ static inline bool is_leaf_call(const struct record *record, const struct record
     return is_return_of(record + value_count + 1, place);
 }
 
-/* Folds such calls without frames, up to the first that is among the slowest. */
+/* The rest of what a leaf call needs, once its duration is added. Returns the next record. */
+static inline __attribute__((always_inline)) struct record *
+consume_leaf_call(const struct fold *fold, struct record *record, struct call_node *node,
+                  uint32_t value_count, struct trace_writer *trace)
+{
+    struct record *const exit = record + value_count + 1;
+    const uint64_t start = record->ticks;
+    const int64_t duration = time_between(fold, record, exit);
+    for (uint32_t i = 1; i <= value_count; i++)
+        call_values_add_to_sum(node, site_function(record[i].site), record[i].ticks);
+    do
+        record->site = 0;
+    while (record++ != exit);
+    node->calls++;
+    if (trace)
+        trace_writer_put(trace, node->function, 0, start, exit->ticks, duration, NULL);
+    return record;
+}
+
+/* Folds such calls without frames, up to the first that is among the slowest. Only a run of them
+ * repays setting up a batch, so the first is added alone. */
 static inline __attribute__((always_inline)) struct record *
 fold_leaf_calls(struct fold *fold, struct record *record, const struct record *end, heap_ref callee,
                 uint32_t value_count, struct trace_writer *trace)
 {
     char *const heap = fold->heap;
+    const struct record *const first = record;
     const uint64_t place = place_of(record);
     struct call_node *const node = AT(call_node, callee);
     const heap_ref stats = node->stats;
     const int64_t slow_threshold = AT(function_stats, stats)->slow_threshold;
     int64_t inside = 0;
-    uint32_t calls = 0;
-    for (bool has_heap_stayed = true;
-         LIKELY(has_heap_stayed) && is_leaf_call(record, end, place, value_count);) {
-        struct record *const exit = record + value_count + 1;
-        const int64_t duration = time_between(fold, record, exit);
+    while (is_leaf_call(record, end, place, value_count)) {
+        const int64_t duration = time_between(fold, record, record + value_count + 1);
         if (!LIKELY(duration <= slow_threshold))
             break;
-        const uint64_t start = record->ticks;
-        for (uint32_t i = 1; i <= value_count; i++)
-            call_values_add_to_sum(node, site_function(record[i].site), record[i].ticks);
-        do
-            record->site = 0;
-        while (record++ != exit);
-        node->calls++;
-        calls++;
+        record = consume_leaf_call(fold, record, node, value_count, trace);
         inside += duration;
-        if (trace)
-            trace_writer_put(trace, node->function, 0, start, exit->ticks, duration, NULL);
-        has_heap_stayed = durations_add(fold, heap, stats, duration, 1);
+        if (!LIKELY(durations_add(fold, heap, stats, duration, 1)) ||
+            !is_leaf_call(record, end, place, value_count))
+            break;
+        const struct record *const before = record;
+        struct duration_batch batch =
+            durations_begin_batch(heap, stats, fold->ring_event_cost, slow_threshold);
+        while (is_leaf_call(record, end, place, value_count) &&
+               durations_add_to_batch(&batch, record[value_count + 1].ticks - record->ticks))
+            record = consume_leaf_call(fold, record, node, value_count, trace);
+        inside += durations_end_batch(&batch, (uint32_t)(record - before) / (value_count + 2),
+                                      fold->ring_event_cost);
     }
+    const uint32_t calls = (uint32_t)(record - first) / (value_count + 2);
     if (!calls)
         return record;
 
@@ -100,9 +120,10 @@ static inline struct record *fold_any_leaf_calls(struct fold *fold, struct recor
     uint32_t value_count = 0;
     while (record + value_count + 1 < end && site_kind(record[value_count + 1].site) == EVENT_VALUE)
         value_count++;
-    return value_count && !fold->trace
-               ? fold_leaf_calls(fold, record, end, callee, value_count, NULL)
-               : record;
+    if (!value_count || fold->trace)
+        return record;
+    return value_count == 1 ? fold_leaf_calls(fold, record, end, callee, 1, NULL)
+                            : fold_leaf_calls(fold, record, end, callee, value_count, NULL);
 }
 
 /* Consumes the record, and charges the time up to it to `current`. Returns that time. */

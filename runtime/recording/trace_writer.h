@@ -47,6 +47,19 @@ trace_writer_put(struct trace_writer *writer, uint32_t function, uint32_t flags,
     const uint64_t ticks = duration < 0 ? 0 : (uint64_t)duration >> TIME_UNIT_SHIFT;
     const uint64_t hidden = end - start - ticks;
     const uint64_t step = end - writer->last_end;
+    if (__builtin_expect(key == writer->last_key && (step | ticks | hidden) <= 0xff && !values,
+                         1)) {
+        /* The same short call again: this is what follows, in one store. */
+        const uint32_t is_new = hidden != writer->last_hidden;
+        const uint32_t record =
+            (uint32_t)(is_new << 2 * TRACE_HIDDEN | step << 8 | ticks << 16 | hidden << 24);
+        const uint32_t used = chunk->used;
+        writer->last_end = end;
+        writer->last_hidden = hidden;
+        __builtin_memcpy(chunk->bytes + used, &record, sizeof record);
+        __atomic_store_n(&chunk->used, used + 3 + is_new, __ATOMIC_RELEASE);
+        return;
+    }
     const uint32_t key_code =
         key == writer->last_key ? 0 : (uint32_t)(1 + (key > 0xff) + (key > 0xffff));
     const uint32_t hidden_code =
