@@ -19,7 +19,6 @@ patcher_offline_sources = files(
   'transactions.c',
   'values.c',
   'elf/binary.c',
-  'elf/debug_file.c',
   'elf/encoded.c',
   'elf/frames.c',
   'elf/lines.c',

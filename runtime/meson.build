@@ -76,6 +76,7 @@ runtime_offline_sources = fold_sources + files(
   'stacks/code_file.c',
   'stacks/unwinder.c',
   'support/array.c',
+  'support/elf_file.c',
   'support/names.c',
   'support/parallel.c',
   'support/procfs.c',

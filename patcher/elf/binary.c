@@ -1,41 +1,10 @@
 #include "patcher/elf/binary.h"
 
-#include "runtime/support/names.h"
-
-#include <elfutils/libdwelf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const uint64_t page_mask = 4095;
 /* Leaves room for stubs within reach of a 32-bit displacement. */
 static const uint64_t largest_span = UINT64_C(3) << 29;
-
-const char *elf_open(const char *path, Elf **elf)
-{
-    *elf = NULL;
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return strerror(errno);
-    struct stat status;
-    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && elf_version(EV_CURRENT) != EV_NONE)
-        *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    if (*elf && (elf_kind(*elf) != ELF_K_ELF || elf_cntl(*elf, ELF_C_FDREAD) != 0)) {
-        elf_end(*elf);
-        *elf = NULL;
-    }
-    close(file);
-    return *elf ? NULL : "not an ELF file";
-}
-
-char *elf_build_id(Elf *elf)
-{
-    const void *id = NULL;
-    const ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    return size > 0 ? name_in_hex(id, (size_t)size) : NULL;
-}
 
 static const char *read_segments(struct binary *binary)
 {

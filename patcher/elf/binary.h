@@ -6,9 +6,8 @@
 #ifndef PATCHER_ELF_BINARY_H
 #define PATCHER_ELF_BINARY_H
 
-#include "runtime/support/array.h"
+#include "runtime/support/elf_file.h"
 
-#include <gelf.h>
 #include <stdbool.h>
 
 #define NO_ADDRESS UINT32_MAX
@@ -42,9 +41,9 @@ struct binary {
     bool has_text_relocations;
 };
 
-/* These return NULL, or why the file cannot be used. `path` must outlive the binary. */
+/* Returns NULL, or why the file cannot be used. `path` must outlive the binary. */
 const char *binary_open(struct binary *binary, const char *path);
-const char *elf_open(const char *path, Elf **elf);
+
 void binary_close(struct binary *binary);
 
 /* NO_ADDRESS if the ELF address is outside the file. */
@@ -56,8 +55,5 @@ bool binary_read(const struct binary *binary, uint32_t address, void *value, uin
 
 const struct code_section *binary_code_section(const struct binary *binary, uint32_t address);
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
-
-/* Hexadecimal, for the caller to free. NULL if there is none. */
-char *elf_build_id(Elf *elf);
 
 #endif

@@ -1,7 +1,5 @@
 #include "patcher/elf/lines.h"
 
-#include "patcher/elf/debug_file.h"
-
 #include <dwarf.h>
 #include <string.h>
 
@@ -23,7 +21,8 @@ void lines_open(struct lines *lines, const struct binary *binary)
     GElf_Shdr header;
     const bool has_own = binary_section(binary, ".debug_line", &header) != NULL;
     *lines =
-        (struct lines){.binary = binary, .debug_file = has_own ? NULL : debug_file_open(binary)};
+        (struct lines){.binary = binary,
+                       .debug_file = has_own ? NULL : debug_file_open(binary->elf, binary->path)};
     if (has_own || lines->debug_file)
         lines->dwarf =
             dwarf_begin_elf(has_own ? binary->elf : lines->debug_file, DWARF_C_READ, NULL);

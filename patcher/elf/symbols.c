@@ -1,7 +1,5 @@
 #include "patcher/elf/symbols.h"
 
-#include "patcher/elf/debug_file.h"
-
 #include <string.h>
 
 static const char *without_version(struct symbols *symbols, const char *name)
@@ -59,7 +57,7 @@ void symbols_read(struct symbols *symbols, const struct binary *binary, bool use
     *symbols = (struct symbols){0};
     read_tables(symbols, binary, binary->elf, SHT_DYNSYM);
     if (!read_tables(symbols, binary, binary->elf, SHT_SYMTAB) && use_debug_file) {
-        symbols->debug_file = debug_file_open(binary);
+        symbols->debug_file = debug_file_open(binary->elf, binary->path);
         if (symbols->debug_file)
             read_tables(symbols, binary, symbols->debug_file, SHT_SYMTAB);
     }

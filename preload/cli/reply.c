@@ -1,6 +1,5 @@
 #include "preload/cli/reply.h"
 
-#include "patcher/elf/debug_file.h"
 #include "preload/cli/plan_cache.h"
 #include "preload/hook_list.h"
 
@@ -100,7 +99,7 @@ static void keep(const struct plan *plan, const byte_array *key, const byte_arra
             strings_free(&paths);
             return;
         }
-        debug_file_candidates(&module->binary, &paths);
+        debug_file_candidates(module->binary.elf, module->binary.path, &paths);
     }
     byte_array files = {0};
     ARRAY_EACH (path, paths)

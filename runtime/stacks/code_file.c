@@ -1,5 +1,6 @@
 #include "runtime/stacks/code_file.h"
 
+#include "runtime/support/elf_file.h"
 #include "runtime/support/names.h"
 
 #include <dwarf.h>
@@ -35,20 +36,31 @@ struct code_file {
 
 static struct code_file *files;
 
-static bool has_build_id(Dwfl_Module *module, const char *wanted)
+static bool has_build_id(Elf *elf, const char *wanted)
 {
-    const unsigned char *bytes = NULL;
-    const int size = dwfl_module_build_id(module, &bytes, &(GElf_Addr){0});
-    char *found = name_in_hex(bytes, size > 0 ? (size_t)size : 0);
-    const bool is_same = strcmp(found, wanted ? wanted : "") == 0;
+    char *found = elf_build_id(elf);
+    const bool is_same = strcmp(found ? found : "", wanted ? wanted : "") == 0;
     free(found);
     return is_same;
 }
 
+/* libdw's own search ends by loading a network client, which takes longer than a whole report. */
+static int find_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word crc, char **found)
+{
+    (void)user, (void)name, (void)base, (void)link, (void)crc;
+    Dwarf_Addr bias = 0;
+    dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
+    /* Once it has the DWARF, it asks for the part that is shared, which it can find by itself. */
+    if (bias != (Dwarf_Addr)-1)
+        return -1;
+    *found = debug_file_find(dwfl_module_getelf(module, &bias), path);
+    return *found ? open(*found, O_RDONLY | O_CLOEXEC) : -1;
+}
+
 static void load(struct code_file *file, const char *path, const char *build_id)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-    unsetenv("DEBUGINFOD_URLS"); /* a report never waits for the network */
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
     struct stat status;
     const int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode)
                                ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
@@ -61,7 +73,7 @@ static void load(struct code_file *file, const char *path, const char *build_id)
     if (!module || dwfl_report_end(file->session, NULL, NULL) != 0)
         return;
     file->elf = dwfl_module_getelf(module, &(GElf_Addr){0});
-    file->module = file->elf && has_build_id(module, build_id) ? module : NULL;
+    file->module = file->elf && has_build_id(file->elf, build_id) ? module : NULL;
 }
 
 struct code_file *code_file_open(const char *path, const char *build_id)
