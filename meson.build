@@ -44,8 +44,8 @@ shared_library('probe', runtime_live_sources, patcher_live_sources, preload_libr
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true)
 
-# libprobe.so runs probe at every start and exit, and relocating Capstone's tables would take most
-# of that time. So its archive is preferred, in a program at a fixed address.
+# libprobe.so runs probe at every start and exit, and loading shared libraries would take most of
+# that time. So archives are preferred, in a program at a fixed address.
 capstone = dependency('capstone', version: '>= 4', static: true)
 # Its flags name the folder of the headers, and not the one above, so <capstone/capstone.h> could be
 # another release's, which numbers the instructions differently.
@@ -59,10 +59,10 @@ if compiler.get_define('CS_API_MAJOR', prefix: '#include <capstone/capstone.h>',
 endif
 offline_dependencies = [
   capstone,
-  dependency('libelf'),
-  dependency('libdw'),
-  dependency('json-c', version: '>= 0.14'),
-  dependency('zlib'),
+  dependency('libelf', static: true),
+  dependency('libdw', static: true),
+  dependency('json-c', version: '>= 0.14', static: true),
+  dependency('zlib', static: true),
   dependency('threads'),
   compiler.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   compiler.find_library('m'),

@@ -3,6 +3,7 @@
 #include "patcher/arena_file.h"
 #include "patcher/catalog_builder.h"
 #include "patcher/tails.h"
+#include "patcher/x86_64/prologue.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -14,7 +15,7 @@ typedef ARRAY_OF(struct image_export) export_array;
         bytes_append(bytes, (array).items, (array).count * ARRAY_ITEM_SIZE(array), 8),             \
         (array).count})
 
-static uint32_t code_traits(const struct region *region)
+static uint16_t code_traits(const struct region *region)
 {
     const uint8_t style = region->owner->style;
     return (region->owner != region ? CODE_FRAGMENT : 0) |
@@ -42,7 +43,8 @@ static void add_ranges(struct image *image, byte_array *bytes, struct module *mo
             continue;
         range_of[region - regions] = ranges.count;
         ARRAY_PUSH(ranges, (struct code_range){region->start, region->size,
-                                               region->owner->function_id, code_traits(region)});
+                                               region->owner->function_id, code_traits(region),
+                                               prologue_frame_words(module, region->owner)});
         const uint8_t *code = binary_bytes(&module->binary, region->start, NULL);
         ARRAY_PUSH(checks, (struct range_check){group, image_hash(code, region->size)});
     }

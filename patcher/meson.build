@@ -30,6 +30,7 @@ patcher_offline_sources = files(
   'x86_64/flow.c',
   'x86_64/inbound.c',
   'x86_64/linkage.c',
+  'x86_64/prologue.c',
   'x86_64/point_stubs.c',
   'x86_64/probes.c',
   'x86_64/shape.c',

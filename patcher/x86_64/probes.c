@@ -193,9 +193,6 @@ static void put_counter(struct probe_writer *probes, uint32_t site)
     const uint32_t slot = site_function(site) % COUNTER_BANK_SLOTS;
     probes_put_lane(probes, RAX);
     put_with_memory(writer, OP_ADD, BITS_64, RAX, FIELD(RAX, lane_front, bank_distances[bank]));
-    if (site_kind(site) == EVENT_ENTRY && writer->depth == COUNTER_STUB_DEPTH)
-        put_with_memory(writer, OP_STORE, BITS_32, RSP,
-                        FIELD(RAX, lane_front, no_bank[slot].latest_stack));
     put_dec_word(writer, FIELD(RAX, lane_front, no_bank[slot].counter));
     probes_add_detour(probes, put_jump(writer, IF_NEGATIVE), site, SLOW_COUNTDOWN);
 }

@@ -110,6 +110,7 @@ static void before_filter(uint64_t filter)
     if (confinement_forbids_system_calls())
         return;
     store_prepare_for_confinement();
+    peek_prepare();
     if (system_errand(try_filter, (void *)filter) != 0) {
         lane_stock_up();
         store_enter_sandbox();

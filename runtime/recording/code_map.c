@@ -49,9 +49,11 @@ uintptr_t code_map_origin(uintptr_t address)
     return row->origin & ROW_IS_PROBE ? 0 : module->base + row->origin;
 }
 
-static bool ends_in_indirect_call(const uint8_t *end, uint32_t available)
+bool code_map_ends_in_call(const uint8_t *end, uint32_t available)
 {
-    for (uint32_t length = 2; length <= 7 && length <= available; length++)
+    if (available >= 5 && end[-5] == 0xe8)
+        return true;
+    for (uint32_t length = 2; length <= LONGEST_CALL && length <= available; length++)
         if (*(end - length) == 0xff && (*(end - length + 1) & 0x38) == 0x10)
             return true;
     return false;
@@ -67,8 +69,10 @@ struct call_site code_map_call_site(uintptr_t return_address)
         __builtin_memcpy(&displacement, end - 4, sizeof displacement);
         const struct code_range *callee =
             code_map_find(return_address + (uintptr_t)(intptr_t)displacement, &offset);
-        return (struct call_site){range->function, callee ? callee->function : FUNCTION_ID_NONE};
+        return (struct call_site){range->function, callee ? callee->function : FUNCTION_ID_NONE,
+                                  range->frame_words};
     }
-    const bool is_call = range && ends_in_indirect_call(end, offset + 1);
-    return (struct call_site){is_call ? range->function : FUNCTION_ID_NONE, FUNCTION_ID_NONE};
+    const bool is_call = range && code_map_ends_in_call(end, offset + 1);
+    return is_call ? (struct call_site){range->function, FUNCTION_ID_NONE, range->frame_words}
+                   : (struct call_site){FUNCTION_ID_NONE, FUNCTION_ID_NONE, 0};
 }

@@ -5,7 +5,8 @@
 #include "runtime/recording/peek.h"
 
 /* The latest call of a function that passes untimed. Its `function` is none if there is no such. */
-static struct sighting latest_call(struct lane *lane, uint32_t function, int64_t start)
+static struct sighting latest_call(struct lane *lane, uint32_t function, uintptr_t place,
+                                   int64_t start)
 {
     const bool has_bank = lane->front.bank_distances[function / COUNTER_BANK_SLOTS] != 0;
     const struct counter_slot *slot = has_bank ? lane_counter(lane, function) : NULL;
@@ -15,7 +16,14 @@ static struct sighting latest_call(struct lane *lane, uint32_t function, int64_t
                              .start = start,
                              .long_callees = fold_stats_of(&lane->fold, slot->home)->long_callees,
                              .function = function,
-                             .stack = slot->latest_stack + COUNTER_STUB_DEPTH};
+                             .stack = (uint32_t)place};
+}
+
+static bool may_follow_call(uintptr_t address)
+{
+    uint8_t before[LONGEST_CALL];
+    return peek_bytes(before, address - sizeof before, sizeof before) == sizeof before &&
+           code_map_ends_in_call(before + sizeof before, sizeof before);
 }
 
 static void walk(struct lane *lane, const uint64_t *stack_pointer, int64_t start,
@@ -26,19 +34,21 @@ static void walk(struct lane *lane, const uint64_t *stack_pointer, int64_t start
     uintptr_t place = (uintptr_t)stack_pointer;
     struct call_site site = code_map_call_site(*stack_pointer);
     for (found->count = 0; found->count < SIGHTING_LIMIT - 1;) {
-        const struct sighting caller = latest_call(lane, site.caller, start);
-        /* After recursion, the latest call is a deeper one that has ended. */
-        const int32_t distance = (int32_t)(caller.stack - (uint32_t)place);
-        if (caller.function == FUNCTION_ID_NONE || distance <= 0 ||
+        const uintptr_t above = place + site.frame_words * sizeof(uint64_t);
+        const struct sighting caller = latest_call(lane, site.caller, above, start);
+        if (caller.function == FUNCTION_ID_NONE || !site.frame_words ||
             (!(top->flags & FRAME_ROOT) && (int32_t)(top->stack - caller.stack) <= 0))
             return;
-        site = code_map_call_site(peek_stack_word(place, place + (uintptr_t)distance));
-        place += (uintptr_t)distance;
+        const uint64_t return_address = peek_stack_word(place, above);
+        site = code_map_call_site(return_address);
+        /* A frame of another size than usual leaves data here, in place of a return address. */
+        if (site.caller == FUNCTION_ID_NONE && !may_follow_call(return_address))
+            return;
+        place = above;
         found->seen[found->count++] = caller;
-        struct sighting jumper = latest_call(lane, site.callee, start);
+        struct sighting jumper = latest_call(lane, site.callee, above, start);
         jumper.has_left = true;
-        if (jumper.function != caller.function && jumper.function != FUNCTION_ID_NONE &&
-            jumper.stack == caller.stack)
+        if (jumper.function != caller.function && jumper.function != FUNCTION_ID_NONE)
             found->seen[found->count++] = jumper;
     }
 }

@@ -1,8 +1,8 @@
 /* Finds the long calls that began untimed, and times the rest of them.
  *
  * A hot function that now and then runs long is rarely sampled when it does. So the slow path
- * sometimes looks at the untimed calls around it: a return address names the caller, and that
- * one's counter slot has the stack address of its latest call, where the next return address is.
+ * sometimes looks at the untimed calls around it: a return address names the caller, and the
+ * size of that one's frame says where the next return address is.
  * A call that is seen twice gets a frame, with an estimated start. */
 #ifndef RUNTIME_RECORDING_LONG_CALLS_H
 #define RUNTIME_RECORDING_LONG_CALLS_H

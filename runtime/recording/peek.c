@@ -29,7 +29,11 @@ void peek_begin(uintptr_t stack_top)
 
 size_t peek_bytes(void *to, uintptr_t from, size_t size)
 {
-    if (is_forbidden || store_is_sandboxed())
+    if (store_is_sandboxed())
+        return 0;
+    if (!is_prepared)
+        peek_prepare();
+    if (is_forbidden)
         return 0;
     const struct iovec local = {to, size};
     const struct iovec remote = {(void *)from, size};
@@ -45,8 +49,10 @@ uint64_t peek_word(uintptr_t address)
     return peek_bytes(&word, address, sizeof word) == sizeof word ? word : VALUE_UNREADABLE;
 }
 
+/* In a forked copy. */
 static void try_peeking(void *unused)
 {
+    is_forbidden = false;
     peek_word((uintptr_t)&unused);
 }
 
@@ -57,9 +63,12 @@ static int64_t check_errand(void *unused)
 
 void peek_prepare(void)
 {
-    if (!is_prepared && !is_forbidden && SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) > 0)
-        is_forbidden = system_errand(check_errand, NULL) != 0;
-    is_prepared = true;
+    if (is_prepared || is_forbidden)
+        return;
+    is_forbidden = true; /* for the other threads, until it is known */
+    __atomic_store_n(&is_prepared, true, __ATOMIC_RELEASE);
+    is_forbidden =
+        SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) > 0 && system_errand(check_errand, NULL) != 0;
 }
 
 void peek_forbid(void)
@@ -75,8 +84,6 @@ uint64_t peek_stack_word(uintptr_t known, uintptr_t address)
         return VALUE_UNREADABLE;
     if (is_in_first_stack || known / PAGE_BYTES == address / PAGE_BYTES)
         return *(const uint64_t *)address;
-    if (!store_is_sandboxed())
-        peek_prepare();
     return peek_word(address);
 }
 

@@ -76,7 +76,6 @@ enum {
     QUIET_TICKS = 8192,
     DEADLINE_BYTES = 1 << 16,
     RED_ZONE_BYTES = 128,
-    COUNTER_STUB_DEPTH = 8,
     COUNTER_BANK_SLOTS = 2048,
     COUNTER_BANKS = FUNCTION_ID_LIMIT / COUNTER_BANK_SLOTS,
 };
@@ -124,13 +123,9 @@ struct counter_slot {
     call_counter counter;
     /* The slow path's way to the function's statistics, on a cache line that is already warm. */
     uint32_t home;
-    union {
-        /* A named function's call that lasts longer than this many ticks ends in the slow path,
-         * where its stack can be copied and its time off the CPU measured. */
-        uint32_t patience;
-        /* Of a paced function's latest call: the low half of rsp, less COUNTER_STUB_DEPTH. */
-        uint32_t latest_stack;
-    };
+    /* A named function's call that lasts longer than this many ticks ends in the slow path, where
+     * its stack can be copied and its time off the CPU measured. */
+    uint32_t patience;
 };
 
 /* The part of a thread's lane that stubs use. All zeros sends every stub to the slow path, which
@@ -213,7 +208,8 @@ struct code_range {
     uint32_t start;
     uint32_t size;
     uint32_t function;
-    uint32_t traits; /* enum code_trait */
+    uint16_t traits;      /* enum code_trait */
+    uint16_t frame_words; /* from a callee's return address to its own, as a rule; or 0 */
 };
 
 enum code_trait {
