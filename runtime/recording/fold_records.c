@@ -47,6 +47,13 @@ static inline bool is_leaf_call(const struct record *record, const struct record
     return is_return_of(record + value_count + 1, place);
 }
 
+/* Before its record is cleared: a fold that is abandoned in between must not lose a call. */
+static inline void count_call(struct call_node *node)
+{
+    node->calls++;
+    signal_fence();
+}
+
 /* The rest of what a leaf call needs, once its duration is added. Returns the next record. */
 static inline __attribute__((always_inline)) struct record *
 consume_leaf_call(const struct fold *fold, struct record *record, struct call_node *node,
@@ -57,10 +64,10 @@ consume_leaf_call(const struct fold *fold, struct record *record, struct call_no
     const int64_t duration = time_between(fold, record, exit);
     for (uint32_t i = 1; i <= value_count; i++)
         call_values_add_to_sum(node, site_function(record[i].site), record[i].ticks);
+    count_call(node);
     do
         record->site = 0;
     while (record++ != exit);
-    node->calls++;
     if (trace)
         trace_writer_put(trace, node->function, 0, start, exit->ticks, duration, NULL);
     return record;
@@ -163,8 +170,8 @@ static inline struct record *fold_plain_entry(struct fold *fold, struct record *
     if (!LIKELY(state->top + sizeof *top < state->frames_end))
         return record;
 
+    count_call(AT(call_node, callee));
     const int64_t now = pass(fold, record, current);
-    AT(call_node, callee)->calls++;
     top[1].start = now;
     top[1].stack = record->stack;
     top[1].function = function;

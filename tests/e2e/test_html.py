@@ -275,7 +275,8 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
 
     def function(name, callees=()):
         calls = "".join(f"call {callee}\n" for callee in callees)
-        body = f"sub $8, %rsp\n{calls}add $8, %rsp\nxor %eax, %eax\nret"
+        work = "mov $2000, %eax\n1: dec %eax\njnz 1b\n"  # so that times are not mere noise
+        body = f"sub $8, %rsp\n{work}{calls}add $8, %rsp\nxor %eax, %eax\nret"
         return f".type {name}, @function\n{name}:\n{body}\n.size {name}, . - {name}\n"
 
     names = [f"step{number:05}" for number in range(count)]
