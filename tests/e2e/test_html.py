@@ -303,11 +303,14 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
     assert page.names() == names[12340:12350]
 
     # Groups of narrow frames open until single functions show.
+    def steps_shown():
+        return sum(name.startswith("step") for name, _ in page.frames())
+
     for _ in range(5):
         groups = [(size, name) for name, size in page.frames() if "more]" in name and size < 0.999]
-        if groups:
+        if groups and steps_shown() < 100:
             page.click_frame(max(groups)[1])
-    assert sum(name.startswith("step") for name, _ in page.frames()) > 1
+    assert steps_shown() >= 100
     assert len(page.texts("body *:not(script)")) < 15_000
 
 
