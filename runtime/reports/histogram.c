@@ -14,21 +14,6 @@ enum {
     LABEL_BYTES = 64,
 };
 
-const char *histogram_begin(struct histogram *histogram, struct histogram_scale scale)
-{
-    if (!scale.range && (scale.min || scale.max))
-        return "--min-latency and --max-latency need a --bucket-range above 0";
-    scale.min = scale.min ? scale.min : scale.range;
-    if (scale.max && scale.max < scale.min + scale.range)
-        return "--max-latency must be at least --min-latency plus --bucket-range";
-    const uint64_t rows = scale.max ? (scale.max - scale.min) / scale.range + 2 : DEFAULT_ROWS;
-    if (rows > MOST_ROWS)
-        return "that would be over 100,000 rows: raise --bucket-range, or lower --max-latency";
-    *histogram = (struct histogram){
-        .scale = scale, .row_count = (uint32_t)rows, .counts = xcalloc(rows, sizeof(uint64_t))};
-    return NULL;
-}
-
 void histogram_clear(struct histogram *histogram)
 {
     memset(histogram->counts, 0, histogram->row_count * sizeof *histogram->counts);
@@ -38,6 +23,7 @@ void histogram_clear(struct histogram *histogram)
 void histogram_free(struct histogram *histogram)
 {
     free(histogram->counts);
+    free(histogram->starts_ns);
 }
 
 static double unit_ns(const struct histogram *histogram)
@@ -60,14 +46,31 @@ static double row_start_ns(const struct histogram *histogram, uint32_t row)
            (histogram->scale.range && row == 1 ? 0.5 : -0.5);
 }
 
+const char *histogram_begin(struct histogram *histogram, struct histogram_scale scale)
+{
+    if (!scale.range && (scale.min || scale.max))
+        return "--min-latency and --max-latency need a --bucket-range above 0";
+    scale.min = scale.min ? scale.min : scale.range;
+    if (scale.max && scale.max < scale.min + scale.range)
+        return "--max-latency must be at least --min-latency plus --bucket-range";
+    const uint64_t rows = scale.max ? (scale.max - scale.min) / scale.range + 2 : DEFAULT_ROWS;
+    if (rows > MOST_ROWS)
+        return "that would be over 100,000 rows: raise --bucket-range, or lower --max-latency";
+    *histogram = (struct histogram){.scale = scale,
+                                    .row_count = (uint32_t)rows,
+                                    .counts = xcalloc(rows, sizeof(uint64_t)),
+                                    .starts_ns = xcalloc(rows, sizeof(double))};
+    for (uint32_t row = 1; row < rows; row++)
+        histogram->starts_ns[row] = row_start_ns(histogram, row);
+    return NULL;
+}
+
 static uint32_t row_of(const struct histogram *histogram, double ns)
 {
-    uint32_t low = 0;
-    for (uint32_t high = histogram->row_count; high - low > 1;) {
-        const uint32_t middle = (low + high) / 2;
-        *(ns < row_start_ns(histogram, middle) ? &high : &low) = middle;
-    }
-    return low;
+    uint32_t row = 0;
+    for (uint32_t count = histogram->row_count; count > 1; count -= count / 2)
+        row += ns >= histogram->starts_ns[row + count / 2] ? count / 2 : 0;
+    return row;
 }
 
 void histogram_add(struct histogram *histogram, double ns)

@@ -19,6 +19,7 @@ struct histogram {
     struct histogram_scale scale;
     uint32_t row_count;
     uint64_t *counts;
+    double *starts_ns; /* of each row but the first */
     uint64_t total;
     double too_wide_ns;      /* the widest recorded bin that is wider than its row, or 0 */
     uint64_t doubtful_count; /* about how many may belong to a neighbouring row */

@@ -25,6 +25,13 @@ def measure_traces(runner):
     row("  on disk", runner.run_kib_on_disk() * 1024 / call.CALLS, "B/call", 8)
 
 
+def measure_system_calls(runner):
+    ns = runner.best(3, {"PROBE_ARGS, one string": timed(runner, READ_CALLS, args="tick(rsp:str)"),
+                         "PROBE_CLOCK=kernel": timed(runner, READ_CALLS, clock="kernel")})
+    for name, value in ns.items():
+        row(name, value, "ns", digits=0)
+
+
 def measure_counters(runner):
     for name in COUNTERS:
         ns = runner.best(3, {name: timed(runner, READ_CALLS, counters=name)})[name]
@@ -35,4 +42,5 @@ def measure_counters(runner):
 
 def measure(runner):
     measure_traces(runner)
+    measure_system_calls(runner)
     measure_counters(runner)

@@ -84,7 +84,7 @@ def measure(runner):
 
     if lua := host("lua_host.c", "liblua5.4.a"):
         compare(runner, [lua, stock.SAMPLES / "words.lua", 1_000_000],
-                ["luaV_execute", "luaV_concat", "luaC_step"])
+                ["luaV_execute", "luaH_get", "luaC_step"])
     if sqlite := host("sqlite_host.c", "libsqlite3.a"):
         compare(runner, [sqlite, (stock.INPUTS / "mixed.sql").read_text()],
                 ["sqlite3_step", "sqlite3BtreeInsert", "sqlite3VdbeSorterWrite"])
