@@ -29,3 +29,9 @@ char *report_write_folded(FILE *out, const struct profile *profile)
     free(path.items);
     return NULL;
 }
+
+void report_write_folded_notes(FILE *out, const struct profile *profile)
+{
+    if (!profile->contexts)
+        fputs("probe: there are no stacks, because no call was timed\n", out);
+}

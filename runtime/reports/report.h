@@ -25,6 +25,7 @@ char *report_write_json(FILE *out, const struct profile *profile);
 char *report_write_csv(FILE *out, const struct profile *profile);
 char *report_write_folded(FILE *out, const struct profile *profile);
 char *report_write_perf_stat(FILE *out, const struct profile *profile);
+void report_write_folded_notes(FILE *out, const struct profile *profile);
 void report_write_perf_stat_notes(FILE *out, const struct profile *profile);
 char *report_write_xml(FILE *out, const struct profile *profile);
 

@@ -61,11 +61,17 @@ static void write_machine(FILE *out, const struct machine *machine)
                          machine->cpu_count, machine->cpu, machine->kernel);
 }
 
+static uint32_t count_unfinished(const struct profile *profile)
+{
+    uint32_t count = 0;
+    ARRAY_EACH (process, profile->processes)
+        count += !process->is_finished;
+    return count;
+}
+
 static void write_processes(FILE *out, const struct profile *profile)
 {
-    uint32_t unfinished = 0;
     ARRAY_EACH (process, profile->processes) {
-        unfinished += !process->is_finished;
         if (process - profile->processes.items < LISTED_PROCESSES)
             table_write_note(
                 out, "Process %s: %s%s",
@@ -74,7 +80,8 @@ static void write_processes(FILE *out, const struct profile *profile)
     }
     if (profile->processes.count > LISTED_PROCESSES)
         table_write_note(out, "%s processes in all, %s of them killed or still running.",
-                         units_count(profile->processes.count).text, units_count(unfinished).text);
+                         units_count(profile->processes.count).text,
+                         units_count(count_unfinished(profile)).text);
 }
 
 static void write_reasons(FILE *out, const char *title, const function_array *functions,
@@ -152,6 +159,12 @@ void report_write_summary(FILE *out, const struct profile *profile)
     spread_write_hint(out, profile);
     slowest_write_hint(out, profile);
     transactions_write_hint(out, profile);
+    if (profile->processes.count > 1 && count_unfinished(profile))
+        table_write_note(out,
+                         "%s of %s processes were killed or are still running. `probe report` "
+                         "shows what they record later.",
+                         units_count(count_unfinished(profile)).text,
+                         units_count(profile->processes.count).text);
     write_coverage(out, profile);
     write_clock(out, profile);
 }

@@ -33,4 +33,5 @@ def test_a_sampled_function_keeps_its_caller(build, sandbox):
 
 def test_a_run_without_times_has_no_stacks(sandbox, program):
     assert sandbox.preloaded(program, env={"PROBE_TIMING": "count"}).status == 0
-    assert sandbox.probe("report", "--format", "folded").stdout == ""
+    result = sandbox.probe("report", "--format", "folded")
+    assert result.stdout == "" and "no call was timed" in result.diagnostics[0]

@@ -79,3 +79,8 @@ def test_patching_a_loaded_library_is_charged_to_nobody(build, sandbox):
     # Other load on the machine only ever adds time.
     native, with_patching, reported = map(min, zip(*map(times, range(3))))
     assert reported - native < with_patching - reported
+
+
+def test_the_table_tells_of_processes_that_run_on(sandbox):
+    script = "mkfifo up; sh -c 'echo >up; exec sleep 30' >/dev/null 2>&1 & read line <up"
+    assert "are still running" in sandbox.preloaded("sh", "-c", script).stderr
