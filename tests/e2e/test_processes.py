@@ -82,5 +82,5 @@ def test_patching_a_loaded_library_is_charged_to_nobody(build, sandbox):
 
 
 def test_the_table_tells_of_processes_that_run_on(sandbox):
-    script = "mkfifo up; sh -c 'echo >up; exec sleep 30' >/dev/null 2>&1 & read line <up"
+    script = "mkfifo up never; (echo >up; read line <never) >/dev/null 2>&1 & read line <up"
     assert "are still running" in sandbox.preloaded("sh", "-c", script).stderr
