@@ -89,9 +89,10 @@ static bool begin_visit(struct visit *visit)
     } while (!__atomic_compare_exchange_n(&lane->busy, &visit->interrupted, &visit->cookie, false,
                                           __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
     visit->lane = lane;
-    lane->recorder->sequence |= 1;
+    /* Before any write to the file, which faults again after each write-back. */
     if (lane == visit->own && lane->process->is_counting)
         counting_suspend(lane);
+    lane->recorder->sequence |= 1;
     lane_drain(lane);
     return true;
 }
@@ -106,13 +107,14 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
         store_count_lost(lane->fold.lost_events);
         lane->fold.lost_events = 0;
     }
+    uint64_t now = read_clock();
+    const bool may_have_waited = now - visit->ticks > QUIET_TICKS && lane->off_cpu.has_begun;
+    if (may_have_waited)
+        fold_thread_skip_visit(lane, visit->ticks, now);
     if (lane->fold.counter_count)
         counting_resume(lane);
-    uint64_t now = read_clock();
-    if (now - visit->ticks > QUIET_TICKS && lane->off_cpu.has_begun) {
-        fold_thread_skip_visit(lane, visit->ticks, now);
+    if (may_have_waited || lane->fold.counter_count)
         now = read_clock();
-    }
     const int64_t cost =
         (int64_t)((now - visit->ticks) << TIME_UNIT_SHIFT) + store_header()->costs.direct_event;
     if (lane->fold.has_met_named_call)

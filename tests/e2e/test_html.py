@@ -18,6 +18,8 @@ class Page:
     def open(self, path):
         self.driver.get_log("performance")
         self.driver.get(path.as_uri())
+        is_loaded = "return location.href === arguments[0] && document.readyState === 'complete'"
+        wait_until(self.driver, lambda: self.driver.execute_script(is_loaded, path.as_uri()))
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
