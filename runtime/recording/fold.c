@@ -137,7 +137,7 @@ static uint32_t plausible_weight(struct fold *fold, const struct call_frame *fra
         return 1;
     /* The others of this length are found and timed, unless recursion hides them or they
      * make no probed call. */
-    if (duration >= FOUND_CALL_LENGTH && fold->looked_at > frame->start &&
+    if (fold->thread && duration >= FOUND_CALL_LENGTH && fold->looked_at > frame->start &&
         fold->thread->count_calls(fold, frame->function) == frame->call_number)
         return 1;
     const int64_t window = frame->window < 0 ? 0 : frame->window;
