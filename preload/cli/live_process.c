@@ -20,11 +20,10 @@ static int32_t program_of(int32_t pid)
     if (stat(name, &theirs) != 0 || stat("/proc/self/exe", &ours) != 0 ||
         theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino)
         return pid;
-    snprintf(name, sizeof name, "task/%" PRId32 "/children", pid);
-    char *children = procfs_read(pid, name);
-    const int32_t child = children ? (int32_t)strtol(children, NULL, 10) : 0;
-    free(children);
-    return child ? child : pid;
+    id_array children = procfs_children(pid);
+    const int32_t program = children.count ? children.items[0] : pid;
+    free(children.items);
+    return program;
 }
 
 int32_t live_process_parse_pid(const char *word)

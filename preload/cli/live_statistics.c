@@ -16,12 +16,12 @@ struct snapshot {
     uint32_t reports;
 };
 
-static struct run_folder run_of_process(int32_t pid)
+static struct run_folder run_of_profile(const char *profile)
 {
     struct run_folder run;
-    char *profile = live_process_profile(pid);
-    message_fail_if(run_folder_open(&run, dirname(profile)));
-    free(profile);
+    char *path = xstrdup(profile);
+    message_fail_if(run_folder_open(&run, dirname(path)));
+    free(path);
     return run;
 }
 
@@ -49,9 +49,9 @@ static void find_machine(struct probe_file *file, const char *name, void *machin
 
 void live_statistics_reset(int32_t pid)
 {
-    struct run_folder run = run_of_process(pid);
-    struct machine machine = {0};
     char *profile = live_process_profile(pid);
+    struct run_folder run = run_of_profile(profile);
+    struct machine machine = {0};
     message_fail_if(
         run_folder_visit_file(&run, lbasename(profile), O_RDONLY, find_machine, &machine));
     message_fail_if(run_folder_visit(&run, O_RDWR, reset_file, &machine));
@@ -78,7 +78,9 @@ static void copy_file(struct probe_file *file, const char *name, void *context)
 
 void live_statistics_snapshot(int32_t pid)
 {
-    struct run_folder run = run_of_process(pid);
+    char *profile = live_process_profile(pid);
+    struct run_folder run = run_of_profile(profile);
+    free(profile);
     struct snapshot snapshot = {0};
     message_fail_if(run_folder_create(&snapshot.folder, run.path, NULL, "snapshot", pid));
     message_fail_if(run_folder_visit(&run, O_RDONLY, copy_file, &snapshot));

@@ -4,7 +4,7 @@
 #include "preload/cli/reading.h"
 #include "runtime/recording/clock.h"
 #include "runtime/support/names.h"
-#include "runtime/support/text_file.h"
+#include "runtime/support/procfs.h"
 #include "runtime/top/family.h"
 #include "runtime/top/screen.h"
 
@@ -119,14 +119,11 @@ static bool read_flags(struct request *request, struct top_view *view, int argc,
 /* For the id of `probe run`, or of another launcher that is not profiled itself. */
 static char *profile_of_child(int32_t pid)
 {
-    char *name = xasprintf("/proc/%" PRId32 "/task/%" PRId32 "/children", pid, pid);
-    char *children = text_file_first_line(name);
+    id_array children = procfs_children(pid);
     char *path = NULL;
-    long child = 0;
-    for (char *rest = children; rest && !path && (child = strtol(rest, &rest, 10)) > 0;)
-        free(live_process_find_profile((int32_t)child, &path));
-    free(children);
-    free(name);
+    for (uint32_t i = 0; i < children.count && !path; i++)
+        free(live_process_find_profile(children.items[i], &path));
+    free(children.items);
     return path;
 }
 

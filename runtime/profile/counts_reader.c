@@ -1,5 +1,6 @@
 #include "runtime/profile/counts_reader.h"
 
+#include "runtime/profile/block_list.h"
 #include "runtime/profile/stored_durations.h"
 
 #include <math.h>
@@ -56,13 +57,14 @@ static struct thread_sums add_threads(const struct source *source)
     static struct recorder_block recorder;
     struct thread_sums sums = {0};
     const int32_t only_tid = source->profile->only_tid;
-    uint64_t steps_left = source->file->length / PROFILE_HEADER_BYTES + 1024; /* it may grow */
-    for (uint64_t offset = source->process->recorders;
-         offset && steps_left-- &&
-         probe_file_read(source->file, offset, &recorder, offsetof(struct recorder_block, fold));
-         offset = recorder.next)
-        if (recorder.threads && (!only_tid || recorder.tid == only_tid))
+    offset_array recorders = {0};
+    block_list_read(source->file, source->process->recorders, &recorders);
+    ARRAY_EACH (offset, recorders)
+        if (probe_file_read(source->file, *offset, &recorder,
+                            offsetof(struct recorder_block, fold)) &&
+            recorder.threads && (!only_tid || recorder.tid == only_tid))
             add_thread(source, &recorder, &sums);
+    free(recorders.items);
     return sums;
 }
 

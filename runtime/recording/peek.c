@@ -31,8 +31,7 @@ size_t peek_bytes(void *to, uintptr_t from, size_t size)
 {
     if (store_is_sandboxed())
         return 0;
-    if (!is_prepared)
-        peek_prepare();
+    peek_prepare();
     if (is_forbidden)
         return 0;
     const struct iovec local = {to, size};

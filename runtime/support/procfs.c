@@ -95,6 +95,19 @@ id_array procfs_threads(int32_t pid)
     return procfs_list(folder);
 }
 
+id_array procfs_children(int32_t pid)
+{
+    char name[32];
+    snprintf(name, sizeof name, "task/%" PRId32 "/children", pid);
+    char *text = procfs_read(pid, name);
+    id_array children = {0};
+    long child = 0;
+    for (char *rest = text; rest && (child = strtol(rest, &rest, 10)) > 0;)
+        ARRAY_PUSH(children, (int32_t)child);
+    free(text);
+    return children;
+}
+
 int32_t procfs_live_thread(int32_t pid)
 {
     if (!procfs_has_ended(pid))

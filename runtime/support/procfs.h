@@ -33,6 +33,7 @@ bool procfs_has_ended(int32_t task);
 /* The numbers in a folder, such as /proc. The caller frees the items. */
 id_array procfs_list(const char *folder);
 id_array procfs_threads(int32_t pid);
+id_array procfs_children(int32_t pid); /* of its first thread */
 
 /* A thread through which the process's memory can be seen, though the first may have ended. */
 int32_t procfs_live_thread(int32_t pid);
