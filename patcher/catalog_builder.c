@@ -1,6 +1,7 @@
 #include "patcher/catalog_builder.h"
 
 #include "patcher/selection.h"
+#include "runtime/support/paths.h"
 
 #include <string.h>
 
@@ -31,7 +32,7 @@ struct catalog *catalog_of_module(const struct module *module)
     bytes_append(&bytes, NULL, sizeof header + header.entry_count * sizeof(struct catalog_entry),
                  1);
     header.name = add_string(&bytes, module->name);
-    char *path = lrealpath(module->binary.path);
+    char *path = path_resolve(module->binary.path);
     header.path = add_string(&bytes, path);
     free(path);
     header.build_id = add_string(&bytes, module->binary.build_id);

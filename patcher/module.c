@@ -1,6 +1,7 @@
 #include "patcher/module.h"
 
 #include "patcher/regions.h"
+#include "runtime/support/paths.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -34,7 +35,7 @@ static bool is_runtime_library(const char *name)
 
 void module_open_from(struct module *module, const char *path, const char *file, bool is_executable)
 {
-    char *real_path = lrealpath(path);
+    char *real_path = path_resolve(path);
     *module = (struct module){.name = xstrdup(lbasename(path)),
                               .other_name = xstrdup(lbasename(real_path)),
                               .is_executable = is_executable};

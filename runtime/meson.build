@@ -79,6 +79,7 @@ runtime_offline_sources = fold_sources + files(
   'support/elf_file.c',
   'support/names.c',
   'support/parallel.c',
+  'support/paths.c',
   'support/procfs.c',
   'support/progress.c',
   'support/text_file.c',

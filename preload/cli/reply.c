@@ -2,6 +2,7 @@
 
 #include "preload/cli/plan_cache.h"
 #include "preload/hook_list.h"
+#include "runtime/support/paths.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -53,7 +54,7 @@ static void add_module_to_key(byte_array *key, const struct requested_module *mo
     bytes_append(key, numbers, sizeof numbers, 1);
     plan_cache_add_state(key, module->file ? module->file : "");
     add_text(key, module->path);
-    char *real_path = lrealpath(module->path);
+    char *real_path = path_resolve(module->path);
     add_text(key, real_path);
     free(real_path);
     ARRAY_EACH (known, module->known) {

@@ -3,6 +3,7 @@
 #include "config.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/messages.h"
+#include "runtime/support/paths.h"
 
 #include <libgen.h>
 #include <string.h>
@@ -61,7 +62,7 @@ void run_flags_read_setup(struct setup *setup, string_array *warnings)
 
 char *run_flags_find_library(void)
 {
-    char *own_path = lrealpath("/proc/self/exe");
+    char *own_path = path_resolve("/proc/self/exe");
     const char *folder = dirname(own_path);
     char *library = concat(folder, "/libprobe.so", NULL);
     if (access(library, R_OK) != 0)

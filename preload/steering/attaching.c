@@ -3,6 +3,7 @@
 #include "preload/steering/handover.h"
 #include "preload/steering/places.h"
 #include "preload/steering/steering.h"
+#include "runtime/support/paths.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -30,7 +31,7 @@ static byte_array build_request(const struct attaching *attaching, const struct 
         if (helper_needs_setting(*setting))
             ARRAY_PUSH(environment, add_text(&bytes, base, *setting));
     ARRAY_PUSH(environment, 0);
-    char *probe_command = lrealpath("/proc/self/exe");
+    char *probe_command = path_resolve("/proc/self/exe");
     struct attach_request request = {.session = *attaching->session,
                                      .program = (const char *)attaching->host.program_name};
     request.selectors = (const char *)add_text(&bytes, base, attaching->selectors);

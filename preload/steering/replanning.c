@@ -1,5 +1,7 @@
 #include "preload/steering/replanning.h"
 
+#include "runtime/support/paths.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -59,7 +61,7 @@ static void read_wishes(struct wishes *wishes, string_array *settings, struct re
 
 static bool leads_to(const char *path, const char *real_path)
 {
-    char *resolved = lrealpath(path);
+    char *resolved = path_resolve(path);
     const bool is_same = path[0] == '/' && strcmp(resolved, real_path) == 0;
     free(resolved);
     return is_same;

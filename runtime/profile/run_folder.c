@@ -2,6 +2,7 @@
 
 #include "runtime/profile/probe_file.h"
 #include "runtime/profile/reader.h"
+#include "runtime/support/paths.h"
 #include "runtime/support/procfs.h"
 
 #include <dirent.h>
@@ -115,7 +116,7 @@ char *run_folder_create(struct run_folder *run, const char *out, const char *nam
     }
     const char *cause =
         error && error != EEXIST ? strerror(error) : enter_own_folder(run, out_folder, chosen);
-    char *out_path = lrealpath(out ? out : DEFAULT_OUT_FOLDER);
+    char *out_path = path_resolve(out ? out : DEFAULT_OUT_FOLDER);
     run->path = concat(out_path, "/", chosen, NULL);
     if (cause)
         problem = xasprintf("cannot create the run folder %s: %s", run->path, cause);
@@ -129,7 +130,7 @@ char *run_folder_create(struct run_folder *run, const char *out, const char *nam
 
 char *run_folder_open(struct run_folder *run, const char *path)
 {
-    *run = (struct run_folder){.path = lrealpath(path)};
+    *run = (struct run_folder){.path = path_resolve(path)};
     run->descriptor = open(path, OPEN_FOLDER);
     return run->descriptor < 0 ? xasprintf("cannot open %s: %s", path, strerror(errno)) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "runtime/profile/trace_sources.h"
 
 #include "runtime/support/names.h"
+#include "runtime/support/paths.h"
 
 enum {
     LAST_CHUNK_BYTES = 4096
@@ -46,7 +47,7 @@ struct trace_source *trace_sources_add(const struct source *source,
     struct trace_source *trace = xmalloc(sizeof *trace);
     *trace = (struct trace_source){
         .writer = {.next_chunk = add_last_chunk},
-        .path = lrealpath(link),
+        .path = path_resolve(link),
         .thread_name = name_printable(name),
         .thread = {source->process->pid, recorder->tid, source->command, NULL},
         .started = header->started,

@@ -1,6 +1,7 @@
 #include "runtime/support/elf_file.h"
 
 #include "runtime/support/names.h"
+#include "runtime/support/paths.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -47,7 +48,7 @@ void debug_file_candidates(Elf *elf, const char *path, string_array *paths)
     const char *link = dwelf_elf_gnu_debuglink(elf, &crc);
     if (!link)
         return;
-    char *real_path = lrealpath(path);
+    char *real_path = path_resolve(path);
     const char *folder = dirname(real_path);
     ARRAY_PUSH(*paths, xasprintf("%s/%s", folder, link));
     ARRAY_PUSH(*paths, xasprintf("%s/.debug/%s", folder, link));
