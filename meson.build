@@ -33,11 +33,11 @@ subdir('patcher')
 subdir('preload')
 
 # What enters the profiled program: no libc, no vector registers, no exported symbol.
-shared_library('probe', runtime_live_sources, patcher_live_sources, preload_library_sources,
+library = shared_library('probe', runtime_live_sources, patcher_live_sources, preload_library_sources,
   c_args: strict_warnings + ['-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector',
                              '-ftls-model=initial-exec', '-U_FORTIFY_SOURCE', '-fcf-protection=none',
                              '-fasynchronous-unwind-tables', '-fno-lto'],
-  link_args: ['-nostdlib', '-Wl,-z,initfirst,-z,now,-z,nodelete',
+  link_args: ['-nostdlib', '-Wl,-z,initfirst,-z,now,-z,nodelete,--build-id',
               '-Wl,--version-script=' + meson.current_source_dir() / 'preload/library/exports.map'],
   link_depends: 'preload/library/exports.map',
   gnu_symbol_visibility: 'hidden',
@@ -75,8 +75,13 @@ offline = declare_dependency(
   include_directories: root,
   dependencies: offline_dependencies)
 
-probe = executable('probe', preload_cli_sources, c_args: strict_warnings, dependencies: offline,
-  link_args: '-no-pie', install: true)
+library_note = custom_target(output: 'library_note.h', capture: true,
+  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed -E "s/[0-9]+/&,/g"',
+    custom_target(input: library, output: 'library_note', command: [find_program('objcopy'),
+      '-O', 'binary', '--only-section=.note.gnu.build-id', '@INPUT@', '@OUTPUT@'])])
+
+probe = executable('probe', preload_cli_sources, library_note, c_args: strict_warnings,
+  dependencies: offline, link_args: '-no-pie', install: true)
 
 subdir('preload/packaging')
 subdir('samples')

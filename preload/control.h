@@ -158,8 +158,6 @@ enum {
 };
 
 struct control {
-    char version[16];
-    uint32_t size;
     uint32_t mode;
     /* These two return 0 or -errno, and -EAGAIN while the loader is changing its list. */
     int64_t (*steer)(const struct steering_request *);

@@ -4,7 +4,10 @@
  * able to harm the program. So the library runs `probe --helper` for them: at start, after dlopen
  * and at exit. The request is its arguments and the PROBE_* variables, and the reply is a series of
  * messages on its standard output. At exit, a process that can no longer open its profile gives a
- * copy as standard input. */
+ * copy as standard input.
+ *
+ * A helper of another build must still understand the arguments up to ARGUMENT_BUILD, and answer
+ * them with MESSAGE_DECLINED. */
 #ifndef PRELOAD_PROTOCOL_H
 #define PRELOAD_PROTOCOL_H
 
@@ -42,7 +45,7 @@ static inline bool helper_needs_setting(const char *setting)
 enum helper_argument {
     ARGUMENT_PROGRAM,
     ARGUMENT_FLAG,
-    ARGUMENT_VERSION,
+    ARGUMENT_BUILD, /* the first 64 bits of the library's build id */
     ARGUMENT_VERB,
     ARGUMENT_PID,
     ARGUMENT_COMMAND,
@@ -63,11 +66,19 @@ enum message_type {
     MESSAGE_MODULE,      /* an image; the tag is the module's index in the request */
     MESSAGE_NOTES,       /* a catalog */
     MESSAGE_END,         /* the tag is the first function id that is still free */
-    MESSAGE_DECLINED,    /* nothing can be recorded, and the helper has said why */
+    MESSAGE_DECLINED,    /* the tag is an enum helper_refusal */
+};
+
+enum helper_refusal {
+    REFUSED_OTHER_BUILD,
+    REFUSED_WITH_REASON, /* which the helper has given */
 };
 
 enum {
-    MESSAGE_ALIGNMENT = 16
+    MESSAGE_ALIGNMENT = 16,
+    /* The program's standard error. The helper takes it over only once it runs, so that the
+     * loader's complaints under a tight limit are not shown as the program's. */
+    HELPER_ERROR_DESCRIPTOR = 3,
 };
 
 /* The payload follows, padded to MESSAGE_ALIGNMENT. */

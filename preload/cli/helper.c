@@ -1,16 +1,17 @@
 /* `probe --helper`: the part of libprobe.so's work that is done outside the program. */
-#include "config.h"
 #include "preload/cli/clock_choice.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/conclusion.h"
 #include "preload/cli/messages.h"
 #include "preload/cli/reply.h"
 #include "preload/cli/setup.h"
+#include "preload/steering/library_build.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stdio_ext.h>
 #include <unistd.h>
 
 enum {
@@ -36,13 +37,23 @@ static uint32_t number(const struct helper *helper, enum helper_argument argumen
 static _Noreturn void decline(const char *problem)
 {
     message_print("%s; the program runs unprobed", problem);
-    reply_send(MESSAGE_DECLINED, 0, NULL, 0);
+    reply_send(MESSAGE_DECLINED, REFUSED_WITH_REASON, NULL, 0);
     exit(EXIT_ERROR);
+}
+
+/* When memory runs out, the library says what that means for the program. */
+static void drop_allocator_message(void)
+{
+    __fpurge(stderr);
+    __fpurge(stdout);
 }
 
 static void prepare_process(void)
 {
     messages_set_speaker("libprobe");
+    xatexit(drop_allocator_message);
+    dup2(HELPER_ERROR_DESCRIPTOR, STDERR_FILENO);
+    close(HELPER_ERROR_DESCRIPTOR);
     /* A file that is opened later must not become standard error. */
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0)
@@ -146,26 +157,35 @@ static void plan_modules(struct helper *helper, bool is_start, const char *join_
         message_print("%s", helper->warnings.items[i]);
 }
 
+static void finish(struct helper *helper, const char *join_problem)
+{
+    if (join_problem) {
+        conclude_alone(STDIN_FILENO, &helper->setup.options);
+        message_print("no report is written: %s; the user who started the program can get one "
+                      "with `probe report`",
+                      join_problem);
+    } else {
+        conclude_run(&helper->run, &helper->setup.options, helper->pid);
+    }
+    reply_send(MESSAGE_END, 0, NULL, 0);
+}
+
 int command_helper(int argc, char **argv)
 {
     prepare_process();
-    if (argc < ARGUMENT_MODULES || strcmp(argv[ARGUMENT_VERSION], LIBPROBE_VERSION) != 0)
-        decline("libprobe.so and the probe command beside it are of different versions");
+    if (argc < ARGUMENT_MODULES || strtoull(argv[ARGUMENT_BUILD], NULL, 16) != library_build()) {
+        reply_send(MESSAGE_DECLINED, REFUSED_OTHER_BUILD, NULL, 0);
+        return EXIT_ERROR;
+    }
     static struct helper helper;
     helper.argv = argv;
     helper.pid = (int32_t)number(&helper, ARGUMENT_PID);
     options_read_environment(&helper.setup.options, &helper.warnings);
     char *join_problem = join_run(&helper);
-    if (strcmp(argv[ARGUMENT_VERB], VERB_FINISH) != 0) {
+    if (strcmp(argv[ARGUMENT_VERB], VERB_FINISH) == 0)
+        finish(&helper, join_problem);
+    else
         plan_modules(&helper, strcmp(argv[ARGUMENT_VERB], VERB_START) == 0, join_problem);
-    } else if (join_problem) {
-        conclude_alone(STDIN_FILENO, &helper.setup.options);
-        message_print("no report is written: %s; the user who started the program can get one "
-                      "with `probe report`",
-                      join_problem);
-    } else {
-        conclude_run(&helper.run, &helper.setup.options, helper.pid);
-    }
     free(join_problem);
     return EXIT_SUCCESS;
 }

@@ -1,6 +1,5 @@
 #include "preload/library/control.h"
 
-#include "config.h"
 #include "preload/library/modules.h"
 #include "preload/library/start.h"
 #include "preload/library/variants.h"
@@ -88,8 +87,6 @@ static int64_t unmap(const struct address_range *ranges, uint64_t count)
 }
 
 struct control control_block = {
-    .version = LIBPROBE_VERSION,
-    .size = sizeof control_block,
     .mode = CONTROL_STARTING,
     .steer = steer,
     .attach = start_attach,

@@ -76,6 +76,13 @@ static void reopen_error_file(void)
                                                  O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 }
 
+void finish_report(void)
+{
+    helper_run(&(struct helper_request){.verb = VERB_FINISH,
+                                        .error_descriptor = finish_error_descriptor(),
+                                        .consequence = "`probe report` shows the run"});
+}
+
 static void finish(void)
 {
     struct process *process = confinement_forbids_system_calls() ? NULL : process_own();
@@ -86,8 +93,7 @@ static void finish(void)
     recording_mark_end(process, PROCESS_EXITED);
     if (state.first_pid == process->block->pid) {
         reopen_error_file();
-        helper_run(&(struct helper_request){.verb = VERB_FINISH,
-                                            .error_descriptor = finish_error_descriptor()});
+        finish_report();
     }
     if (!state.is_hooked)
         system_restore_signals(mask);

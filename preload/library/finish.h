@@ -13,6 +13,9 @@ void finish_begin(bool is_first_process);
  * Descriptor 2 may by now be one of the program's own files. */
 int finish_error_descriptor(void);
 
+/* Has the helper show the table and write the reports. */
+void finish_report(void);
+
 hook_function finish_on_exit;
 hook_function finish_on_termination;
 

@@ -6,11 +6,14 @@
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/mman.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -19,7 +22,9 @@ enum {
     PIPE_BYTES = 1024 * 1024,
     LINK_LIMIT = 8,
     SPAWN_STACK_BYTES = 4096,
-    FIRST_FREE_DESCRIPTOR = 3,
+    /* Room for the helper's own, where they cannot all be closed at once. */
+    DESCRIPTORS_TO_FREE = 64,
+    USUAL_STACK_BYTES = 8 * 1024 * 1024,
 };
 
 static struct {
@@ -30,9 +35,8 @@ static struct {
 
 struct exchange {
     const char **arguments;
-    int64_t error_descriptor;
-    int64_t output_descriptor;
-    int64_t input_descriptor;
+    int error_descriptor;
+    int reply_ends[2];
     bool needs_profile;
     char *reply;
     size_t reply_size;
@@ -99,24 +103,27 @@ void helper_join(const char *join_setting)
 static void become_helper(void *argument)
 {
     const struct exchange *exchange = argument;
-    SYSTEM_CALL(SYS_dup2, exchange->output_descriptor, STDOUT_FILENO);
-    if (SYSTEM_CALL(SYS_dup2, exchange->error_descriptor, STDERR_FILENO) < 0)
-        SYSTEM_CALL(SYS_close, STDERR_FILENO);
-    if (exchange->needs_profile &&
-        SYSTEM_CALL(SYS_dup2, exchange->input_descriptor, STDIN_FILENO) < 0)
-        SYSTEM_CALL(SYS_close, STDIN_FILENO);
+    if (SYSTEM_CALL(SYS_dup2, exchange->reply_ends[1], STDOUT_FILENO) < 0)
+        return;
+    SYSTEM_CALL(SYS_close, STDERR_FILENO);
     SYSTEM_CALL(SYS_execve, helper.path, exchange->arguments, helper.environment);
 }
 
 /* Only the errand's own limits and signals change. */
-static void loosen_limits(void)
+static void set_own_limits(void)
 {
-    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE};
-    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+    static const struct {
+        int resource;
+        rlim_t wanted;
+    } limits[] = {{RLIMIT_AS, RLIM_INFINITY},        {RLIMIT_DATA, RLIM_INFINITY},
+                  {RLIMIT_NOFILE, RLIM_INFINITY},    {RLIMIT_CPU, RLIM_INFINITY},
+                  {RLIMIT_STACK, USUAL_STACK_BYTES}, {RLIMIT_CORE, 0}};
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
         struct rlimit limit = {0};
-        SYSTEM_CALL(SYS_getrlimit, resources[i], &limit);
-        limit.rlim_cur = limit.rlim_max;
-        SYSTEM_CALL(SYS_setrlimit, resources[i], &limit);
+        if (SYSTEM_CALL(SYS_getrlimit, limits[i].resource, &limit) < 0)
+            continue;
+        limit.rlim_cur = limits[i].wanted < limit.rlim_max ? limits[i].wanted : limit.rlim_max;
+        SYSTEM_CALL(SYS_setrlimit, limits[i].resource, &limit);
     }
     /* A child that is reaped this way does not add to the program's RUSAGE_CHILDREN. */
     const uintptr_t ignore[4] = {(uintptr_t)SIG_IGN};
@@ -144,43 +151,99 @@ static void read_reply(struct exchange *exchange, int descriptor)
     }
 }
 
-static int64_t move_above_standard(int64_t descriptor)
+/* Of the errand's copies of the program's descriptors, only standard error is left. So the helper
+ * can write to no other, and has room however many the program uses. */
+static void drop_descriptors(int error_descriptor)
 {
-    return SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
+    if (SYSTEM_CALL(SYS_dup2, error_descriptor, HELPER_ERROR_DESCRIPTOR) < 0)
+        SYSTEM_CALL(SYS_close, HELPER_ERROR_DESCRIPTOR);
+    else
+        SYSTEM_CALL(SYS_fcntl, HELPER_ERROR_DESCRIPTOR, F_SETFD, 0);
+    for (int descriptor = 0; descriptor < HELPER_ERROR_DESCRIPTOR; descriptor++)
+        SYSTEM_CALL(SYS_close, descriptor);
+    /* A filter that is older than close_range() may kill for it. */
+    if (SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) == 0 &&
+        SYSTEM_CALL(SYS_close_range, HELPER_ERROR_DESCRIPTOR + 1, ~0U, 0) == 0)
+        return;
+    for (int descriptor = HELPER_ERROR_DESCRIPTOR + 1; descriptor < DESCRIPTORS_TO_FREE;
+         descriptor++)
+        SYSTEM_CALL(SYS_close, descriptor);
+}
+
+/* Standard input is the profile's copy, or closed. The pipe lies above the helper's descriptors. */
+static bool open_channels(struct exchange *exchange)
+{
+    const int64_t copy = exchange->needs_profile ? store_copy_if_unreachable() : -1;
+    if (copy >= 0 && (SYSTEM_CALL(SYS_dup2, copy, STDIN_FILENO) < 0 ||
+                      SYSTEM_CALL(SYS_fcntl, STDIN_FILENO, F_SETFD, 0) < 0))
+        return false;
+    int ends[2] = {-1, -1};
+    if (SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC) < 0)
+        return false;
+    SYSTEM_CALL(SYS_fcntl, ends[1], F_SETPIPE_SZ, PIPE_BYTES);
+    for (int i = 0; i < 2; i++) {
+        exchange->reply_ends[i] =
+            (int)SYSTEM_CALL(SYS_fcntl, ends[i], F_DUPFD_CLOEXEC, HELPER_ERROR_DESCRIPTOR + 1);
+        SYSTEM_CALL(SYS_close, ends[i]);
+    }
+    return exchange->reply_ends[0] >= 0 && exchange->reply_ends[1] >= 0;
 }
 
 static int64_t exchange_errand(void *argument)
 {
     struct exchange *exchange = argument;
-    loosen_limits();
-    exchange->error_descriptor = move_above_standard(exchange->error_descriptor);
-    exchange->input_descriptor =
-        exchange->needs_profile ? move_above_standard(store_copy_if_unreachable()) : -1;
-    int ends[2] = {-1, -1};
-    if (SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC) < 0)
-        return -1;
-    SYSTEM_CALL(SYS_fcntl, ends[1], F_SETPIPE_SZ, PIPE_BYTES);
-    exchange->output_descriptor = move_above_standard(ends[1]);
-    SYSTEM_CALL(SYS_close, ends[1]);
+    set_own_limits();
+    drop_descriptors(exchange->error_descriptor);
+    if (!open_channels(exchange))
+        return -EMFILE;
     _Alignas(16) char stack[SPAWN_STACK_BYTES];
     const int64_t child = system_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, stack + sizeof stack,
                                        become_helper, exchange);
-    SYSTEM_CALL(SYS_close, exchange->output_descriptor);
+    SYSTEM_CALL(SYS_close, exchange->reply_ends[1]);
     if (child < 0)
         return child;
-    read_reply(exchange, ends[0]);
-    SYSTEM_CALL(SYS_close, ends[0]);
+    read_reply(exchange, exchange->reply_ends[0]);
+    SYSTEM_CALL(SYS_close, exchange->reply_ends[0]);
     SYSTEM_CALL(SYS_wait4, child, NULL, 0, NULL);
     return 0;
 }
 
-static bool is_complete(const struct exchange *exchange)
+static uint64_t own_build(void)
+{
+    extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+    const char *base = (const char *)&__ehdr_start;
+    const ElfW(Phdr) *segment = (const void *)(base + __ehdr_start.e_phoff);
+    uint64_t build = 0;
+    for (const ElfW(Phdr) *end = segment + __ehdr_start.e_phnum; segment < end; segment++) {
+        for (size_t at = 0; segment->p_type == PT_NOTE && at < segment->p_filesz;) {
+            const ElfW(Nhdr) *note = (const void *)(base + segment->p_vaddr + at);
+            const char *text =
+                (const char *)(note + 1) + round_up(note->n_namesz, sizeof(uint32_t));
+            if (note->n_type == NT_GNU_BUILD_ID)
+                memcpy(&build, text, sizeof build);
+            at += (size_t)(text - (const char *)note) + round_up(note->n_descsz, sizeof(uint32_t));
+        }
+    }
+    return build;
+}
+
+/* NULL if the reply breaks off before it. */
+static const struct message *last_message(const struct exchange *exchange)
 {
     const char *end = exchange->reply + exchange->reply_size;
     const struct message *message = (const void *)exchange->reply;
     while ((const char *)(message + 1) <= end && !message_is_last(message))
         message = message->size < exchange->reply_size ? message_next(message) : (const void *)end;
-    return (const char *)(message + 1) <= end;
+    return (const char *)(message + 1) <= end ? message : NULL;
+}
+
+static void explain_failure(const struct helper_request *request, const struct message *last)
+{
+    if (request->consequence && (!last || last->tag == REFUSED_OTHER_BUILD))
+        text_warn(request->error_descriptor, helper.path,
+                  last ? " is of another build than libprobe.so"
+                       : " failed, or cannot run within this process's limits",
+                  request->consequence);
 }
 
 const struct message *helper_run(const struct helper_request *request)
@@ -193,11 +256,11 @@ const struct message *helper_run(const struct helper_request *request)
                                 .reply = system_map(FIRST_REPLY_BYTES),
                                 .capacity = FIRST_REPLY_BYTES};
     if (exchange.arguments && exchange.reply) {
-        char numbers[4][HEX_TEXT_BYTES];
+        char numbers[5][HEX_TEXT_BYTES];
         const char *const fixed[ARGUMENT_MODULES] = {
             [ARGUMENT_PROGRAM] = helper.path,
             [ARGUMENT_FLAG] = HELPER_FLAG,
-            [ARGUMENT_VERSION] = LIBPROBE_VERSION,
+            [ARGUMENT_BUILD] = text_hex(own_build(), numbers[4]),
             [ARGUMENT_VERB] = request->verb,
             [ARGUMENT_PID] = text_hex((uint64_t)system_process_id(), numbers[0]),
             [ARGUMENT_COMMAND] = helper.command,
@@ -215,10 +278,12 @@ const struct message *helper_run(const struct helper_request *request)
     }
     if (exchange.arguments)
         system_unmap(exchange.arguments, arguments_size);
-    if (!exchange.reply)
-        return NULL;
-    const size_t kept = is_complete(&exchange) ? round_up(exchange.reply_size, PAGE_BYTES) : 0;
-    if (kept < exchange.capacity)
+    const struct message *last = exchange.reply ? last_message(&exchange) : NULL;
+    const bool is_done = last && last->type == MESSAGE_END;
+    if (!is_done)
+        explain_failure(request, last);
+    const size_t kept = is_done ? round_up(exchange.reply_size, PAGE_BYTES) : 0;
+    if (exchange.reply && kept < exchange.capacity)
         system_unmap(exchange.reply + kept, exchange.capacity - kept);
     return kept ? (const void *)exchange.reply : NULL;
 }

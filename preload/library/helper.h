@@ -9,7 +9,8 @@
 
 struct helper_request {
     const char *verb;
-    int error_descriptor; /* becomes its standard error, or -1 */
+    int error_descriptor;    /* becomes its standard error, or -1 */
+    const char *consequence; /* of a failure; NULL leaves the warning to the report */
     uint32_t module_count;
     const char *const *module_arguments; /* two for each */
 };
@@ -21,7 +22,7 @@ const char *helper_prepare(const char *library_path, const char *command, char *
 bool helper_prepare_at(const char *probe_command, const char *command, char *const *environment);
 void helper_join(const char *join_setting);
 
-/* Returns the first message, or NULL if the helper did not get to a last one. The reply stays. */
+/* Returns the first message of a reply that stays, or NULL after a warning. */
 const struct message *helper_run(const struct helper_request *request);
 
 #endif

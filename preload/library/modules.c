@@ -137,7 +137,9 @@ static void take_in_loaded(bool may_patch)
     uint32_t place = 0;
     for (const struct link_map *link = loader_state()->r_map; link; link = link->l_next) {
         const char *path = link->l_prev ? link->l_name : program;
-        if ((link->l_prev && text_starts_with(path, "linux-vdso.")) || link->l_ld == _DYNAMIC)
+        /* Older loaders give the vDSO no name. */
+        const bool is_vdso = link->l_prev && (!*path || text_starts_with(path, "linux-vdso."));
+        if (is_vdso || link->l_ld == _DYNAMIC)
             continue;
         struct loaded_module *module = find_loaded(link);
         const bool is_new = !module;
@@ -183,7 +185,7 @@ void modules_begin_again(const char *program_path)
     modules_refresh();
 }
 
-static const struct message *plan_new_modules(const char *verb, int error_descriptor)
+static const struct message *plan_new_modules(struct helper_request request)
 {
     struct scratch {
         struct loaded_module *module;
@@ -212,13 +214,16 @@ static const struct message *plan_new_modules(const char *verb, int error_descri
         arguments[2 * i] = text_hex(module->dynamic - module->bias, numbers[i]);
         arguments[2 * i + 1] = module->path;
     }
-    return helper_run(&(struct helper_request){verb, error_descriptor, asked.count, arguments});
+    request.module_count = asked.count;
+    request.module_arguments = arguments;
+    return helper_run(&request);
 }
 
 const struct message *modules_plan_first(const char *program_path)
 {
     program = program_path;
-    return plan_new_modules(VERB_START, STDERR_FILENO);
+    return plan_new_modules((struct helper_request){
+        .verb = VERB_START, .error_descriptor = STDERR_FILENO, .consequence = UNPROBED});
 }
 
 void modules_apply(const struct message *reply)
@@ -246,7 +251,8 @@ void modules_apply(const struct message *reply)
 
 static void catch_up(void)
 {
-    const struct message *reply = plan_new_modules(VERB_LOAD, finish_error_descriptor());
+    const struct message *reply = plan_new_modules(
+        (struct helper_request){.verb = VERB_LOAD, .error_descriptor = finish_error_descriptor()});
     const struct process *process = reply || !asked.count ? NULL : process_get();
     if (reply)
         modules_apply(reply);

@@ -1,11 +1,12 @@
-/* libprobe.so's constructor. It is linked with -z initfirst, so it runs before any other, libc's
- * included: there is one thread, no code of the program has run, and getenv() does not work yet. */
+/* libprobe.so's constructor. It runs before any other, libc's included (first_place.h):
+ * there is one thread, no code of the program has run, and getenv() does not work yet. */
 #include "preload/library/start.h"
 
 #include "patcher/live/arena.h"
 #include "preload/library/control.h"
 #include "preload/library/exec.h"
 #include "preload/library/finish.h"
+#include "preload/library/first_place.h"
 #include "preload/library/helper.h"
 #include "preload/library/modules.h"
 #include "preload/library/text.h"
@@ -22,9 +23,12 @@
 #include "runtime/system/system.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#define UNPROBED "; the program runs unprobed"
+/* Under a limit below this, the few megabytes of stubs and rings may be what the program lacks. */
+static const rlim_t least_memory_limit = 256 << 20;
 
 static const struct attach_request *attachment;
 
@@ -96,7 +100,9 @@ static void calibrate(const struct image *image, bool is_for_named)
 
 int32_t start_tls_offset(void)
 {
-    return (int32_t)((uintptr_t)&stub_tls - (uintptr_t)__builtin_thread_pointer());
+    /* Volatile, or gcc loads half of the offset, with a relocation that binutils 2.44 rejects. */
+    const volatile uintptr_t variable = (uintptr_t)&stub_tls;
+    return (int32_t)(variable - (uintptr_t)__builtin_thread_pointer());
 }
 
 /* Returns false if the store has no room. */
@@ -123,11 +129,16 @@ static void begin_measuring(enum control_mode mode)
     control_block.mode = mode;
 }
 
+static void decline(const char *subject, const char *problem)
+{
+    text_warn(STDERR_FILENO, subject, problem, UNPROBED);
+}
+
 static void begin_recording(const struct message *reply, const char *command, const char *library)
 {
     const struct session *session = (const void *)(reply + 1);
     if (store_open(session->profile_path, session->inode) != 0) {
-        text_warn(session->profile_path, " cannot be mapped as shared memory" UNPROBED);
+        decline(session->profile_path, " cannot be mapped as shared memory");
         return;
     }
     const bool has_room =
@@ -139,8 +150,29 @@ static void begin_recording(const struct message *reply, const char *command, co
     }
     /* Without the hooks or a process, nothing would tell of it later. */
     if (!has_room && session->is_first)
-        helper_run(&(struct helper_request){.verb = VERB_FINISH,
-                                            .error_descriptor = finish_error_descriptor()});
+        finish_report();
+}
+
+static bool is_memory_tight(int resource)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    SYSTEM_CALL(SYS_getrlimit, resource, &limit);
+    return limit.rlim_cur < least_memory_limit;
+}
+
+/* What rules probing out before any memory is taken or any setting is trusted, or NULL. */
+static const char *find_obstacle(char *const *environment)
+{
+    if (auxiliary_value(environment, AT_SECURE))
+        return "this process has more privileges than the user who started it";
+    if (is_memory_tight(RLIMIT_AS) || is_memory_tight(RLIMIT_DATA))
+        return "memory is limited to under 256 MB (ulimit -v or -d)";
+    if (has_other_threads())
+        return "threads were running before libprobe.so was loaded";
+    if (!system_may_start_tasks())
+        return "the probe command cannot be run from outside the namespace of this process's "
+               "children";
+    return NULL;
 }
 
 static void start_preloaded(int argc, char **argv, char **environment)
@@ -148,31 +180,34 @@ static void start_preloaded(int argc, char **argv, char **environment)
     const char *library = modules_own_path();
     if (!library)
         return;
+    const char *obstacle = find_obstacle(environment);
+    if (obstacle) {
+        decline("", obstacle);
+        return;
+    }
     const char *program = find_program(environment);
     const char *command = text_copy(text_base_name(argc > 0 && argv[0] ? argv[0] : program));
     const char *command_path = command ? helper_prepare(library, command, environment) : NULL;
     if (is_probe_command(program, command_path, environment))
         return;
     if (!command_path) {
-        text_warn(library, " has no probe command beside it" UNPROBED);
+        decline(library, " has no probe command beside it");
         return;
     }
-    if (has_other_threads()) {
-        text_warn("threads were running before libprobe.so was loaded", UNPROBED);
-        return;
-    }
+    if (first_place_is_lost())
+        text_warn(STDERR_FILENO, "another library", " was initialised first",
+                  "the calls of constructors may be missing");
     peek_begin((uintptr_t)argv);
     control_block.tls_offset = start_tls_offset();
     const struct message *reply = modules_plan_first(program);
-    if (!reply)
-        text_warn(command_path,
-                  " failed, or could not be run within this process's limits" UNPROBED);
-    else if (reply->type == MESSAGE_SESSION)
+    if (reply)
         begin_recording(reply, command, library);
 }
 
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+__attribute__((constructor)) void start_program(int argc, char **argv, char **environment)
 {
+    if (control_block.mode != CONTROL_STARTING)
+        return;
     start_preloaded(argc, argv, environment);
     if (control_block.mode == CONTROL_STARTING)
         control_block.mode = CONTROL_RETIRED;

@@ -1,4 +1,4 @@
-/* The other way in than the constructor, and the way out of it. Every other thread is stopped. */
+/* The two ways in, and the way out of the second. No other thread is running. */
 #ifndef PRELOAD_LIBRARY_START_H
 #define PRELOAD_LIBRARY_START_H
 
@@ -6,6 +6,9 @@
 
 /* Of struct stub_tls, from the thread pointer. */
 int32_t start_tls_offset(void);
+
+/* The constructor. A second call does nothing. */
+void start_program(int argc, char **argv, char **environment);
 
 /* Begins a recording with no probes yet. */
 int64_t start_attach(const struct attach_request *request);

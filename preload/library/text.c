@@ -2,7 +2,6 @@
 
 #include "runtime/system/system.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
 
@@ -74,19 +73,12 @@ const char *text_hex(uint64_t value, char buffer[HEX_TEXT_BYTES])
     return digit;
 }
 
-static int64_t write_line(void *parts)
+void text_warn(int descriptor, const char *subject, const char *problem, const char *consequence)
 {
-    return SYSTEM_CALL(SYS_writev, 2, parts, 4);
-}
-
-void text_warn(const char *message, const char *detail)
-{
-    const char *texts[] = {"libprobe: ", message, detail, "\n"};
-    struct iovec parts[4];
-    for (int i = 0; i < 4; i++)
+    const char *texts[] = {"libprobe: ", subject, problem, "; ", consequence, "\n"};
+    struct iovec parts[sizeof texts / sizeof *texts];
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         parts[i] = (struct iovec){(void *)(uintptr_t)texts[i], strlen(texts[i])};
-    /* In an errand if possible, where a closed pipe's SIGPIPE is harmless. */
-    const int64_t result = system_errand(write_line, parts);
-    if (result == -EAGAIN || result == -ENOMEM || result == -EPERM)
-        write_line(parts);
+    if (descriptor >= 0)
+        system_write_unsignalled(descriptor, parts, sizeof parts / sizeof *parts);
 }

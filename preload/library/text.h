@@ -21,7 +21,9 @@ bool text_contains(const char *text, const char *part);
 const char *text_base_name(const char *path);
 const char *text_hex(uint64_t value, char buffer[HEX_TEXT_BYTES]);
 
-/* One line on standard error. */
-void text_warn(const char *message, const char *detail);
+#define UNPROBED "the program runs unprobed"
+
+/* One line, unless the descriptor is -1. */
+void text_warn(int descriptor, const char *subject, const char *problem, const char *consequence);
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/steering/injection.h"
 
 #include "patcher/elf/relocations.h"
+#include "preload/steering/library_build.h"
 #include "preload/steering/resident.h"
 #include "runtime/system/syscall.h"
 
@@ -37,6 +38,8 @@ static bool relocate_plain(const struct relocating *relocating, Elf_Data *table)
     GElf_Rela entry;
     for (int i = 0; is_known && gelf_getrela(table, i, &entry); i++) {
         const uint64_t type = GELF_R_TYPE(entry.r_info);
+        if (type == R_X86_64_IRELATIVE)
+            continue; /* it only takes part in the start of a preloaded program */
         const bool is_tls = type == R_X86_64_TPOFF64 && !GELF_R_SYM(entry.r_info);
         const uint64_t value = is_tls                      ? INJECTED_TLS_OFFSET
                                : type == R_X86_64_RELATIVE ? relocating->base
@@ -111,6 +114,8 @@ const char *injection_open(struct library_file *library, const char *path)
     }
     if (library->loaded_size > file_size || library->loaded_size < PAGE_BYTES)
         return "it is damaged";
+    if (!library_build_matches(library->bytes))
+        return "it is of another build than this command";
     uint8_t *data = relocate(library, PAGE_BYTES, PAGE_BYTES);
     free(data);
     return data ? NULL : "it has a relocation of an unexpected kind";

@@ -1,6 +1,6 @@
 #include "preload/steering/resident.h"
 
-#include "config.h"
+#include "preload/steering/library_build.h"
 #include "runtime/system/syscall.h"
 
 #include <inttypes.h>
@@ -23,19 +23,18 @@ char *resident_find_at(struct resident *resident, uintptr_t base, bool is_inject
     int32_t distance = 0;
     memcpy(&distance, name + name_size, sizeof distance);
     const uintptr_t address = base + (uintptr_t)(name + name_size - page + distance);
+    resident->was_injected |= is_injected;
+    if (!library_build_matches(page))
+        return xasprintf("process %" PRId32 " has the libprobe.so of another build; use the "
+                         "probe command of that one",
+                         resident->remote.pid);
     struct control control = {0};
     remote_peek(&resident->remote, address, &control, sizeof control);
-    resident->was_injected |= is_injected;
     /* One that is not relocated is still being loaded, or its injection was cut short. */
     if ((uintptr_t)control.code_start != base || control.mode == CONTROL_RETIRED)
         return NULL;
     if (is_injected && control.mode == CONTROL_STARTING)
         control.mode = CONTROL_IDLE;
-    if (control.size != sizeof control ||
-        strncmp(control.version, LIBPROBE_VERSION, sizeof control.version) != 0)
-        return xasprintf("process %" PRId32 " has the libprobe.so of another version; use the "
-                         "probe command of that one",
-                         resident->remote.pid);
     resident->address = address;
     resident->control = control;
     return NULL;

@@ -63,6 +63,13 @@ bool system_word_equals(const volatile uint32_t *address, uint32_t value)
     return SYSTEM_CALL(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, value) >= 0;
 }
 
+bool system_word_is_writable(void *address)
+{
+    uint32_t unused = 0;
+    return SYSTEM_CALL(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, address,
+                       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) != -EFAULT;
+}
+
 void system_nap(uint32_t ns)
 {
     uint32_t word = 0;
@@ -77,6 +84,26 @@ int32_t system_process_id(void)
 int32_t system_thread_id(void)
 {
     return (int32_t)SYSTEM_CALL(SYS_gettid);
+}
+
+static void do_nothing(void *unused)
+{
+    (void)unused;
+}
+
+/* This needs no /proc. It asks for a thread that cannot be made, as its TLS is no user address. The
+ * kernel finds that out late, and answers EINVAL before if the namespaces differ. */
+bool system_may_start_tasks(void)
+{
+    static _Alignas(16) char stack[256]; /* an emulator may make the thread all the same */
+    const uint64_t as_for_threads = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND |
+                                    CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS |
+                                    CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    const uint64_t mask = system_block_signals();
+    const int64_t result =
+        system_clone(as_for_threads, stack + sizeof stack, do_nothing, (void *)UINTPTR_MAX);
+    system_restore_signals(mask);
+    return result != -EINVAL;
 }
 
 struct errand {
@@ -95,6 +122,8 @@ static void run_errand(void *argument)
 
 int64_t system_errand(int64_t (*job)(void *), void *argument)
 {
+    if (!system_may_start_tasks())
+        return -EXDEV;
     char *stack = system_map(ERRAND_STACK_BYTES);
     if (!stack)
         return -ENOMEM;
@@ -108,6 +137,16 @@ int64_t system_errand(int64_t (*job)(void *), void *argument)
     system_restore_signals(mask);
     system_unmap(stack, ERRAND_STACK_BYTES);
     return task < 0 ? task : errand.result;
+}
+
+void system_write_unsignalled(int descriptor, const struct iovec *parts, size_t count)
+{
+    const uint64_t mask = system_block_signals();
+    const int64_t result = SYSTEM_CALL(SYS_writev, descriptor, parts, count);
+    const uint64_t raised = signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+    if (result == -EPIPE || result == -EFBIG)
+        SYSTEM_CALL(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+    system_restore_signals(mask);
 }
 
 bool system_survives(void (*attempt)(void *), void *argument)
