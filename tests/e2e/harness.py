@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -21,6 +22,11 @@ PROBE = BUILD / "probe"
 
 # tests/long/thorough sets this, for the variants that take too long to run on every change.
 THOROUGH = "LIBPROBE_THOROUGH" in os.environ
+
+# tests/long/glibc sets these, to have the test programs run on another glibc than the system's.
+OTHER_GLIBC = os.environ.get("LIBPROBE_TEST_GLIBC")
+FLAGS = shlex.split(os.environ.get("LIBPROBE_TEST_FLAGS", ""))
+CXX_FLAGS = shlex.split(os.environ.get("LIBPROBE_TEST_CXX_FLAGS", ""))
 
 TIMEOUT_SECONDS = 600 if THOROUGH else 60
 
@@ -51,7 +57,7 @@ class Toolchain:
 
     def command(self, cxx):
         driver = {"gcc": "g++", "clang": "clang++"}[self.compiler] if cxx else self.compiler
-        return [driver, self.optimisation]
+        return [driver, self.optimisation, *FLAGS, *(CXX_FLAGS if cxx else [])]
 
 
 TOOLCHAINS = [Toolchain(cc, level) for cc in ("gcc", "clang") for level in ("-O0", "-O2")]
