@@ -25,11 +25,19 @@
     X(HOOK_LIBC, __ctype_init, tasks_on_thread_start, HOOK_WATCHES)                                \
     X(HOOK_LIBC, __call_tls_dtors, tasks_on_thread_end, HOOK_WATCHES)                              \
     X(HOOK_LIBC, fork, tasks_on_fork, HOOK_REPLACES)                                               \
+    X(HOOK_LIBC, vfork, tasks_on_spawn, HOOK_WATCHES)                                              \
+    X(HOOK_LIBC, posix_spawn, tasks_on_spawn, HOOK_WATCHES)                                        \
+    X(HOOK_LIBC, posix_spawnp, tasks_on_spawn, HOOK_WATCHES)                                       \
+    X(HOOK_LIBC, pidfd_spawn, tasks_on_spawn, HOOK_WATCHES)                                        \
+    X(HOOK_LIBC, pidfd_spawnp, tasks_on_spawn, HOOK_WATCHES)                                       \
+    X(HOOK_LIBC, clone, tasks_on_clone, HOOK_WATCHES)                                              \
     X(HOOK_LIBC, setuid, confinement_on_losing_access, HOOK_WATCHES)                               \
     X(HOOK_LIBC, seteuid, confinement_on_losing_access, HOOK_WATCHES)                              \
     X(HOOK_LIBC, setreuid, confinement_on_losing_access, HOOK_WATCHES)                             \
     X(HOOK_LIBC, setresuid, confinement_on_losing_access, HOOK_WATCHES)                            \
     X(HOOK_LIBC, chroot, confinement_on_losing_access, HOOK_WATCHES)                               \
+    X(HOOK_LIBC, unshare, confinement_on_losing_access, HOOK_WATCHES)                              \
+    X(HOOK_LIBC, setns, confinement_on_losing_access, HOOK_WATCHES)                                \
     X(HOOK_LIBC, prctl, confinement_on_prctl, HOOK_WATCHES)                                        \
     X(HOOK_LIBC, syscall, confinement_on_syscall, HOOK_WATCHES)
 

@@ -6,6 +6,8 @@
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
+#include <sched.h>
+
 static int (*original_fork)(void);
 
 uintptr_t tasks_on_thread_start(const struct hook_call *call)
@@ -38,4 +40,19 @@ uintptr_t tasks_on_fork(const struct hook_call *call)
 {
     original_fork = (int (*)(void))call->function;
     return store_header()->settings.counters.count ? (uintptr_t)fork_and_count : 0;
+}
+
+/* The child runs on this thread's TLS. A lane that it made would have its id, and not the thread's.
+ */
+uintptr_t tasks_on_spawn(const struct hook_call *call)
+{
+    (void)call;
+    if (!lane_current())
+        lane_attach();
+    return 0;
+}
+
+uintptr_t tasks_on_clone(const struct hook_call *call)
+{
+    return (call->arguments[2] & (CLONE_VM | CLONE_SETTLS)) == CLONE_VM ? tasks_on_spawn(call) : 0;
 }

@@ -7,5 +7,7 @@
 hook_function tasks_on_thread_start;
 hook_function tasks_on_thread_end;
 hook_function tasks_on_fork;
+hook_function tasks_on_spawn;
+hook_function tasks_on_clone;
 
 #endif

@@ -47,8 +47,7 @@ void cpu_samples_start(struct cpu_samples *samples)
 
 void cpu_samples_stop(struct cpu_samples *samples)
 {
-    if (samples->page)
-        system_unmap(samples->page, PAGE_BYTES + DATA_BYTES);
+    thread_event_unmap(samples->page, DATA_BYTES);
     *samples = (struct cpu_samples){0};
 }
 

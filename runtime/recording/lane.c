@@ -1,8 +1,10 @@
 #include "runtime/recording/lane.h"
 
 #include "runtime/recording/fold_thread.h"
+#include "runtime/recording/lane_heap.h"
 #include "runtime/recording/reset.h"
 #include "runtime/recording/store.h"
+#include "runtime/recording/windows.h"
 #include "runtime/system/system.h"
 
 #include <errno.h>
@@ -13,9 +15,7 @@ enum {
     /* Up to here, each thread's statistics stay apart even after it has ended. */
     LANES_BEFORE_REUSE = 64,
     REUSE_ATTEMPTS = 8,
-    LEAST_HEAP_STEP = 8 * 1024,
-    LARGEST_HEAP_STEP = 128 * 1024,
-    EXTENTS_BEFORE_READING_AHEAD = 3,
+    LANES_BEFORE_CROWD = 128,
     STOCK_BYTES = 1024 * 1024,
 };
 
@@ -23,62 +23,23 @@ static struct lane no_lane; /* threads start here, on zeros */
 _Thread_local struct stub_tls stub_tls = {.lane = &no_lane.front};
 static _Thread_local bool is_attaching;
 
-/* Lays the recorder's extents end to end in new address space. Nothing is copied. */
-static bool remap_heap(struct lane *lane, uint32_t extent_count)
+static void *map_private(uint64_t offset, size_t size)
 {
-    const size_t span = heap_extent_start(extent_count);
-    const int64_t heap = SYSTEM_CALL(SYS_mmap, 0, span, PROT_NONE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (heap < 0) {
-        store_fail(FAULT_NO_MEMORY);
-        return false;
-    }
-    uint64_t *extents = lane->recorder->extents;
-    for (uint32_t i = 0; i < extent_count; i++) {
-        if (!extents[i])
-            extents[i] = store_allocate(heap_extent_size(i));
-        if (!extents[i] ||
-            !store_map(extents[i], heap_extent_size(i), (char *)heap + heap_extent_start(i))) {
-            system_unmap((void *)heap, span);
-            return false;
-        }
-    }
-    /* A heap that has grown this far will grow further, and reading ahead makes its pages cheaper.
-     */
-    if (extent_count > EXTENTS_BEFORE_READING_AHEAD)
-        SYSTEM_CALL(SYS_madvise, heap, span, MADV_NORMAL);
-    SYSTEM_CALL(SYS_madvise, heap, lane->fold.heap_size, MADV_POPULATE_WRITE);
-    const char *old_heap = lane->fold.heap;
-    const size_t old_span = heap_extent_start(lane->extent_count);
-    lane->fold.heap = (char *)heap;
-    signal_fence();
-    lane->extent_count = extent_count;
-    if (old_heap)
-        system_unmap(old_heap, old_span);
-    return true;
+    (void)offset;
+    void *memory = system_map_unforked(size);
+    /* Most pages of a lane are never touched. */
+    if (memory)
+        SYSTEM_CALL(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
+    return memory;
 }
 
-static bool grow_heap(struct fold *fold, uint32_t size)
+void *lane_map_private(size_t size)
 {
-    struct lane *lane = lane_of(fold);
-    if (store_has_failed())
-        return false;
-    const uint32_t step = fold->heap_size / 4 + LEAST_HEAP_STEP;
-    const uint64_t wanted =
-        round_up(size + (step < LARGEST_HEAP_STEP ? step : LARGEST_HEAP_STEP), PAGE_BYTES);
-    uint32_t extent_count = lane->extent_count;
-    while (extent_count < HEAP_EXTENTS && heap_extent_start(extent_count) < wanted)
-        extent_count++;
-    if (heap_extent_start(extent_count) < wanted)
-        return false;
-
-    const uint64_t mask = system_block_signals();
-    const bool has_grown = (extent_count == lane->extent_count || remap_heap(lane, extent_count)) &&
-                           store_claim(fold->heap + fold->heap_size, wanted - fold->heap_size);
-    if (has_grown)
-        fold->heap_size = (uint32_t)wanted;
-    system_restore_signals(mask);
-    return has_grown;
+    static struct windows windows;
+    static uint64_t used;
+    size = round_up(size, PAGE_BYTES);
+    return windows_map(&windows, __atomic_fetch_add(&used, size, __ATOMIC_RELAXED), size,
+                       map_private);
 }
 
 struct lane *lane_create(struct process *process)
@@ -88,7 +49,7 @@ struct lane *lane_create(struct process *process)
     struct recorder_block *recorder = store_block(recorder_size, &offset);
     if (!recorder)
         return NULL;
-    struct lane *lane = system_map_unforked(sizeof *lane);
+    struct lane *lane = lane_map_private(sizeof *lane);
     if (!lane) {
         store_fail(FAULT_NO_MEMORY);
         system_unmap(recorder, recorder_size);
@@ -96,12 +57,14 @@ struct lane *lane_create(struct process *process)
     }
     lane->recorder = recorder;
     lane->process = process;
+    lane->is_in_crowd =
+        __atomic_load_n(&process->lane_count, __ATOMIC_RELAXED) >= LANES_BEFORE_CROWD;
     lane->owner = recorder->tid = system_thread_id();
     lane->fold = (struct fold){.state = &recorder->fold,
                                .ring_event_cost = store_header()->costs.ring_event,
-                               .grow = grow_heap,
+                               .grow = lane_heap_grow,
                                .thread = &fold_thread,
-                               .trace = trace_chunks_begin(&lane->trace, recorder, &lane->fold.tid),
+                               .trace = trace_chunks_begin(lane),
                                .slowest = store_header()->settings.slowest,
                                .tid = lane->owner};
     if (!fold_begin(&lane->fold)) {
@@ -260,6 +223,6 @@ void lane_stock_up(void)
     if (store_header()->settings.has_points)
         point_queue_stock_up(lane);
     const uint64_t mask = system_block_signals();
-    grow_heap(&lane->fold, lane->fold.heap_size + STOCK_BYTES);
+    lane_heap_grow(&lane->fold, lane->fold.heap_size + STOCK_BYTES);
     system_restore_signals(mask);
 }

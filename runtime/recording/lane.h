@@ -26,6 +26,7 @@ struct lane {
     const volatile uint32_t *busy;
     uint32_t visits_turned_away;
     bool has_ended;
+    bool is_in_crowd;    /* one of so many that it may take no mapping of its own */
     int32_t owner;       /* thread id */
     struct lane *nested; /* for signal handlers that interrupt a fold */
     struct lane *next;
@@ -63,6 +64,9 @@ static inline void lane_expire_deadline(struct lane *lane, uint32_t stack)
 {
     __builtin_memset(lane->front.deadlines + (uint16_t)stack, 0xff, sizeof(uint64_t));
 }
+
+/* Zeroed memory that a forked child finds zeroed again, or NULL. */
+void *lane_map_private(size_t size);
 
 /* Closes the ring, and folds all that is waiting. The lane must be held. */
 void lane_drain(struct lane *lane);

@@ -63,7 +63,6 @@ int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks, uint64_t sk
 
 void off_cpu_stop(struct off_cpu *off_cpu)
 {
-    if (off_cpu->page)
-        system_unmap(off_cpu->page, PAGE_BYTES);
+    thread_event_unmap(off_cpu->page, 0);
     *off_cpu = (struct off_cpu){0};
 }

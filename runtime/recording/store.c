@@ -1,6 +1,7 @@
 #include "runtime/recording/store.h"
 
 #include "runtime/profile/resize_lock.h"
+#include "runtime/recording/windows.h"
 #include "runtime/system/system.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@ static struct {
     struct profile_header *header;
     const char *path;
     uint64_t inode;
+    struct windows windows;
     bool has_failed;
     bool is_sandboxed;
 } store;
@@ -153,23 +155,38 @@ bool store_is_sandboxed(void)
     return store.is_sandboxed;
 }
 
-void *store_map(uint64_t offset, size_t size, void *address)
+static void *map_stretch(uint64_t offset, size_t size)
 {
     /* With an old size of 0, mremap makes a second mapping of the same file. */
     const int64_t whole = SYSTEM_CALL(SYS_mremap, store.header, 0, offset + size, MREMAP_MAYMOVE);
-    if (whole < 0) {
-        store_fail(FAULT_NO_MEMORY);
+    if (whole < 0)
         return NULL;
-    }
-    system_unmap((void *)whole, offset);
-    char *block = (char *)whole + offset;
-    if (!address)
-        return block;
+    if (offset)
+        system_unmap((void *)whole, offset);
+    return (char *)whole + offset;
+}
+
+static void *unless_failed(void *block)
+{
+    if (!block)
+        store_fail(FAULT_NO_MEMORY);
+    return block;
+}
+
+void *store_map(uint64_t offset, size_t size)
+{
+    return unless_failed(windows_map(&store.windows, offset, size, map_stretch));
+}
+
+void *store_map_apart(uint64_t offset, size_t size, void *address)
+{
+    void *block = map_stretch(offset, size);
+    if (!block || !address)
+        return unless_failed(block);
     if (SYSTEM_CALL(SYS_mremap, block, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, address) >= 0)
         return address;
     system_unmap(block, size);
-    store_fail(FAULT_NO_MEMORY);
-    return NULL;
+    return unless_failed(NULL);
 }
 
 int64_t store_copy_if_unreachable(void)
@@ -209,7 +226,7 @@ bool store_claim(void *address, size_t size)
 
 void *store_use(uint64_t offset, size_t size)
 {
-    void *block = offset ? store_map(offset, size, NULL) : NULL;
+    void *block = offset ? store_map(offset, size) : NULL;
     if (block && !store_claim(block, size)) {
         system_unmap(block, size);
         return NULL;

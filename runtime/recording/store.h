@@ -23,8 +23,9 @@ void store_count_lost(uint64_t events);
 
 /* Sizes are multiples of the page size. These return 0, NULL or false on failure. */
 uint64_t store_allocate(size_t size);
-/* Maps at `address`, replacing what is there, or anywhere if that is NULL. */
-void *store_map(uint64_t offset, size_t size, void *address);
+void *store_map(uint64_t offset, size_t size);
+/* In a mapping of its own: at `address`, replacing what is there, or anywhere if that is NULL. */
+void *store_map_apart(uint64_t offset, size_t size, void *address);
 bool store_claim(void *address, size_t size);
 /* The last two steps, unless `offset` is 0; and all three. */
 void *store_use(uint64_t offset, size_t size);

@@ -1,11 +1,19 @@
 #include "runtime/recording/thread_events.h"
 
+#include "runtime/recording/lane.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+
+enum {
+    /* Each takes one of the process's mappings. */
+    EVENT_LIMIT = 1024
+};
+
+static uint32_t event_count;
 
 struct request {
     struct perf_event_attr *event;
@@ -40,9 +48,18 @@ static int64_t map_event(void *argument)
 
 struct perf_event_mmap_page *thread_event_map(struct perf_event_attr *event, size_t data_bytes)
 {
-    if (store_is_sandboxed())
+    if (store_is_sandboxed() || __atomic_load_n(&event_count, __ATOMIC_RELAXED) >= EVENT_LIMIT)
         return NULL;
     const int64_t page =
-        system_errand(map_event, &(struct request){event, data_bytes, system_thread_id()});
+        system_errand(map_event, &(struct request){event, data_bytes, lane_current()->owner});
+    __atomic_fetch_add(&event_count, page > 0, __ATOMIC_RELAXED);
     return page > 0 ? (void *)page : NULL;
+}
+
+void thread_event_unmap(const struct perf_event_mmap_page *page, size_t data_bytes)
+{
+    if (!page)
+        return;
+    system_unmap(page, PAGE_BYTES + data_bytes);
+    __atomic_fetch_sub(&event_count, 1, __ATOMIC_RELAXED);
 }

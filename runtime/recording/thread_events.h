@@ -7,5 +7,7 @@
 
 /* NULL if it is forbidden. Where only the kernel's part is, that is left out. */
 struct perf_event_mmap_page *thread_event_map(struct perf_event_attr *event, size_t data_bytes);
+/* `page` may be NULL. */
+void thread_event_unmap(const struct perf_event_mmap_page *page, size_t data_bytes);
 
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/recording/trace_chunks.h"
 
+#include "runtime/recording/lane.h"
 #include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
@@ -9,20 +10,37 @@ enum {
     FIRST_CHUNK_BYTES = 4 * PAGE_BYTES
 };
 
+/* Such a chunk is unmapped when it is full, so that a long trace does not use up address space. */
+static bool is_mapped_apart(const struct trace_chunks *chunks, uint32_t size)
+{
+    return size == LARGEST_TRACE_CHUNK && !chunks->recorder_chunks && !chunks->lane->is_in_crowd;
+}
+
+static void release(const struct trace_chunks *chunks, struct trace_chunk *chunk, uint32_t size)
+{
+    if (is_mapped_apart(chunks, size))
+        system_unmap(chunk, size);
+    else
+        SYSTEM_CALL(SYS_madvise, chunk, size, MADV_DONTNEED);
+}
+
 static struct trace_chunk *add_chunk(struct trace_chunks *chunks, uint32_t size)
 {
     const uint64_t offset = store_allocate(size);
-    struct trace_chunk *chunk = offset ? store_map(offset, size, NULL) : NULL;
+    struct trace_chunk *chunk = !offset ? NULL
+                                : is_mapped_apart(chunks, size)
+                                    ? store_map_apart(offset, size, NULL)
+                                    : store_map(offset, size);
     if (!chunk)
         return NULL;
     /* Reading ahead gets the pages in batches, and so at less cost. */
-    if (size == LARGEST_TRACE_CHUNK)
+    if (size == LARGEST_TRACE_CHUNK && !chunks->lane->is_in_crowd)
         SYSTEM_CALL(SYS_madvise, chunk, size, MADV_SEQUENTIAL);
     if (!store_claim(chunk, size)) {
-        system_unmap(chunk, size);
+        release(chunks, chunk, size);
         return NULL;
     }
-    store_link(&chunks->recorder->trace, &chunk->next, offset);
+    store_link(&chunks->lane->recorder->trace, &chunk->next, offset);
     return chunk;
 }
 
@@ -33,7 +51,7 @@ static struct trace_chunk *append(struct trace_chunks *chunks)
                                                                : chunks->size;
     struct trace_chunk *chunk = add_chunk(chunks, size);
     if (chunk && chunks->size)
-        system_unmap(chunks->writer.chunk, chunks->size);
+        release(chunks, chunks->writer.chunk, chunks->size);
     chunks->size = chunk ? size : chunks->size;
     return chunk;
 }
@@ -59,7 +77,7 @@ static uint32_t next_chunk(struct trace_writer *writer)
         /* A reader checks that the sequence is the same after it has copied the chunk. */
         __atomic_store_n(&chunk->sequence, 0, __ATOMIC_SEQ_CST);
         chunk->used = 0;
-        chunk->tid = *chunks->tid;
+        chunk->tid = chunks->lane->fold.tid;
         __atomic_store_n(&chunk->sequence, ++chunks->sequence, __ATOMIC_RELEASE);
         writer->chunk = chunk;
     } else {
@@ -70,17 +88,16 @@ static uint32_t next_chunk(struct trace_writer *writer)
     return chunk ? chunks->size : 0;
 }
 
-struct trace_writer *trace_chunks_begin(struct trace_chunks *chunks,
-                                        struct recorder_block *recorder, const int32_t *tid)
+struct trace_writer *trace_chunks_begin(struct lane *lane)
 {
     const struct recording_settings *settings = &store_header()->settings;
-    *chunks = (struct trace_chunks){
-        .writer = {.next_chunk = next_chunk}, .recorder = recorder, .tid = tid};
+    struct trace_chunks *chunks = &lane->trace;
+    *chunks = (struct trace_chunks){.writer = {.next_chunk = next_chunk}, .lane = lane};
     if (settings->trace_mode != TRACE_MODE_LAST)
         return settings->trace_mode == TRACE_MODE_ALL ? &chunks->writer : NULL;
     const uint64_t part = round_up(settings->trace_bytes / (LEAST_RECORDER_CHUNKS + 1), PAGE_BYTES);
     chunks->size = (uint32_t)(part < LARGEST_TRACE_CHUNK ? part : LARGEST_TRACE_CHUNK);
     chunks->recorder_chunk_count = (uint32_t)(settings->trace_bytes / chunks->size);
-    chunks->recorder_chunks = system_map(chunks->recorder_chunk_count * sizeof(void *));
+    chunks->recorder_chunks = lane_map_private(chunks->recorder_chunk_count * sizeof(void *));
     return chunks->recorder_chunks ? &chunks->writer : NULL;
 }

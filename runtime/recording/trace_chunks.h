@@ -9,10 +9,11 @@ enum {
     LEAST_RECORDER_CHUNKS = 8
 };
 
+struct lane;
+
 struct trace_chunks {
     struct trace_writer writer;
-    struct recorder_block *recorder;
-    const int32_t *tid;
+    const struct lane *lane;
     uint64_t sequence;
     uint32_t size; /* of the latest chunk */
     uint32_t recorder_chunk_count;
@@ -20,7 +21,6 @@ struct trace_chunks {
 };
 
 /* Returns the writer, or NULL if there is to be no trace. */
-struct trace_writer *trace_chunks_begin(struct trace_chunks *chunks,
-                                        struct recorder_block *recorder, const int32_t *tid);
+struct trace_writer *trace_chunks_begin(struct lane *lane);
 
 #endif
