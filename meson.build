@@ -57,10 +57,16 @@ if compiler.get_define('CS_API_MAJOR', prefix: '#include <capstone/capstone.h>',
                        dependencies: capstone) != capstone_major
   error('<capstone/capstone.h> does not belong to the library, which is Capstone ' + capstone_major)
 endif
+# The archives of elfutils 0.192, which Debian 13 has, lack one of their own objects.
+elfutils = dependency('libdw', static: true)
+if not compiler.links('''#include <elfutils/libdw.h>
+    int main(void) { return dwarf_end(dwarf_begin(0, DWARF_C_READ)); }''',
+    dependencies: elfutils, name: 'static elfutils')
+  elfutils = dependency('libdw', static: false)
+endif
 offline_dependencies = [
   capstone,
-  dependency('libelf', static: true),
-  dependency('libdw', static: true),
+  elfutils,
   dependency('json-c', version: '>= 0.14', static: true),
   dependency('zlib', static: true),
   dependency('threads'),

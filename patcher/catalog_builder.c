@@ -12,11 +12,11 @@ static uint32_t add_string(byte_array *bytes, const char *text)
     return text ? bytes_append(bytes, text, strlen(text) + 1, 1) : 0;
 }
 
-static struct catalog *finish(byte_array *bytes, struct catalog header)
+static struct catalog *finish(byte_array *bytes, struct catalog *header)
 {
     bytes_append(bytes, NULL, 1, 1); /* so that no string can run past the end */
-    header.size = bytes->count;
-    memcpy(bytes->items, &header, sizeof header);
+    header->size = bytes->count;
+    memcpy(bytes->items, header, sizeof *header);
     return CATALOG(*bytes);
 }
 
@@ -55,7 +55,7 @@ struct catalog *catalog_of_module(const struct module *module)
             .is_summed = function->values && function->values->has_sum};
         CATALOG(bytes)->entries[index++] = entry;
     }
-    return finish(&bytes, header);
+    return finish(&bytes, &header);
 }
 
 static void reuse_ids(struct module *module, const struct catalog *known)
@@ -153,5 +153,5 @@ struct catalog *catalog_of_notes(const struct plan *plan, const string_array *wa
     bytes_append(&bytes, list.strings.items, list.strings.count, 1);
     free(list.notes.items);
     free(list.strings.items);
-    return finish(&bytes, (struct catalog){.note_count = list.notes.count});
+    return finish(&bytes, &(struct catalog){.note_count = list.notes.count});
 }

@@ -3,6 +3,7 @@
 #include "runtime/support/text_file.h"
 
 #include <expat.h>
+#include <inttypes.h>
 #include <libiberty/safe-ctype.h>
 #include <string.h>
 
@@ -20,11 +21,20 @@ static const struct {
     enum counter_modes modes;
 } domains[] = {{"user", COUNTER_USER}, {"kernel", COUNTER_KERNEL}, {"all", COUNTER_BOTH_MODES}};
 
+static uint64_t current_line(XML_Parser parser)
+{
+#if XML_MAJOR_VERSION * 100 + XML_MINOR_VERSION >= 209
+    return XML_GetCurrentLineNumber64(parser);
+#else
+    return XML_GetCurrentLineNumber(parser);
+#endif
+}
+
 static void fail(struct parse *parse, const char *problem, const char *detail)
 {
     if (!parse->problem)
         parse->problem =
-            xasprintf("line %lu: %s%s", XML_GetCurrentLineNumber(parse->parser), problem, detail);
+            xasprintf("line %" PRIu64 ": %s%s", current_line(parse->parser), problem, detail);
     XML_StopParser(parse->parser, XML_FALSE);
 }
 
