@@ -5,6 +5,7 @@
 #include "runtime/recording/clock.h"
 #include "runtime/support/names.h"
 #include "runtime/support/procfs.h"
+#include "runtime/system/kernel.h"
 #include "runtime/top/family.h"
 #include "runtime/top/screen.h"
 
@@ -13,7 +14,6 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -261,6 +261,8 @@ int command_top(int argc, char **argv)
     const int32_t pid = watch.view.pid;
     char *path = find_profile(pid);
     watch.process = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (watch.process < 0 && errno == ENOSYS)
+        message_fail("`probe top` needs Linux 5.3 or later; `probe report` reads a live run too");
     if (watch.process < 0)
         message_fail("cannot watch %" PRId32 ": %s", pid,
                      errno == EINVAL || errno == ENOENT ? "it is a thread; give its process's id"

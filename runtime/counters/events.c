@@ -52,9 +52,9 @@ static int64_t open_once(const struct counter_event *event, enum counter_scope s
         .exclude_kernel = !(event->modes & COUNTER_KERNEL) || drops_kernel,
         .exclude_hv = event->modes != COUNTER_BOTH_MODES || drops_kernel,
         .inherit = scope != COUNTER_SCOPE_THREAD,
-        .inherit_thread = scope == COUNTER_SCOPE_PROCESS,
         .disabled = scope == COUNTER_SCOPE_CHILDREN,
         .enable_on_exec = scope == COUNTER_SCOPE_CHILDREN};
+    kernel_set_perf_flag(&attributes, KERNEL_PERF_INHERIT_THREAD, scope == COUNTER_SCOPE_PROCESS);
     return SYSTEM_CALL(SYS_perf_event_open, &attributes, thread, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 

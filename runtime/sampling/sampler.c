@@ -21,14 +21,12 @@ enum {
     WAKE_MS = 100,
     /* A record may reach its buffer this long after it was stamped. */
     ORDER_MARGIN_NS = 50000000,
-    /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
-    FORMAT_LOST = 1 << 4,
 };
 
 static struct perf_event_attr attributes_for(const struct sampling *sampling)
 {
     const struct counter_spec *event = &sampling->event;
-    return (struct perf_event_attr){
+    struct perf_event_attr attributes = {
         .type = event->type,
         .size = PERF_ATTR_SIZE_VER5,
         .config = event->config,
@@ -38,7 +36,7 @@ static struct perf_event_attr attributes_for(const struct sampling *sampling)
         /* Asked for a fixed period too, the kernel would sample every software event. */
         .sample_type = RECORD_SAMPLE_TYPE | (sampling->period ? 0 : PERF_SAMPLE_PERIOD),
         .sample_regs_user = 1 << PERF_REG_X86_IP,
-        .read_format = FORMAT_LOST,
+        .read_format = KERNEL_PERF_FORMAT_LOST,
         .exclude_user = !(event->modes & COUNTER_USER),
         .exclude_kernel = !(event->modes & COUNTER_KERNEL),
         .exclude_hv = event->modes != COUNTER_BOTH_MODES,
@@ -47,7 +45,6 @@ static struct perf_event_attr attributes_for(const struct sampling *sampling)
         .enable_on_exec = true,
         .mmap = true,
         .mmap2 = true,
-        .build_id = true,
         .comm = true,
         .comm_exec = true,
         .task = true,
@@ -56,6 +53,8 @@ static struct perf_event_attr attributes_for(const struct sampling *sampling)
         .clockid = CLOCK_MONOTONIC_RAW,
         .watermark = true,
         .wakeup_watermark = WAKE_BYTES};
+    kernel_set_perf_flag(&attributes, KERNEL_PERF_BUILD_ID, true);
+    return attributes;
 }
 
 /* Gives up what this user or an older kernel cannot have. Returns a descriptor, or -errno. */
@@ -70,9 +69,8 @@ static int open_event(struct counter_spec *event, struct perf_event_attr *attrib
             attributes->exclude_kernel = attributes->exclude_hv = true;
         } else if (result == -EINVAL && attributes->read_format) {
             attributes->read_format = 0;
-        } else if (result == -EINVAL && attributes->build_id) {
-            attributes->build_id = false;
-        } else {
+        } else if (result != -EINVAL ||
+                   !kernel_set_perf_flag(attributes, KERNEL_PERF_BUILD_ID, false)) {
             return result;
         }
     }

@@ -5,10 +5,11 @@
 #ifndef RUNTIME_SYSTEM_SYSCALL_H
 #define RUNTIME_SYSTEM_SYSCALL_H
 
+#include "runtime/system/kernel.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/syscall.h>
 
 enum {
     PAGE_BYTES = 4096

@@ -223,7 +223,8 @@ START_TEST(a_closed_descriptor_loses_nothing_and_its_successor_is_not_touched)
         cause_faults(WORK_FAULTS);
         const int descriptor = counted.group.events.all[round % 2].descriptor;
         if (descriptor && round == 0)
-            closefrom(descriptor);
+            for (int each = descriptor; each < descriptor + COUNTER_LIMIT; each++)
+                close(each);
         else if (descriptor)
             taken = dup2(ends[0], descriptor);
         cause_faults(WORK_FAULTS);

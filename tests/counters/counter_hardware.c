@@ -104,6 +104,8 @@ START_TEST(a_multiplexed_count_is_scaled_and_marked)
     ck_assert(isnan(idle.value) && idle.reason == COUNTER_NOT_SCHEDULED);
 }
 
+#ifdef SECCOMP_IOCTL_NOTIF_ADDFD /* Linux 5.9 */
+
 /* A kernel with a small PMU that has no bus-cycles, and a user who may not count in the kernel.
  * An event is a file that holds its page. */
 static struct {
@@ -196,10 +198,14 @@ START_TEST(hardware_events_form_groups_and_live_on_their_pages_alone)
     ck_assert_int_eq(reading_of(values[4]).reason, COUNTER_NOT_PERMITTED);
 }
 
+#endif
+
 void counter_hardware_add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_count_runs_on_as_the_register_wraps_around);
     tcase_add_test(tests, a_read_that_the_kernel_interrupts_is_repeated);
     tcase_add_test(tests, a_multiplexed_count_is_scaled_and_marked);
+#ifdef SECCOMP_IOCTL_NOTIF_ADDFD
     tcase_add_test(tests, hardware_events_form_groups_and_live_on_their_pages_alone);
+#endif
 }
