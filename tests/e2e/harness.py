@@ -24,7 +24,6 @@ PROBE = BUILD / "probe"
 THOROUGH = "LIBPROBE_THOROUGH" in os.environ
 
 # tests/long/glibc sets these, to have the test programs run on another glibc than the system's.
-OTHER_GLIBC = os.environ.get("LIBPROBE_TEST_GLIBC")
 FLAGS = shlex.split(os.environ.get("LIBPROBE_TEST_FLAGS", ""))
 CXX_FLAGS = shlex.split(os.environ.get("LIBPROBE_TEST_CXX_FLAGS", ""))
 
@@ -57,7 +56,7 @@ class Toolchain:
 
     def command(self, cxx):
         driver = {"gcc": "g++", "clang": "clang++"}[self.compiler] if cxx else self.compiler
-        return [driver, self.optimisation, *FLAGS, *(CXX_FLAGS if cxx else [])]
+        return [driver, self.optimisation, *(CXX_FLAGS if cxx else [])]
 
 
 TOOLCHAINS = [Toolchain(cc, level) for cc in ("gcc", "clang") for level in ("-O0", "-O2")]
@@ -74,7 +73,7 @@ class Builder:
         paths = [PROGRAMS / source for source in sources]
         command = toolchain.command(cxx=any(path.suffix == ".cpp" for path in paths))
         command += ["-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread"]
-        command += map(str, [*paths, *flags])
+        command += map(str, [*paths, *flags, *FLAGS])
         folder = self.cache / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
         binary = folder / (name or paths[0].stem)

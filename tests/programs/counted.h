@@ -110,6 +110,24 @@ static inline pthread_t start_thread_on(void *(*body)(void *), void *argument)
     return thread;
 }
 
+static inline pthread_t start_thread_with_stack(void *(*body)(void *), size_t stack_bytes)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    REQUIRE(pthread_attr_setstacksize(&attributes, stack_bytes) == 0);
+    REQUIRE(pthread_create(&thread, &attributes, body, NULL) == 0);
+    return thread;
+}
+
+#if !__GLIBC_PREREQ(2, 34)
+static inline void closefrom(int first)
+{
+    for (long descriptor = sysconf(_SC_OPEN_MAX) - 1; descriptor >= first; descriptor--)
+        close((int)descriptor);
+}
+#endif
+
 static inline void *join_thread(pthread_t thread)
 {
     void *result = NULL;

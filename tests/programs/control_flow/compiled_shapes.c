@@ -35,11 +35,7 @@ COUNTED static void *recurse_deeply(void *unused)
 
 SCENARIO(deep_recursion)
 {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 32UL << 20);
-    REQUIRE(pthread_setattr_default_np(&attributes) == 0);
-    join_thread(start_thread_on(recurse_deeply, NULL));
+    join_thread(start_thread_with_stack(recurse_deeply, 32UL << 20));
 }
 
 static long tail_direct(long left, long sum);

@@ -31,12 +31,17 @@ static void look_around_work(void (*look)(void))
     wait_for_success(child);
 }
 
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
+
 SCENARIO(heap)
 {
     struct mallinfo2 at_start = mallinfo2();
     scramble_times(50000);
     struct mallinfo2 later = mallinfo2();
-    printf("%zu %zu %zu %zu\n", at_start.arena, at_start.hblkhd, later.arena, later.hblkhd);
+    printf("%zu %zu %zu %zu\n", (size_t)at_start.arena, (size_t)at_start.hblkhd,
+           (size_t)later.arena, (size_t)later.hblkhd);
 }
 
 SCENARIO(jemalloc)

@@ -53,7 +53,10 @@ SCENARIO(work)
 static void work_with_none_of(int resource)
 {
     struct rlimit none = {0, 0};
-    puts("limiting"); /* also makes malloc take its memory while it can */
+    /* stdio and malloc take their memory while they can. */
+    puts("limiting");
+    void *volatile block = malloc(1);
+    free(block);
     REQUIRE(setrlimit(resource, &none) == 0);
     scenario_work();
 }

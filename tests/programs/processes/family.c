@@ -69,7 +69,11 @@ SCENARIO(fork)
 
 SCENARIO(fork_without_handlers)
 {
+#if __GLIBC_PREREQ(2, 34)
     work_in_children(_Fork);
+#else
+    unsupported("this C library has no _Fork");
+#endif
 }
 
 SCENARIO(raw_fork)
@@ -191,7 +195,7 @@ static void detach_and_work(void)
     closefrom(0);
     REQUIRE(chdir("/") == 0);
     for (size_t i = 0; i < LENGTH(files); i++)
-        REQUIRE((files[i] = memfd_create("bystander", 0)) == (int)i);
+        REQUIRE((files[i] = (int)syscall(SYS_memfd_create, "bystander", 0)) == (int)i);
     call_silently(NULL);
     join_thread(start_thread_on(call_silently, NULL));
     for (size_t i = 0; i < LENGTH(files); i++)

@@ -67,12 +67,9 @@ COUNTED static void *work_on_little_stack(void *unused)
 
 SCENARIO(minimum_stack)
 {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    REQUIRE(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
-    REQUIRE(pthread_setattr_default_np(&attributes) == 0);
     for (int i = 0; i < 4; i++)
-        printf("%p\n", join_thread(start_thread_on(work_on_little_stack, NULL)));
+        printf("%p\n",
+               join_thread(start_thread_with_stack(work_on_little_stack, PTHREAD_STACK_MIN)));
 }
 
 static pthread_key_t key;
