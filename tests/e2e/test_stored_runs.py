@@ -1,47 +1,108 @@
-"""A run of every format opens whole. Reports may gain fields, and lose or change none."""
+"""Runs of every format open whole. Reports may gain fields, and lose or change no figure."""
 
 import json
+import os
 import shutil
 
 import pytest
-from harness import REPO
+import timelines
+from stored_runs import FIXTURES, Reader, profile_versions, with_program
 
-STORED = sorted((REPO / "tests" / "fixtures").glob("format-*.tar.xz"))
+STORED = sorted(FIXTURES.glob("format-*/*.tar.xz"))
+KILLED_WITH_STACKS = [path for path in STORED if path.name in ("killed.tar.xz", "killed-counters.tar.xz")]
+MESSAGES = ("reason", "note")
+ROUNDING_NS = 2
 
 
-def assert_contains(found, stored, place="report"):
-    if isinstance(stored, dict):
-        for key, value in stored.items():
-            assert_contains(found[key], value, f"{place}.{key}")
-    elif isinstance(stored, list):
-        assert len(found) == len(stored), place
+def differences(found, stored, place=()):
+    """Yields the place and both values of each stored figure that is not found."""
+    key = place[-1] if place else None
+    if key == "warnings":
+        if len(found) < len(stored):
+            yield place, found, stored
+    elif key in MESSAGES:
+        if bool(found) != bool(stored):
+            yield place, found, stored
+    elif isinstance(stored, dict) and isinstance(found, dict):
+        for name, value in stored.items():
+            yield from differences(found.get(name, "(missing)"), value, (*place, name))
+    elif isinstance(stored, list) and isinstance(found, list) and len(found) == len(stored):
         for index, value in enumerate(stored):
-            assert_contains(found[index], value, f"{place}[{index}]")
-    else:
-        assert found == stored, place
+            yield from differences(found[index], value, (*place, index))
+    elif found != stored:
+        yield place, found, stored
 
 
-@pytest.fixture(params=STORED, ids=lambda archive: archive.name)
-def run(request, sandbox):
-    shutil.unpack_archive(request.param, sandbox.folder)
-    return sandbox.folder / "run"
+def assert_as_pinned(sandbox, found, stored):
+    """In a run of several programs, each one's `at_ns` may count from another moment."""
+    programs = len(profile_versions(sandbox.folder / "run"))
+    wrong, offsets = [], []
+    for place, now, then in differences(found, stored):
+        if programs == 1 or place[-1] != "at_ns":
+            wrong.append((place, now, then))
+        elif not any(abs(now - then - offset) <= ROUNDING_NS for offset in offsets):
+            offsets.append(now - then)
+    assert wrong == []
+    assert len(offsets) < programs, "the first program's start is the run's"
+
+
+def unpack(sandbox, archive):
+    shutil.unpack_archive(archive, sandbox.folder)
+    return json.loads((sandbox.folder / "pinned.json").read_text())
+
+
+def each(archives):
+    names = [f"{path.parent.name}/{path.name.removesuffix('.tar.xz')}" for path in archives]
+    return pytest.mark.parametrize("archive", archives, ids=names)
+
+
+@pytest.fixture(scope="module")
+def read_slices(tmp_path_factory):
+    with timelines.reader("protobuf", tmp_path_factory.mktemp("reader")) as read:
+        yield read
+
+
+@pytest.fixture(params=["writable", "read-only"])
+def open_run(request, sandbox):
+    """Gives the reader of an archive's run, and what is pinned for it."""
+
+    def open_archive(archive):
+        pinned, wrapper, run = unpack(sandbox, archive), [], sandbox.folder / "run"
+        if request.param == "read-only":
+            assert sandbox.run("chmod", "-R", "a-w", run).status == 0
+            if os.geteuid() == 0:
+                wrapper = ["setpriv", "--bounding-set=-dac_override,-fowner"]
+            assert "Permission denied" in sandbox.run(*wrapper, "touch", run / "new").stderr
+        return Reader(sandbox, wrapper), pinned
+
+    yield open_archive
+    sandbox.run("chmod", "-R", "u+w", "run")
 
 
 def test_the_current_format_is_stored(sandbox):
-    sandbox.preloaded("true")
-    assert f"format-{sandbox.report()['format']}.tar.xz" in [archive.name for archive in STORED]
+    sandbox.preloaded("true", env={"PROBE_RUN": "run"})
+    (version,) = profile_versions(sandbox.out / "run")
+    for number in range(1, version + 1):
+        archives = [path for path in STORED if path.parent.name == f"format-{number}"]
+        assert archives, "pin it with tests/fixtures/record"
+        unpack(sandbox, archives[0])
+        assert set(profile_versions(sandbox.folder / "run")) == {number}
+        shutil.rmtree(sandbox.folder / "run")
 
 
-def test_its_report_is_as_it_was(sandbox, run):
-    stored = json.loads((run / "report.json").read_text())
-    assert stored["transactions"] and stored["counters"]
-    assert any(call["stack"] and call["args"] for row in stored["functions"] for call in row["slowest"])
-    assert_contains(sandbox.report(run), stored)
+@each(STORED)
+def test_its_figures_are_as_they_were(sandbox, open_run, read_slices, archive):
+    reader, pinned = open_run(archive)
+    assert_as_pinned(sandbox, reader.figures(), pinned["figures"])
+    if "timeline" in pinned:
+        assert_as_pinned(sandbox, reader.timeline(read_slices), pinned["timeline"])
 
 
-def test_its_tree_and_trace_are_whole(sandbox, run):
-    folded = sandbox.probe("report", run, "--format", "folded").stdout
-    assert folded == (run / "report.folded").read_text() and ";" in folded
-    assert sandbox.probe("latency", "run", run).stdout == (run / "latency.txt").read_text()
-    assert sandbox.probe("report", run, "--format", "perfetto", "-o", "trace").status == 0
-    assert (sandbox.folder / "trace").stat().st_size > 100_000
+@each(KILLED_WITH_STACKS)
+def test_its_copied_stacks_are_named_from_the_programs_file(sandbox, archive):
+    pinned = unpack(sandbox, archive)["with_program"]
+    assert any("serve_orders" in call["stack"] for row in pinned["functions"] for call in row["slowest"])
+    wrapper = with_program(sandbox.folder / "program")
+    if sandbox.run(*wrapper, "true").status != 0:
+        pytest.skip("needs a mount namespace")
+    assert_as_pinned(sandbox, Reader(sandbox, wrapper).view("functions"), pinned)

@@ -45,7 +45,7 @@ def compile_schema(schema, folder):
 
 def read_with_protobuf(trace, messages):
     processes, threads, names, value_names, slices = {}, {}, {}, {}, []
-    open_by_track = defaultdict(list)
+    open_by_track, pid_by_track = defaultdict(list), {}
     for packet in messages["Trace"].FromString(trace.read_bytes()).packet:
         track, event = packet.track_descriptor, packet.track_event
         names.update((name.iid, name.name) for name in packet.interned_data.event_names)
@@ -54,15 +54,22 @@ def read_with_protobuf(trace, messages):
         )
         if track.HasField("process"):
             processes[track.process.pid] = track.process.process_name
+            pid_by_track[track.uuid] = track.process.pid
         elif track.HasField("thread"):
             threads[track.uuid] = track.thread
+        elif track.parent_uuid in pid_by_track:
+            pid_by_track[track.uuid] = pid_by_track[track.parent_uuid]
         elif packet.HasField("trace_packet_defaults"):
             thread = threads[packet.trace_packet_defaults.track_event_defaults.track_uuid]
             assert not any(open_by_track.values())
         open_slices, now = open_by_track[event.track_uuid], packet.timestamp
         if event.type == event.TYPE_SLICE_BEGIN:
-            stack = (*(open_slices[-1].stack if open_slices else ()), names[event.name_iid])
-            where = thread.pid, thread.tid, processes[thread.pid], thread.thread_name
+            name = event.name or names[event.name_iid]
+            stack = (*(open_slices[-1].stack if open_slices else ()), name)
+            if pid := pid_by_track.get(event.track_uuid):  # a transaction, which has no thread
+                where = pid, None, processes[pid], None
+            else:
+                where = thread.pid, thread.tid, processes[thread.pid], thread.thread_name
             values = {
                 value.name or value_names[value.name_iid]: getattr(value, value.WhichOneof("value"))
                 for value in event.debug_annotations
