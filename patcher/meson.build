@@ -1,6 +1,7 @@
 patcher_live_sources = files(
   'live/arena.c',
   'live/commit.c',
+  'live/timestamps.c',
 )
 
 patcher_offline_sources = files(

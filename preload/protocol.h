@@ -19,7 +19,8 @@
 #include <string.h>
 
 #define HELPER_FLAG "--helper"
-/* Tells the helper that it is one, should it be preloaded too. */
+/* With this, a preloaded libprobe.so does nothing and makes no system call. It is for the helper,
+ * and for programs that inherit a seccomp filter which would kill them for one. */
 #define HELPER_VARIABLE "PROBE_HELPER"
 /* FIRST_PID:RUN_FOLDER. Added to the environment of every exec, so that children join the run. */
 #define JOIN_VARIABLE "PROBE_JOIN"

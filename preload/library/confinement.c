@@ -1,7 +1,7 @@
 #include "preload/library/confinement.h"
 
-#include "preload/library/control.h"
-#include "preload/library/variants.h"
+#include "patcher/live/timestamps.h"
+#include "preload/library/modules.h"
 #include "runtime/recording/clock.h"
 #include "runtime/recording/lane.h"
 #include "runtime/recording/peek.h"
@@ -36,7 +36,8 @@ static int64_t do_nothing(void *unused)
     return 0;
 }
 
-/* Every system call that libprobe.so makes in the program's own threads. */
+/* Every system call that libprobe.so makes in the program's own threads, or in a program that they
+ * start. */
 static void make_every_call(void)
 {
     struct stat status;
@@ -53,6 +54,10 @@ static void make_every_call(void)
     SYSTEM_CALL(SYS_openat, AT_FDCWD, "", O_WRONLY);
     SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name);
     SYSTEM_CALL(SYS_sigaltstack, NULL, &stack);
+    SYSTEM_CALL(SYS_getcwd, name, sizeof name);
+    SYSTEM_CALL(SYS_readlink, "", name, sizeof name);
+    SYSTEM_CALL(SYS_access, "", 0);
+    SYSTEM_CALL(SYS_writev, -1, NULL, 0);
     SYSTEM_CALL(SYS_stat, "/", &status);
     SYSTEM_CALL(SYS_fstat, -1, &status);
     SYSTEM_CALL(SYS_getrlimit, RLIMIT_NOFILE, &(struct rlimit){0});
@@ -92,17 +97,18 @@ static int64_t try_filter(void *filter)
     return system_survives(live_under, filter) ? 0 : -1;
 }
 
-/* Stubs read the TSC, so they must all go. */
+/* It is only this thread that loses the TSC, but stubs are shared. */
 static void before_losing_clock(void)
 {
-    if (confinement_forbids_system_calls())
+    if (slow_path_has_stopped())
         return;
-    slow_path_flush();
-    for (struct loaded_module *module = control_block.modules; module; module = module->next)
-        if (module->link)
-            variants_choose(module, NULL);
+    slow_path_stop();
     store_fail(FAULT_NO_CLOCK);
     store_enter_sandbox();
+    for (const struct loaded_module *module = modules_first(); module; module = module->next)
+        for (const struct variant *variant = module->variants; variant; variant = variant->next)
+            if (variant->commitment.arena)
+                timestamps_remove(variant->image, variant->commitment.arena);
 }
 
 static void before_filter(uint64_t filter)

@@ -5,7 +5,10 @@
 #include "preload/library/text.h"
 #include "preload/protocol.h"
 #include "runtime/recording/recording.h"
+#include "runtime/recording/store.h"
 #include "runtime/system/system.h"
+
+#include <string.h>
 
 enum {
     /* posix_spawn's child has a small stack, and memory that a vfork child maps is never freed. */
@@ -25,40 +28,68 @@ void exec_begin(const char *join_setting, const char *library_name)
     library = library_name;
 }
 
-/* The number of settings, if they preload this library and name no run. Otherwise 0. */
-static size_t count_if_joining(const char *const *environment)
+struct survey {
+    size_t count;
+    bool is_preloaded;
+    const char *join; /* the setting that names a run, or NULL */
+};
+
+static struct survey survey_settings(const char *const *environment)
 {
-    bool is_preloaded = false;
-    size_t count = 0;
-    for (; environment && environment[count]; count++) {
-        const char *setting = environment[count];
-        if (text_starts_with(setting, JOIN_VARIABLE "="))
-            return 0;
-        is_preloaded |= text_starts_with(setting, "LD_PRELOAD=") && text_contains(setting, library);
+    struct survey survey = {0};
+    for (; environment && environment[survey.count]; survey.count++) {
+        const char *setting = environment[survey.count];
+        survey.join = text_starts_with(setting, JOIN_VARIABLE "=") ? setting : survey.join;
+        survey.is_preloaded |=
+            text_starts_with(setting, "LD_PRELOAD=") && text_contains(setting, library);
     }
-    return is_preloaded ? count : 0;
+    return survey;
+}
+
+/* NULL if the environment can stay as it is. */
+static const char *setting_to_add(struct survey survey)
+{
+    if (!survey.is_preloaded)
+        return NULL;
+    if (confinement_forbids_system_calls())
+        return HELPER_VARIABLE "=1";
+    return survey.join ? NULL : join;
+}
+
+/* A program that cannot record cannot say so either, so the report misses its file by this count.
+ */
+static void expect_programs(int32_t count)
+{
+    if (count && control_is_recording())
+        __atomic_fetch_add(&store_header()->started_programs, (uint32_t)count, __ATOMIC_RELAXED);
 }
 
 static int exec_joined(uint64_t arguments[EXEC_ARGUMENTS], size_t environment_index)
 {
     const exec_function exec = hooked;
     const char *const *environment = (const char *const *)arguments[environment_index];
-    const size_t count = count_if_joining(environment);
+    const struct survey survey = survey_settings(environment);
+    const char *added = setting_to_add(survey);
+    const size_t count = added ? survey.count : 0;
     const size_t size = (count + 2) * sizeof *environment;
     const bool is_mapped = count > SETTINGS_ON_STACK;
     const char **joined = is_mapped ? system_map(size) : __builtin_alloca(size);
     if (count && joined) {
         for (size_t i = 0; i < count; i++)
             joined[i] = environment[i];
-        joined[count] = join;
+        joined[count] = added;
         joined[count + 1] = NULL;
         arguments[environment_index] = (uint64_t)joined;
     }
+    const int32_t is_expected =
+        survey.is_preloaded && (!survey.join || strcmp(survey.join, join) == 0);
+    expect_programs(is_expected);
     struct process *process = confinement_forbids_system_calls() ? NULL : process_own();
     if (process)
         recording_mark_end(process, PROCESS_REPLACED);
     const int result = exec(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
     arguments[environment_index] = (uint64_t)environment; /* `joined` ends with this call */
+    expect_programs(-is_expected);
     if (process && control_is_recording() && process == process_own())
         recording_mark_running(process);
     if (is_mapped && joined)

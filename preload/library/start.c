@@ -67,15 +67,11 @@ static const char *find_program(char *const *environment)
     return is_same_file(started_as, path) ? started_as : path;
 }
 
-/* Profiling `probe report` would make a new latest run, and profiling the helper would never end.
- */
-static bool is_probe_command(const char *program, const char *command_path,
-                             char *const *environment)
+static bool is_told_to_stay_out(char *const *environment)
 {
-    for (; *environment; environment++)
-        if (text_starts_with(*environment, HELPER_VARIABLE "="))
-            return true;
-    return command_path && is_same_file(program, command_path);
+    while (*environment && !text_starts_with(*environment, HELPER_VARIABLE "="))
+        environment++;
+    return *environment;
 }
 
 static bool has_other_threads(void)
@@ -178,7 +174,7 @@ static const char *find_obstacle(char *const *environment)
 static void start_preloaded(int argc, char **argv, char **environment)
 {
     const char *library = modules_own_path();
-    if (!library)
+    if (!library || is_told_to_stay_out(environment))
         return;
     const char *obstacle = find_obstacle(environment);
     if (obstacle) {
@@ -188,7 +184,8 @@ static void start_preloaded(int argc, char **argv, char **environment)
     const char *program = find_program(environment);
     const char *command = text_copy(text_base_name(argc > 0 && argv[0] ? argv[0] : program));
     const char *command_path = command ? helper_prepare(library, command, environment) : NULL;
-    if (is_probe_command(program, command_path, environment))
+    /* Profiling `probe report` would make a new latest run. */
+    if (command_path && is_same_file(program, command_path))
         return;
     if (!command_path) {
         decline(library, " has no probe command beside it");

@@ -83,8 +83,8 @@ struct profile_header {
     uint32_t sealed_crc;
     uint32_t is_confined; /* writers cannot lengthen the file any more, so it is not trimmed */
     uint32_t is_trace_cut;
-    uint32_t reserved;
-    uint64_t reset_at; /* ticks: what came before is left out */
+    uint32_t started_programs; /* by exec, each of which is to add a file to the run */
+    uint64_t reset_at;         /* ticks: what came before is left out */
 };
 
 _Static_assert(sizeof(struct profile_header) <= PROFILE_HEADER_BYTES, "the header has one page");

@@ -182,6 +182,8 @@ struct profile {
     uint32_t commit_faults; /* a bit for each enum commit_fault */
     uint32_t unplanned_modules;
     uint32_t empty_files;
+    uint32_t started_programs; /* by those of the run that is being read */
+    uint32_t missing_programs;
 };
 
 void profile_begin(struct profile *profile);

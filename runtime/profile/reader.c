@@ -239,6 +239,7 @@ static void read_file(struct reader *reader)
         !reader->file.header.processes && !reader->file.header.faults;
     free(processes.blocks.items);
     machine_load_add(&reader->source.profile->load, &reader->file.header.machine.load);
+    reader->source.profile->started_programs += reader->file.header.started_programs;
     reader->source.profile->lost_events += reader->file.header.lost_events;
     reader->source.profile->recording_faults |= reader->file.header.faults;
 }

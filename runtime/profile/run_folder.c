@@ -329,6 +329,7 @@ char *run_folder_read(const struct run_folder *run, struct profile *profile)
 {
     string_array names = list_folder(run->descriptor, ".", is_profile);
     char *problem = NULL;
+    profile->started_programs = 1; /* the first */
     for (uint32_t i = 0; i < names.count && !problem; i++) {
         const int file = openat(run->descriptor, names.items[i], OPEN_FILE | O_RDONLY);
         char *cause = file < 0 ? xstrdup(strerror(errno))
@@ -339,6 +340,8 @@ char *run_folder_read(const struct run_folder *run, struct profile *profile)
             close(file);
         free(cause);
     }
+    if (profile->started_programs > names.count)
+        profile->missing_programs += profile->started_programs - names.count;
     strings_free(&names);
     return problem;
 }

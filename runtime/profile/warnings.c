@@ -117,6 +117,12 @@ void warnings_settle(struct profile *profile)
         add_once(profile, xasprintf("%" PRIu32 " processes recorded nothing: they were stopped, or "
                                     "met a limit, while their probes were being planned",
                                     profile->empty_files));
+    if (profile->missing_programs)
+        add_once(profile,
+                 xasprintf("%" PRIu32 " of the programs that were started did not record: a "
+                           "seccomp filter or a limit prevented it, they are static, or they "
+                           "had yet to begin",
+                           profile->missing_programs));
     if (profile->unplanned_modules)
         add_once(profile,
                  xasprintf("%" PRIu32 " libraries were loaded when the probe command could "

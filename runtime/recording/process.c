@@ -54,6 +54,11 @@ struct process *process_own(void)
     return current && current->block && current->block->pid == system_process_id() ? current : NULL;
 }
 
+struct lane *process_lanes(void)
+{
+    return __atomic_load_n(&current->lanes, __ATOMIC_ACQUIRE);
+}
+
 struct catalog *process_add_catalog(const struct catalog *catalog, uint64_t *offset)
 {
     const struct process *process = process_get();

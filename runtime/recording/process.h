@@ -31,6 +31,9 @@ struct process *process_get(void);
 /* NULL in a child that has recorded nothing yet, and in a vfork child. */
 struct process *process_own(void);
 
+/* Those of a vfork child's parent too. */
+struct lane *process_lanes(void);
+
 /* Copies a catalog into the store. The copy stays mapped, so that commit faults can be noted. */
 struct catalog *process_add_catalog(const struct catalog *catalog, uint64_t *offset);
 

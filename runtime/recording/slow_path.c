@@ -31,6 +31,7 @@ struct visit {
 };
 
 static hook_handler handle_hook;
+static bool has_stopped;
 
 void slow_path_set_hook_handler(hook_handler handler)
 {
@@ -255,19 +256,9 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
         grant(counter, untimed_calls);
 }
 
-bool slow_path_enter(struct stub_call *call)
+static void record(struct stub_call *call, enum slow_cause cause, uint32_t site)
 {
-    const uint32_t request = (uint32_t)call->request;
-    const enum slow_cause cause = request >> SLOW_CAUSE_SHIFT & ((1U << SLOW_CAUSE_BITS) - 1);
     const uint64_t *stack_pointer = program_stack(call);
-    uint32_t site = request & ((1U << SLOW_CAUSE_SHIFT) - 1);
-    if (cause == SLOW_HOOK) {
-        const uintptr_t replacement = handle_hook(site, call->arguments, *stack_pointer);
-        if (replacement)
-            call->r11 = replacement;
-        return replacement;
-    }
-
     struct lane *own = lane_current();
     if (own && own->front.fences_points)
         __asm__ volatile("lfence" : : : "memory");
@@ -278,19 +269,19 @@ bool slow_path_enter(struct stub_call *call)
     if (cause == SLOW_VALUE && site_kind(site) != EVENT_PEEK) {
         if (visit.own && !visit.own->process->is_stopped)
             record_value(&visit, site, stack, &call->rax);
-        return false;
+        return;
     }
     if (!visit.own && cause == SLOW_DIRECT && site_kind(site) != EVENT_ENTRY &&
         site_kind(site) < EVENT_POINT) {
         stub_tls.watch = stack + NOTHING_TO_WATCH; /* an exit, in a thread with no open call */
-        return false;
+        return;
     }
     if (!visit.own)
         visit.own = lane_attach();
     if (visit.own && site_kind(site) >= EVENT_POINT) {
         if (!visit.own->process->is_stopped)
             record_point(&visit, site, stack, call);
-        return false;
+        return;
     }
     const uint32_t function = site_function(site);
     call_counter *counter = cause == SLOW_COUNTDOWN
@@ -298,21 +289,60 @@ bool slow_path_enter(struct stub_call *call)
                                 : NULL;
     if (!visit.own || (cause == SLOW_COUNTDOWN && !counter)) {
         store_count_lost(1);
-        return false;
+        return;
     }
     if (counter && (site_kind(site) == EVENT_COUNT || visit.own->process->is_stopped))
         grant(counter, INT16_MAX);
     if (site_kind(site) == EVENT_COUNT || visit.own->process->is_stopped)
-        return false;
+        return;
     if (site_kind(site) == EVENT_TAIL_INDIRECT)
         site = resolve_tail_jump(function, call->rax);
     if (site)
         record_event(&visit, site, call, counter);
-    return false;
+}
+
+static void shut_out_stubs(struct lane *lane)
+{
+    __atomic_store_n(&lane->front.limit, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&lane->front.point_limit, 0, __ATOMIC_RELAXED);
+}
+
+bool slow_path_has_stopped(void)
+{
+    return __atomic_load_n(&has_stopped, __ATOMIC_RELAXED);
+}
+
+void slow_path_stop(void)
+{
+    slow_path_flush();
+    __atomic_store_n(&has_stopped, true, __ATOMIC_SEQ_CST);
+    for (struct lane *lane = process_lanes(); lane; lane = lane->next)
+        shut_out_stubs(lane);
+}
+
+bool slow_path_enter(struct stub_call *call)
+{
+    const uint32_t request = (uint32_t)call->request;
+    const enum slow_cause cause = request >> SLOW_CAUSE_SHIFT & ((1U << SLOW_CAUSE_BITS) - 1);
+    const uint32_t site = request & ((1U << SLOW_CAUSE_SHIFT) - 1);
+    const uintptr_t replacement =
+        cause == SLOW_HOOK ? handle_hook(site, call->arguments, *program_stack(call)) : 0;
+    if (replacement)
+        call->r11 = replacement;
+    if (cause != SLOW_HOOK && !slow_path_has_stopped())
+        record(call, cause, site);
+    /* Asked again, since this visit may have opened a ring that another thread had just shut. */
+    if (slow_path_has_stopped() && lane_current())
+        shut_out_stubs(lane_current());
+    if (slow_path_has_stopped() && cause == SLOW_COUNTDOWN)
+        grant(counter_of_stub(call, site_function(site)), INT16_MAX);
+    return replacement;
 }
 
 void slow_path_flush(void)
 {
+    if (slow_path_has_stopped())
+        return;
     struct visit visit = {.ticks = read_clock(), .own = lane_current()};
     if (!visit.own || !begin_visit(&visit))
         return;

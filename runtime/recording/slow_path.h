@@ -28,6 +28,10 @@ void slow_path_set_hook_handler(hook_handler handler);
 /* Brings the calling thread's statistics up to this moment. */
 void slow_path_flush(void);
 
+/* For good, no thread records a time or reads the clock any more. It makes no system call. */
+void slow_path_stop(void);
+bool slow_path_has_stopped(void);
+
 /* Runs `work` with the calling thread's clock stopped. */
 void slow_path_run_unclocked(void (*work)(void));
 
