@@ -86,8 +86,9 @@ library_note = custom_target(output: 'library_note.h', capture: true,
     custom_target(input: library, output: 'library_note', command: [find_program('objcopy'),
       '-O', 'binary', '--only-section=.note.gnu.build-id', '@INPUT@', '@OUTPUT@'])])
 
+# The map tells whose code is in it, and so which licences apply.
 probe = executable('probe', preload_cli_sources, library_note, c_args: strict_warnings,
-  dependencies: offline, link_args: '-no-pie', install: true)
+  dependencies: offline, link_args: ['-no-pie', '-Wl,-Map=probe.map'], install: true)
 
 subdir('preload/packaging')
 subdir('samples')
