@@ -120,6 +120,11 @@ class Result:
         return {name: (int(least), int(most)) for name, least, most in lines}
 
     @property
+    def measured(self):
+        """Its `measured NAME N` lines: what it saw by its own clock, or was told by the kernel."""
+        return {name: int(value) for name, value in self._lines_matching(r"measured (\w+) (\d+)")}
+
+    @property
     def diagnostics(self):
         """The warnings and errors of the library and the command."""
         lines = self.stderr.splitlines()
