@@ -161,6 +161,9 @@ static const char *find_obstacle(char *const *environment)
 {
     if (auxiliary_value(environment, AT_SECURE))
         return "this process has more privileges than the user who started it";
+    const char *kernel_problem = system_kernel_problem();
+    if (kernel_problem)
+        return kernel_problem;
     if (is_memory_tight(RLIMIT_AS) || is_memory_tight(RLIMIT_DATA))
         return "memory is limited to under 256 MB (ulimit -v or -d)";
     if (has_other_threads())

@@ -280,6 +280,10 @@ char *borrowing_describe_failure(const struct remote *remote, int64_t result)
 {
     if (result == BORROWING_FAILED)
         return remote_describe_failure(remote);
+    if (result == -ENOSYS)
+        return xasprintf("process %" PRId32 " cannot open the profile, and handing it over needs "
+                         "Linux 5.6 or later; attach as its user, with a folder that it can reach",
+                         remote->pid);
     const bool is_forbidden = result == -EACCES || result == -EPERM;
     return xasprintf("process %" PRId32 " could not take the probes in: %s%s", remote->pid,
                      strerror((int)-result),

@@ -4,7 +4,16 @@
 
 #include "runtime/system/syscall.h"
 
+#include <errno.h>
 #include <sys/uio.h>
+
+/* Why nothing can be recorded on this kernel, or NULL. Asked by feature, as some are backported. */
+static inline const char *system_kernel_problem(void)
+{
+    return SYSTEM_CALL(SYS_madvise, 0, 0, MADV_WIPEONFORK) == -EINVAL
+               ? "Linux 4.14 or later is needed, for MADV_WIPEONFORK"
+               : NULL;
+}
 
 /* Zeroed private memory, or NULL. */
 void *system_map(size_t size);
