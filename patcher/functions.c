@@ -1,5 +1,6 @@
 #include "patcher/functions.h"
 
+#include "patcher/regions.h"
 #include "patcher/tails.h"
 #include "patcher/x86_64/decoder.h"
 #include "patcher/x86_64/inbound.h"
@@ -66,6 +67,20 @@ static bool looks_like_cold_part(const struct region *region)
            (region->is_jumped_into || jumps_into_body(region, parent));
 }
 
+/* Whoever asks for a stub by name is told why it is skipped. */
+static void set_aside_if_stub(struct module *module, struct region *region)
+{
+    if (region->kind == REGION_OTHER || !linkage_is_stub(module, region))
+        return;
+    region->refusal = REFUSAL_LINKAGE_STUB;
+    region->style = STYLE_NONE;
+    if (region->is_named)
+        return;
+    region->kind = REGION_LINKAGE;
+    region->owner = NULL;
+    region->is_selected = false;
+}
+
 void functions_decode_selected(struct module *module)
 {
     uint32_t selected = 0;
@@ -76,6 +91,8 @@ void functions_decode_selected(struct module *module)
     }
     if (!selected)
         return;
+    ARRAY_EACH (region, module->regions)
+        set_aside_if_stub(module, region);
     parallel_each(module->regions.count,
                   selected > 2 * DECODE_BATCH ? DECODE_BATCH : UINT32_MAX / 2, decode_if_selected,
                   module);
@@ -100,6 +117,7 @@ void functions_decode_selected(struct module *module)
 
 static void enqueue(struct gathering *gathering, struct module *module, struct region *function)
 {
+    set_aside_if_stub(module, function);
     if (function->kind != REGION_FUNCTION || function->refusal)
         return;
     decoder_read_region(0, module, function);
@@ -133,7 +151,10 @@ static void want_all_exits(struct gathering *gathering, struct task task,
 
 static bool adopt(struct module *module, struct region *function, struct region *region)
 {
-    if (region->kind != REGION_FRAGMENT || region->owner || region->refusal)
+    if (!region || region->kind != REGION_FRAGMENT || region->owner)
+        return false;
+    set_aside_if_stub(module, region);
+    if (region->refusal)
         return false;
     decoder_read_region(0, module, region);
     region->owner = function;
@@ -145,17 +166,37 @@ static bool adopt(struct module *module, struct region *function, struct region 
     return true;
 }
 
+/* With a section for each basic block, landing pads lie in a fragment of their own, and the linker
+ * may delete a jump to the fragment that comes next. */
+static void adopt_without_jump(struct task task, const struct region *part)
+{
+    address_array pads = {0};
+    if (part->exception_table != NO_ADDRESS)
+        frames_landing_pads(&task.module->frames, &task.module->binary, part->exception_table,
+                            part->start, &pads);
+    ARRAY_EACH (pad, pads)
+        adopt(task.module, task.function, module_region_at(task.module, *pad));
+    free(pads.items);
+    struct region *next = module_region_at(task.module, part->start + part->size);
+    const struct instruction *last = &part->code[part->code_count - 1];
+    if (next && instruction_falls_through(last) &&
+        (regions_are_named_alike(task.function, next) ||
+         (!instruction_is_call(last) && last->kind != KIND_FILLER)))
+        adopt(task.module, task.function, next);
+}
+
 static void follow_jumps(struct gathering *gathering, struct task task)
 {
     const bool needs_tails =
         task.function->style != STYLE_NONE && task.function->style != STYLE_COUNT;
     EACH_PART (part, task.function) {
+        adopt_without_jump(task, part);
         EACH_INSTRUCTION (jump, part) {
             const bool is_direct = instruction_is_direct_jump(jump);
             if (is_direct ? region_holds(part, jump->target) : jump->kind != KIND_INDIRECT_JUMP)
                 continue;
             struct region *target = is_direct ? module_region_at(task.module, jump->target) : NULL;
-            if ((!target || !adopt(task.module, task.function, target)) && needs_tails)
+            if (!adopt(task.module, task.function, target) && needs_tails)
                 tails_each_target(gathering->plan, task.module, jump, want_exits, gathering);
             want_all_exits(gathering, task, jump);
         }

@@ -17,7 +17,8 @@
 enum region_kind {
     REGION_FUNCTION,
     REGION_FRAGMENT,
-    REGION_OTHER, /* code without a caller: _start, a signal trampoline, a new thread's start */
+    REGION_OTHER,   /* code without a caller: _start, a signal trampoline, a new thread's start */
+    REGION_LINKAGE, /* one or more entries of a linkage table */
 };
 
 enum hook_kind {
@@ -39,6 +40,7 @@ struct region {
     uint32_t symbol_count;
     uint8_t kind;
     uint8_t refusal;
+    bool is_size_guessed; /* it is taken to reach as far as the next one */
 
     /* Selection */
     bool is_selected;

@@ -4,6 +4,8 @@
 
 #define REFUSALS(X)                                                                                \
     X(GO, "Go code: its stacks are small and move, and its runtime must know every address")       \
+    X(MONO, "Mono's precompiled code: its runtime reads it, and must know every address")          \
+    X(LINKAGE_STUB, "it is a linkage stub: probe the function that it leads to")                   \
     X(TEXT_RELOCATIONS, "the loader rewrites this module's code (text relocations)")               \
     X(V8_BUILTIN, "JIT code: V8 copies its blob of builtins and walks their frames")               \
     X(FAULTS_ON_PURPOSE, "a signal handler recognises this code by its address")                   \

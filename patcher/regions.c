@@ -2,9 +2,62 @@
 
 #include <string.h>
 
-static bool is_function_symbol(const struct symbol *symbol)
+static bool starts_with(const char *text, const char *prefix)
 {
-    return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* How much of a fragment's name is its function's, as in f.cold or f.__part.3. 0 for other names.
+ */
+static size_t parent_name_length(const char *name)
+{
+    /* gcc's .part.N is not among them: it is a function, and is called. LLVM's outlined .cold.N are
+     * called too, but those of BOLT and gcc 8 are not, and leaving out an entry probe is safe. */
+    static const char *const suffixes[] = {".cold", ".warm", ".eh", ".__part"};
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+            if (!starts_with(dot, suffixes[i]))
+                continue;
+            /* Rust writes a path within a name as a..b..c. */
+            const char *rest = dot + strlen(suffixes[i]);
+            if (dot > name && dot[-1] != '.' && (!*rest || (*rest == '.' && rest[1] != '.')))
+                return (size_t)(dot - name);
+        }
+    }
+    return 0;
+}
+
+static bool has_name(const struct region *function, const char *name, size_t length)
+{
+    for (uint32_t i = 0; length && i < function->symbol_count; i++)
+        if (strncmp(function->symbols[i].name, name, length) == 0 &&
+            !function->symbols[i].name[length])
+            return true;
+    return false;
+}
+
+bool regions_are_named_alike(const struct region *function, const struct region *fragment)
+{
+    return fragment->name && has_name(function, fragment->name, parent_name_length(fragment->name));
+}
+
+struct region *regions_owner_by_name(const struct module *module, struct region *region)
+{
+    const size_t length = !region->owner && region->name ? parent_name_length(region->name) : 0;
+    if (!length)
+        return region->owner ? region->owner : region;
+    uint32_t matches = 0;
+    ARRAY_EACH (function, module->regions)
+        if (has_name(function, region->name, length))
+            region->owner = matches++ ? region : function;
+    return region->owner = matches ? region->owner : region;
+}
+
+/* clang gives the symbols of fragments a size and no type. */
+static bool starts_region(const struct symbol *symbol)
+{
+    return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
+           (symbol->type == STT_NOTYPE && symbol->size && parent_name_length(symbol->name));
 }
 
 static enum region_kind kind_for(enum stack_state state)
@@ -20,7 +73,8 @@ static struct region *last_region(const struct module *module)
 }
 
 /* A region ends where the next one starts, whatever its own size claims. */
-static void add_region(struct module *module, const struct frame_entry *extent)
+static void add_region(struct module *module, const struct frame_entry *extent,
+                       bool is_size_guessed)
 {
     struct region *last = last_region(module);
     if (last && last->start == extent->start)
@@ -31,13 +85,14 @@ static void add_region(struct module *module, const struct frame_entry *extent)
                                                 .size = extent->size,
                                                 .exception_table = extent->exception_table,
                                                 .kind = (uint8_t)kind_for(extent->first_state),
+                                                .is_size_guessed = is_size_guessed,
                                                 .hook = NO_HOOK});
 }
 
 static void add_symbol_region(struct module *module, const struct symbol *symbol)
 {
     const struct code_section *section = binary_code_section(&module->binary, symbol->address);
-    if (!is_function_symbol(symbol) || section->is_plt)
+    if (!starts_region(symbol) || section->is_plt)
         return;
     const uint32_t rest = section->start + section->size - symbol->address;
     struct frame_entry extent = {.start = symbol->address,
@@ -55,7 +110,7 @@ static void add_symbol_region(struct module *module, const struct symbol *symbol
         if (extent.first_state == STACK_AT_RETURN)
             extent.size = last->start + last->size - symbol->address;
     }
-    add_region(module, &extent);
+    add_region(module, &extent, !symbol->size);
 }
 
 /* Public names before internal aliases: malloc, not __libc_malloc. */
@@ -80,17 +135,9 @@ static void choose_name(struct region *region)
     region->name = best ? best->name : NULL;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static void classify_by_name(struct region *region, bool is_first)
 {
-    const char *cold = strstr(region->name, ".cold");
-    /* LLVM's outlined .cold.N functions are really called, but gcc 8's were fragments, and leaving
-     * either without an entry probe is safe. */
-    if (cold && (cold[5] == '\0' || cold[5] == '.') && region->kind == REGION_FUNCTION)
+    if (region->kind == REGION_FUNCTION && parent_name_length(region->name))
         region->kind = REGION_FRAGMENT;
     /* These are one blob of JIT output, which the first of them stands for. */
     if (starts_with(region->name, "Builtins_")) {
@@ -102,19 +149,22 @@ static void classify_by_name(struct region *region, bool is_first)
         region->refusal = REFUSAL_FAULTS_ON_PURPOSE;
 }
 
-static enum refusal module_refusal(const struct binary *binary)
+static enum refusal module_refusal(const struct module *module)
 {
+    const struct binary *binary = &module->binary;
     GElf_Shdr header;
     if (binary_section(binary, ".note.go.buildid", &header) ||
         binary_section(binary, ".go.buildinfo", &header) ||
         binary_section(binary, ".gopclntab", &header))
         return REFUSAL_GO;
+    if (module->symbols.is_mono_image)
+        return REFUSAL_MONO;
     return binary->has_text_relocations ? REFUSAL_TEXT_RELOCATIONS : REFUSAL_NONE;
 }
 
 static void describe_regions(struct module *module)
 {
-    const enum refusal refusal = module_refusal(&module->binary);
+    const enum refusal refusal = module_refusal(module);
     uint32_t next_symbol = 0;
     const struct symbol *symbols = module->symbols.all.items;
     ARRAY_EACH (region, module->regions) {
@@ -151,7 +201,7 @@ void regions_find(struct module *module)
     ARRAY_EACH (frame, module->frames.all) {
         while (next_symbol < symbol_count && symbols[next_symbol].address < frame->start)
             add_symbol_region(module, &symbols[next_symbol++]);
-        add_region(module, frame);
+        add_region(module, frame, false);
     }
     while (next_symbol < symbol_count)
         add_symbol_region(module, &symbols[next_symbol++]);

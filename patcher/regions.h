@@ -8,4 +8,11 @@
 /* From the module's symbols and frames. */
 void regions_find(struct module *module);
 
+/* For a module that is not planned: the one function that a fragment is named after, or else the
+ * region itself. */
+struct region *regions_owner_by_name(const struct module *module, struct region *region);
+
+/* Whether the fragment's name says that it is part of the function. */
+bool regions_are_named_alike(const struct region *function, const struct region *fragment);
+
 #endif

@@ -8,6 +8,10 @@ enum {
     DWARF_RSP = 7
 };
 
+enum {
+    SHORTEST_CALL_SITE = 4
+};
+
 struct common_entry {
     Dwarf_Off offset;
     uint8_t address_encoding;
@@ -165,12 +169,35 @@ void frames_read(struct frames *frames, const struct binary *binary)
 void frames_free(struct frames *frames)
 {
     free(frames->all.items);
+    free(frames->by_exception_table.items);
     if (frames->rules)
         dwarf_cfi_end(frames->rules);
 }
 
-bool frames_landing_pads(const struct binary *binary, uint32_t exception_table, uint32_t start,
-                         address_array *pads)
+/* The distance from an exception table to the next one. */
+static uint32_t room_of_table(struct frames *frames, uint32_t table)
+{
+    if (!frames->by_exception_table.count) {
+        ARRAY_EACH (entry, frames->all)
+            if (entry->exception_table != NO_ADDRESS)
+                ARRAY_PUSH(frames->by_exception_table, *entry);
+        ARRAY_SORT_BY(frames->by_exception_table, exception_table);
+    }
+    const struct frame_entry *entries = frames->by_exception_table.items;
+    uint32_t low = 0;
+    for (uint32_t high = frames->by_exception_table.count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (entries[middle].exception_table <= table)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < frames->by_exception_table.count ? entries[low].exception_table - table
+                                                  : UINT32_MAX;
+}
+
+bool frames_landing_pads(struct frames *frames, const struct binary *binary,
+                         uint32_t exception_table, uint32_t start, address_array *pads)
 {
     uint32_t available = 0;
     const uint8_t *bytes = binary_bytes(binary, exception_table, &available);
@@ -187,7 +214,13 @@ bool frames_landing_pads(const struct binary *binary, uint32_t exception_table, 
     const uint64_t length = encoded_value(&reader, DW_EH_PE_uleb128);
     if (length > (uint64_t)(reader.end - reader.next))
         return false;
-    for (reader.end = reader.next + length; reader.next < reader.end && !reader.has_failed;) {
+    reader.end = reader.next + length;
+    /* The parts of a function that share landing pads have a table each. LLVM gives each the length
+     * up to the end of the last, and pads between them with less than a call site takes. */
+    const uint32_t room =
+        base_encoding == DW_EH_PE_omit ? UINT32_MAX : room_of_table(frames, exception_table);
+    while (reader.next < reader.end && reader.next - bytes + SHORTEST_CALL_SITE <= (int64_t)room &&
+           !reader.has_failed) {
         encoded_value(&reader, encoding); /* the call site's start and length */
         encoded_value(&reader, encoding);
         const uint64_t pad = encoded_value(&reader, encoding);

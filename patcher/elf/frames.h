@@ -22,7 +22,8 @@ struct frame_entry {
 };
 
 struct frames {
-    ARRAY_OF(struct frame_entry) all; /* by address */
+    ARRAY_OF(struct frame_entry) all;                /* by address */
+    ARRAY_OF(struct frame_entry) by_exception_table; /* those with one, once it is needed */
     Dwarf_CFI *rules;
     uint64_t origin;
 };
@@ -38,7 +39,7 @@ enum stack_state frames_stack_state(const struct frames *frames, uint32_t addres
 bool frames_would_mislead(const struct frames *frames, uint32_t address, uint32_t meant);
 
 /* Adds the landing pads of the code that starts at `start`. Fails if the table is unreadable. */
-bool frames_landing_pads(const struct binary *binary, uint32_t exception_table, uint32_t start,
-                         address_array *pads);
+bool frames_landing_pads(struct frames *frames, const struct binary *binary,
+                         uint32_t exception_table, uint32_t start, address_array *pads);
 
 #endif

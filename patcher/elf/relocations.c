@@ -57,7 +57,9 @@ static void read_explicit(struct relocations *relocations, const struct binary *
     for (int i = 0; gelf_getrela(data, i, &entry); i++) {
         const uint64_t type = GELF_R_TYPE(entry.r_info);
         const uint64_t addend = (uint64_t)entry.r_addend;
-        struct import import = {binary_address(binary, entry.r_offset), NO_ADDRESS, NULL};
+        struct import import = {.slot = binary_address(binary, entry.r_offset),
+                                .resolver = NO_ADDRESS,
+                                .is_jump_slot = type == R_X86_64_JUMP_SLOT};
         GElf_Sym symbol;
         if (type == R_X86_64_RELATIVE) {
             add_pointer(relocations, binary, entry.r_offset, addend);

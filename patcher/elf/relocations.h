@@ -8,6 +8,7 @@ struct import {
     uint32_t slot;
     uint32_t resolver; /* of an IFUNC within the binary, when there is no name */
     const char *name;
+    bool is_jump_slot; /* the linker made it for a PLT entry, and compiled code does not use it */
 };
 
 /* A restartable sequence: the kernel sends a thread that it interrupts there to `abort`. */

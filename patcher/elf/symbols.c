@@ -20,12 +20,17 @@ static void read_table(struct symbols *symbols, const struct binary *binary, Elf
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
         const uint8_t type = GELF_ST_TYPE(symbol.st_info);
         const uint32_t address = binary_address(binary, symbol.st_value);
+        const bool is_code = binary_code_section(binary, address) != NULL;
         if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS || type == STT_SECTION ||
-            type == STT_TLS || !binary_code_section(binary, address))
+            type == STT_TLS || (!is_code && header->sh_type != SHT_DYNSYM))
             continue;
         const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
         if (!name || !*name)
             continue;
+        if (!is_code) {
+            symbols->is_mono_image |= strcmp(name, "mono_aot_file_info") == 0;
+            continue;
+        }
         ARRAY_PUSH(
             symbols->all,
             (struct symbol){.name = without_version(symbols, name),

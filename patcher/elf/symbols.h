@@ -20,6 +20,7 @@ struct symbols {
     ARRAY_OF(struct symbol) all; /* by address */
     name_sketch *sketches;       /* of each, once they have been searched a few times */
     uint32_t searches;
+    bool is_mono_image; /* it exports the table by which Mono loads precompiled code */
     Elf *debug_file;
     string_array unversioned_names;
 };

@@ -165,7 +165,13 @@ static void walk(struct trace *trace)
                 at[1].marks |= MARK_PINNED;
             last_real = at->kind == KIND_FILLER ? last_real : at;
         }
-        trace->runs_on |= at == end && last_real && !instruction_is_call(last_real);
+        if (at < end)
+            continue;
+        struct region *next = own_region_at(trace, place.region, instruction_end(end - 1));
+        if (next && next != trace->function)
+            ARRAY_PUSH(trace->pending, (struct place){next, next->code});
+        else
+            trace->runs_on |= last_real && !instruction_is_call(last_real);
     }
 }
 
@@ -184,7 +190,8 @@ static void mark_entrances(struct trace *trace)
     EACH_PART (part, trace->function) {
         part->code->marks |= MARK_PINNED;
         if (part->exception_table != NO_ADDRESS &&
-            !frames_landing_pads(&trace->module->binary, part->exception_table, part->start, &pads))
+            !frames_landing_pads(&trace->module->frames, &trace->module->binary,
+                                 part->exception_table, part->start, &pads))
             trace->refusal = REFUSAL_BAD_EXCEPTION_TABLE;
         EACH_INSTRUCTION (instruction, part)
             trace->has_labels |=

@@ -1,5 +1,6 @@
 #include "patcher/x86_64/tables.h"
 
+#include "patcher/regions.h"
 #include "patcher/x86_64/decoder.h"
 
 enum {
@@ -64,7 +65,25 @@ static uint32_t read_offsets(struct module *module, const struct region *functio
     return hits;
 }
 
-static bool has_indirect_jump(struct region *function)
+/* The entries of a table of whole addresses are pinned as pointers. Those that lead to a fragment
+ * without an owner are targets too, so that it gets one. */
+static void read_addresses(struct module *module, const struct region *function, uint32_t table,
+                           address_array *targets)
+{
+    uint64_t entry = 0;
+    for (uint32_t at = table; binary_read(&module->binary, at, &entry, sizeof entry); at += 8) {
+        const uint32_t target = binary_address(&module->binary, entry);
+        if (is_in_function(module, function, target)) {
+            const struct region *region = module_region_at(module, target);
+            if (!region->owner && (!region->name || regions_are_named_alike(function, region)))
+                ARRAY_PUSH(*targets, target);
+        } else if (!is_function_end(function, target)) {
+            break;
+        }
+    }
+}
+
+bool tables_has_indirect_jump(struct region *function)
 {
     EACH_PART (part, function)
         EACH_INSTRUCTION (instruction, part)
@@ -76,7 +95,7 @@ static bool has_indirect_jump(struct region *function)
 
 void tables_read(struct module *module, struct region *function, address_array *targets)
 {
-    if (!has_indirect_jump(function))
+    if (!tables_has_indirect_jump(function))
         return;
     address_array tables = {0};
     address_array labels = {0};
@@ -95,6 +114,7 @@ void tables_read(struct module *module, struct region *function, address_array *
         }
     }
     ARRAY_EACH (table, tables) {
+        read_addresses(module, function, *table, targets);
         function->has_table |= read_offsets(module, function, *table, *table, targets) > 0;
         /* &&label - &&base. Zeros match any base, so one place alone proves nothing. */
         for (uint32_t i = 0; i < labels.count && i < LABEL_BASE_LIMIT; i++) {

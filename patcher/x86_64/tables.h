@@ -18,4 +18,7 @@ bool tables_is_computed(const struct region *region, const struct instruction *j
 bool tables_is_absolute(const struct module *module, const struct region *function,
                         const struct instruction *jump);
 
+/* Whether any of its parts has one that could go through a table. */
+bool tables_has_indirect_jump(struct region *function);
+
 #endif

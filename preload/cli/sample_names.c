@@ -1,6 +1,6 @@
 #include "preload/cli/sample_names.h"
 
-#include "patcher/module.h"
+#include "patcher/regions.h"
 #include "runtime/stacks/code_file.h"
 #include "runtime/support/names.h"
 
@@ -27,11 +27,12 @@ static char *function_name(const struct module *module, const struct region *reg
 static void name_row(struct samples *samples, struct sample_row *row, const struct module *module,
                      struct code_file *code, uint32_t address)
 {
-    const struct region *region = module_region_at(module, address);
+    struct region *region = module_region_at(module, address);
     const struct code_section *section = binary_code_section(&module->binary, address);
     if (section && section->is_plt) {
         row->function = "[plt]";
     } else if (region) {
+        region = regions_owner_by_name(module, region);
         char *name = function_name(module, region);
         row->function = samples_keep(samples, name);
         row->address = region->start;

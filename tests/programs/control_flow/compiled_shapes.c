@@ -147,6 +147,7 @@ stop:
 }
 
 /* The table holds differences of labels, so no relocation gives the targets away. */
+#ifndef LABELS_IN_SEVERAL_SECTIONS
 COUNTED static long goto_by_difference(const char *code, long value)
 {
     COUNT();
@@ -164,6 +165,9 @@ twice:
 stop:
     return value;
 }
+#else
+#define goto_by_difference goto_by_address
+#endif
 
 static void interpret_with(long (*interpreter)(const char *, long))
 {
