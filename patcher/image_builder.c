@@ -61,15 +61,19 @@ static void add_ranges(struct image *image, byte_array *bytes, struct module *mo
     free(is_patched);
 }
 
+struct image_segment image_segment_of(const struct segment *segment)
+{
+    const uint32_t protection = PROT_EXEC | (segment->flags & PF_R ? PROT_READ : 0) |
+                                (segment->flags & PF_W ? PROT_WRITE : 0);
+    return (struct image_segment){segment->start, segment->size, protection};
+}
+
 static void add_segments(struct image *image, byte_array *bytes, const struct binary *binary)
 {
     ARRAY_OF(struct image_segment) segments = {0};
-    ARRAY_EACH (segment, binary->segments) {
-        const uint32_t protection = PROT_EXEC | (segment->flags & PF_R ? PROT_READ : 0) |
-                                    (segment->flags & PF_W ? PROT_WRITE : 0);
+    ARRAY_EACH (segment, binary->segments)
         if (segment->flags & PF_X)
-            ARRAY_PUSH(segments, (struct image_segment){segment->start, segment->size, protection});
-    }
+            ARRAY_PUSH(segments, image_segment_of(segment));
     image->segments = ADD_PART(bytes, segments);
     free(segments.items);
 }
@@ -85,19 +89,35 @@ static void add_arena(struct image *image, byte_array *bytes, struct stubs *stub
     image->arena = ADD_PART(bytes, stubs->probes.writer.bytes);
 }
 
+uint64_t image_fingerprint(const struct image *image)
+{
+    const uint8_t *bytes = (const uint8_t *)image;
+    const uint32_t sites = image->ranges.offset;
+    const uint32_t code = image->arena.count ? image->arena.offset : image->size;
+    const uint32_t shape[] = {image_hash(bytes + sites, code - sites),
+                              image->unwind_index,
+                              image->slot_unwind_index,
+                              image->rows.offset,
+                              image->rows.count,
+                              image->arena.count,
+                              image->fixups.count,
+                              image->patches.count,
+                              image->ranges.count,
+                              image->exports.count};
+    return (uint64_t)image_hash((const uint8_t *)shape, sizeof shape) << 32 |
+           image_hash(bytes + code, image->size - code);
+}
+
 static struct image *finish(struct image *image, byte_array *bytes, export_array *exports,
                             struct stubs *stubs)
 {
     image->exports = ADD_PART(bytes, *exports);
     image->size = bytes->count;
-    const uint32_t sites = image->ranges.offset;
-    const uint32_t code = image->arena.count ? image->arena.offset : image->size;
-    image->fingerprint = (uint64_t)image_hash(bytes->items + sites, code - sites) << 32 |
-                         image_hash(bytes->items + code, image->size - code);
-    memcpy(bytes->items, image, sizeof *image);
+    struct image *whole = memcpy(bytes->items, image, sizeof *image);
+    whole->fingerprint = image_fingerprint(whole);
     free(exports->items);
     stubs_free(stubs);
-    return (struct image *)(void *)bytes->items;
+    return whole;
 }
 
 struct image *image_of_module(struct plan *plan, struct module *module, struct image_target target)

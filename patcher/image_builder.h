@@ -18,4 +18,9 @@ struct image *image_of_module(struct plan *plan, struct module *module, struct i
 /* Empty functions with probes, exported by enum calibration_probe. */
 struct image *image_for_calibration(struct image_target target);
 
+/* What a finished image's `fingerprint` must be. Its parts must be in bounds. */
+uint64_t image_fingerprint(const struct image *image);
+
+struct image_segment image_segment_of(const struct segment *segment);
+
 #endif

@@ -10,6 +10,7 @@ patcher_offline_sources = files(
   'catalog_builder.c',
   'functions.c',
   'image_builder.c',
+  'image_check.c',
   'module.c',
   'plan.c',
   'points.c',

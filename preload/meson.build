@@ -38,6 +38,7 @@ preload_cli_sources = files(
   'cli/program_file.c',
   'cli/reading.c',
   'cli/reply.c',
+  'cli/reply_check.c',
   'cli/report.c',
   'cli/run.c',
   'cli/run_flags.c',

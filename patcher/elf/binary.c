@@ -140,6 +140,16 @@ bool binary_read(const struct binary *binary, uint32_t address, void *value, uin
     return true;
 }
 
+bool binary_is_writable(const struct binary *binary, uint64_t elf_address, uint32_t size)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(binary->elf, i, &header); i++)
+        if (header.p_type == PT_LOAD && header.p_flags & PF_W && elf_address >= header.p_vaddr &&
+            elf_address + size <= header.p_vaddr + header.p_memsz)
+            return true;
+    return false;
+}
+
 const struct code_section *binary_code_section(const struct binary *binary, uint32_t address)
 {
     ARRAY_EACH (section, binary->code_sections)

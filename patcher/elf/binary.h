@@ -53,6 +53,9 @@ uint32_t binary_address(const struct binary *binary, uint64_t elf_address);
 const uint8_t *binary_bytes(const struct binary *binary, uint32_t address, uint32_t *available);
 bool binary_read(const struct binary *binary, uint32_t address, void *value, uint32_t size);
 
+/* In a writable segment, with its .bss. */
+bool binary_is_writable(const struct binary *binary, uint64_t elf_address, uint32_t size);
+
 const struct code_section *binary_code_section(const struct binary *binary, uint32_t address);
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 

@@ -12,13 +12,9 @@ static const char unknown_form[] = "the marker keeps that argument in a way that
 /* A semaphore may be in .bss, which is no part of a segment's bytes in the file. */
 static uint32_t writable_address(const struct binary *binary, uint64_t address)
 {
-    GElf_Phdr header;
-    for (int i = 0; gelf_getphdr(binary->elf, i, &header); i++)
-        if (header.p_type == PT_LOAD && header.p_flags & PF_W && address >= header.p_vaddr &&
-            address + sizeof(uint16_t) <= header.p_vaddr + header.p_memsz &&
-            address - binary->origin < INT32_MAX)
-            return (uint32_t)(address - binary->origin);
-    return NO_ADDRESS;
+    const bool is_usable = binary_is_writable(binary, address, sizeof(uint16_t)) &&
+                           address - binary->origin < INT32_MAX;
+    return is_usable ? (uint32_t)(address - binary->origin) : NO_ADDRESS;
 }
 
 static void add_marker(const struct binary *binary, const char *note, size_t size,

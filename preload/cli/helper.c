@@ -144,6 +144,7 @@ static void plan_modules(struct helper *helper, bool is_start, const char *join_
                                               clock == CLOCK_SOURCE_TSC,
                                               options->settings.counters.count > 0},
                                    .first_id = number(helper, ARGUMENT_FIRST_ID),
+                                   .avoids_cache = options->avoids_cache,
                                    .wishes = is_paused ? &nothing : &setup->wishes};
     if (is_start) {
         struct image *calibration = image_for_calibration(request.target);

@@ -131,6 +131,15 @@ static char *set_start(struct options *options, const char *value)
     return problem;
 }
 
+static char *set_cache(struct options *options, const char *value)
+{
+    static const char *const words[] = {"on", "off"};
+    uint32_t index = 0;
+    char *problem = options_choose(value, words, COUNT_OF(words), &index);
+    options->avoids_cache = index;
+    return problem;
+}
+
 static char *set_clock(struct options *options, const char *value)
 {
     static const char *const words[] = {
@@ -208,6 +217,7 @@ const struct option_entry option_table[] = {
     {"PROBE_TXN", "txn", "DEFINITIONS", "transactions: name=point>point; ...", set_txn},
     {"PROBE_START", "start", "STATE", "on (default), or paused until resumed", set_start},
     {"PROBE_CLOCK", "clock", "CLOCK", "auto (default), tsc or kernel", set_clock},
+    {"PROBE_CACHE", "cache", "STATE", "the plan cache: on (default) or off", set_cache},
     {0},
 };
 

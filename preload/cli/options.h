@@ -22,6 +22,7 @@ struct options {
     uint32_t reports; /* a bit for each of report_formats */
     bool is_quiet;
     bool starts_paused;
+    bool avoids_cache;
     enum clock_choice clock;
     struct recording_settings settings;
     const char *args;

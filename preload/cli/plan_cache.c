@@ -17,6 +17,8 @@ enum {
     /* Each entry counts as at least this much, which also limits their number. */
     LEAST_ENTRY_BYTES = 256 << 10,
     PARTS = 3,
+    /* Of the key and of each file, so that the payload can be read in place. */
+    ALIGNMENT = 8,
 };
 
 /* The key, the files and the payload follow. */
@@ -58,6 +60,12 @@ void plan_cache_add_file(byte_array *files, const char *path)
 {
     plan_cache_add_state(files, path);
     bytes_append(files, path, strlen(path) + 1, 1);
+    bytes_append(files, NULL, 0, ALIGNMENT);
+}
+
+void plan_cache_end_key(byte_array *key)
+{
+    bytes_append(key, NULL, 0, ALIGNMENT);
 }
 
 static bool are_files_unchanged(const char *files, size_t size)
@@ -69,7 +77,7 @@ static bool are_files_unchanged(const char *files, size_t size)
         const struct file_state state = state_of(path);
         if (memcmp(&state, files, sizeof state) != 0)
             return false;
-        files = path + strlen(path) + 1;
+        files = path + (strlen(path) / ALIGNMENT + 1) * ALIGNMENT;
     }
     return true;
 }

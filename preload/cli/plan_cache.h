@@ -2,7 +2,7 @@
  *
  * An entry is code that will run, so it is used only if it and its folder are the user's alone, its
  * checksum holds, its key is the same to the byte, and no file that it was made from has changed.
- * Every failure here is silent: it only costs time. */
+ * The caller then checks what it holds. Every failure here is silent: it only costs time. */
 #ifndef PRELOAD_CLI_PLAN_CACHE_H
 #define PRELOAD_CLI_PLAN_CACHE_H
 
@@ -15,6 +15,7 @@ void plan_cache_add_file(byte_array *files, const char *path);
 
 /* The same without the path, for a key. */
 void plan_cache_add_state(byte_array *key, const char *path);
+void plan_cache_end_key(byte_array *key);
 
 /* The payload stays mapped until the process ends. NULL if there is no usable entry. */
 const void *plan_cache_find(const byte_array *key, size_t *size);

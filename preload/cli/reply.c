@@ -1,6 +1,7 @@
 #include "preload/cli/reply.h"
 
 #include "preload/cli/plan_cache.h"
+#include "preload/cli/reply_check.h"
 #include "preload/hook_list.h"
 #include "runtime/support/paths.h"
 
@@ -88,6 +89,7 @@ static byte_array cache_key(const struct plan_request *request)
     plan_cache_add_state(&key, "/proc/self/exe");
     ARRAY_EACH (module, request->modules)
         add_module_to_key(&key, module);
+    plan_cache_end_key(&key);
     return key;
 }
 
@@ -147,7 +149,8 @@ static void make_plans(const struct plan_request *request, const byte_array *key
     }
     add_notes(reply, &plan);
     add_message(reply, MESSAGE_END, plan.next_id, NULL, 0);
-    keep(&plan, key, reply);
+    if (!request->avoids_cache)
+        keep(&plan, key, reply);
     /* The helper ends right after this, and the program is waiting for that. */
     if (request->is_for_live_process)
         plan_free(&plan);
@@ -156,8 +159,10 @@ static void make_plans(const struct plan_request *request, const byte_array *key
 const void *reply_plan(const struct plan_request *request, string_array *warnings, size_t *size)
 {
     static byte_array reply;
-    byte_array key = cache_key(request);
-    const void *cached = plan_cache_find(&key, size);
+    byte_array key = request->avoids_cache ? (byte_array){0} : cache_key(request);
+    const void *cached = request->avoids_cache ? NULL : plan_cache_find(&key, size);
+    if (cached && !reply_is_sound(cached, *size, request, COUNT_OF(hook_targets)))
+        cached = NULL;
     if (!cached) {
         reply.count = 0;
         make_plans(request, &key, &reply, warnings);

@@ -19,14 +19,15 @@ struct plan_request {
     struct image_target target;
     uint32_t first_id;
     bool is_for_live_process;
+    bool avoids_cache;
     struct wishes *wishes;
     ARRAY_OF(struct requested_module) modules;
 };
 
 void reply_send(enum message_type type, uint32_t tag, const void *payload, size_t size);
 
-/* Messages with an image for each module that can be read, the notes and the end. They may not be
- * aligned, and are valid until the next call. Adds to `warnings`. */
+/* Messages with an image for each module that can be read, the notes and the end. They are
+ * valid until the next call. Adds to `warnings`. */
 const void *reply_plan(const struct plan_request *request, string_array *warnings, size_t *size);
 
 void reply_free_request(struct plan_request *request);

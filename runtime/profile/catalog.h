@@ -4,6 +4,7 @@
 #ifndef RUNTIME_PROFILE_CATALOG_H
 #define RUNTIME_PROFILE_CATALOG_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum probe_style {
@@ -73,6 +74,27 @@ static inline const struct catalog_note *catalog_notes(const struct catalog *cat
 static inline const char *catalog_string(const struct catalog *catalog, uint32_t string)
 {
     return (const char *)catalog + string;
+}
+
+/* Whether its tables and strings lie within its `size` bytes, which must all be readable. */
+static inline bool catalog_is_sound(const struct catalog *catalog)
+{
+    const uint32_t size = catalog->size;
+    const uint64_t tables = sizeof *catalog +
+                            (uint64_t)catalog->entry_count * sizeof(struct catalog_entry) +
+                            (uint64_t)catalog->note_count * sizeof(struct catalog_note);
+    if (tables >= size || *catalog_string(catalog, size - 1) || catalog->name >= size ||
+        catalog->path >= size || catalog->build_id >= size)
+        return false;
+    for (uint32_t i = 0; i < catalog->entry_count; i++) {
+        const struct catalog_entry *entry = &catalog->entries[i];
+        if (entry->name >= size || entry->reason >= size || entry->values >= size)
+            return false;
+    }
+    for (uint32_t i = 0; i < catalog->note_count; i++)
+        if (catalog_notes(catalog)[i].text >= size || catalog_notes(catalog)[i].nearest >= size)
+            return false;
+    return true;
 }
 
 #endif

@@ -1,6 +1,7 @@
 """Plans are kept between runs, and an entry that is stale, damaged or not the user's is not used."""
 import os
 
+import cached_plans
 import orchard
 import pytest
 from orchard import program_fixture  # noqa: F401
@@ -95,6 +96,86 @@ def test_a_damaged_entry_is_made_again(sandbox, program, entry, damage):
     assert is_replaced_by_a_run(sandbox, program, entry)
 
 
+def module_field(part, index, field, value):
+    """Sets a field of an item in a part of the program's image."""
+    return lambda plan: plan.set(plan.item(part, index) + field, value)
+
+
+def header_field(name, value):
+    return lambda plan: plan.set(plan.image + cached_plans.IMAGE[name], value)
+
+
+def catalog_field(offset, value):
+    return module_field("catalog", 0, offset, value)
+
+
+def change_build_id(plan):
+    catalog = plan.item("catalog", 0)
+    plan.data[catalog + plan.get(catalog + 28)] ^= 1
+
+
+def unterminate_catalog(plan):
+    plan.data[plan.item("catalog", plan.count("catalog") - 1)] = ord("x")
+
+
+FAR = 0x7FFF_FF00
+FORGERY = {
+    "message-type": lambda plan: plan.set(plan.reply, 0),
+    "message-tag": lambda plan: plan.set(plan.reply + 4, 1),
+    "message-size": lambda plan: plan.set(plan.reply + 8, FAR),
+    "no-end": lambda plan: plan.set(len(plan.data) - 16, 4),
+    "next-id": lambda plan: plan.set(len(plan.data) - 12, 1),
+    "origin": header_field("origin", 4096),
+    "span": header_field("span", FAR),
+    "unwind-index": header_field("unwind_index", FAR),
+    "slot-index": header_field("slot_unwind_index", FAR),
+    "rows": header_field("rows", FAR),
+    "catalog-offset": header_field("catalog", FAR),
+    "checks-offset": header_field("checks", FAR),
+    "segments-offset": header_field("segments", FAR),
+    "build-id": change_build_id,
+    "catalog-link": catalog_field(0, 4096),
+    "catalog-first-id": catalog_field(36, 1000),
+    "catalog-entries": catalog_field(40, FAR),
+    "catalog-name": catalog_field(52, FAR),
+    "catalog-values": catalog_field(60, FAR),
+    "catalog-end": unterminate_catalog,
+    "fixup": module_field("fixups", 0, 0, FAR),
+    "patch-in-headers": module_field("patches", 0, 0, 0),
+    "patch-outside": module_field("patches", 0, 0, FAR),
+    "patch-target": module_field("patches", 0, 4, FAR),
+    "patch-group": module_field("patches", 0, 8, FAR),
+    "patch-length": module_field("patches", 0, 12, 200 << 8),
+    "patch-kind": module_field("patches", 0, 12, 5 << 8 | 99),
+    "semaphore-in-code": module_field("patches", 0, 12, 4),
+    "range-size": module_field("ranges", 0, 4, FAR),
+    "range-function": module_field("ranges", 0, 8, FAR),
+    "check-group": module_field("checks", 0, 0, FAR),
+    "segment-size": module_field("segments", 0, 4, FAR),
+    "segment-protection": module_field("segments", 0, 8, 0),
+    "export-id": lambda plan: plan.set(plan.first_export(), 1000),
+    "export-address": lambda plan: plan.set(plan.first_export() + 4, FAR),
+}
+
+
+def test_an_entry_that_is_wrong_under_right_checksums_is_made_again(sandbox, program, entry):
+    original = entry.read_bytes()
+    assert cached_plans.Entry(original).sealed() == original
+    for name, forge in FORGERY.items():
+        plan = cached_plans.Entry(original)
+        forge(plan)
+        entry.write_bytes(plan.sealed())
+        assert is_replaced_by_a_run(sandbox, program, entry), name
+
+
+def test_damaged_stubs_are_noticed_by_the_fingerprint(sandbox, program, entry):
+    plan = cached_plans.Entry(entry.read_bytes())
+    first_stub = plan.item("arena", plan.get(plan.item("patches", 0) + 4))
+    plan.set(first_stub, 0xCCCCCCCC)
+    entry.write_bytes(plan.sealed(with_fingerprints=False))
+    assert is_replaced_by_a_run(sandbox, program, entry)
+
+
 def make_link(path):
     path.symlink_to(path.rename(path.parent.parent / "elsewhere"))
 
@@ -135,3 +216,17 @@ def test_without_a_cache_folder_the_run_is_the_same(sandbox, program, cache, hom
     before = set(sandbox.folder.iterdir())
     assert run(sandbox, program, HOME=home) == CALLS
     assert set(sandbox.folder.iterdir()) - before == {sandbox.out}
+
+
+def test_with_the_cache_off_no_entry_is_read(sandbox, program, entry):
+    os.utime(entry, (1, 1))
+    assert run(sandbox, program, PROBE_CACHE="off") == CALLS
+    assert (entry.stat().st_atime, entry.stat().st_mtime) == (1, 1)
+
+
+@pytest.mark.parametrize("state", ["on", "off"])
+def test_children_and_loaded_libraries_follow_the_flag(sandbox, program, cache, state):
+    result = sandbox.probe("run", "--cache", state, "--", "sh", "-c", f"{program} ./libpress.so; true")
+    assert (result.status, result.diagnostics) == (0, [])
+    assert orchard.known_counts(sandbox.report()) == {**CALLS, **orchard.IN_PLUGIN}
+    assert cache.parent.exists() == (state == "on")

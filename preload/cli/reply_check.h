@@ -1,0 +1,11 @@
+/* Checks a reply from the plan cache against the request, before anything acts on it. */
+#ifndef PRELOAD_CLI_REPLY_CHECK_H
+#define PRELOAD_CLI_REPLY_CHECK_H
+
+#include "preload/cli/reply.h"
+
+/* True if it is a sound image for each module in turn, perhaps notes, and the end. */
+bool reply_is_sound(const void *reply, size_t size, const struct plan_request *request,
+                    uint32_t hook_count);
+
+#endif
