@@ -22,7 +22,7 @@
 /* With this, a preloaded libprobe.so does nothing and makes no system call. It is for the helper,
  * and for programs that inherit a seccomp filter which would kill them for one. */
 #define HELPER_VARIABLE "PROBE_HELPER"
-/* FIRST_PID:RUN_FOLDER. Added to the environment of every exec, so that children join the run. */
+/* FIRST_PID:run_folder_address(). Added at every exec, so that children join the run. */
 #define JOIN_VARIABLE "PROBE_JOIN"
 /* perf sets this for the programs that it starts. */
 #define PERF_VARIABLE "PERF_BUILDID_DIR"
@@ -30,8 +30,8 @@
 /* The program's LD_* variables are not passed on, as they could break the helper's libraries. */
 static inline bool helper_needs_setting(const char *setting)
 {
-    static const char *const prefixes[] = {"PROBE_",
-                                           "HOME=", "XDG_CACHE_HOME=", "TZ=", PERF_VARIABLE};
+    static const char *const prefixes[] = {
+        "PROBE_", "HOME=", "XDG_CACHE_HOME=", "TZ=", "SUDO_UID=", PERF_VARIABLE};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
@@ -41,6 +41,7 @@ static inline bool helper_needs_setting(const char *setting)
 #define VERB_START "start"
 #define VERB_LOAD "load"
 #define VERB_FINISH "finish"
+#define VERB_FINISH_EARLY VERB_FINISH "-early" /* only the table */
 
 /* Numbers are hexadecimal. */
 enum helper_argument {
@@ -108,7 +109,7 @@ struct session {
     uint32_t is_paused;
     struct recording_settings settings;
     char profile_path[PATH_MAX];
-    char join_setting[PATH_MAX + 64]; /* NAME=VALUE */
+    char join_setting[PATH_MAX + 128]; /* NAME=VALUE */
 };
 
 #endif

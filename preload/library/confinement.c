@@ -62,6 +62,8 @@ static void make_every_call(void)
     SYSTEM_CALL(SYS_fstat, -1, &status);
     SYSTEM_CALL(SYS_getrlimit, RLIMIT_NOFILE, &(struct rlimit){0});
     SYSTEM_CALL(SYS_fcntl, -1, F_DUPFD_CLOEXEC, 0);
+    SYSTEM_CALL(SYS_fcntl, -1, F_OFD_GETLK, NULL);
+    SYSTEM_CALL(SYS_close, -1);
     system_word_equals(&word, 0);
     SYSTEM_CALL(SYS_getrusage, RUSAGE_THREAD, &(struct rusage){0});
     clock_kernel_ns();

@@ -4,7 +4,8 @@ void block_list_read(struct probe_file *file, uint64_t first, offset_array *offs
 {
     const uint64_t limit = file->length / PROFILE_HEADER_BYTES + 1024; /* it may be growing */
     for (uint64_t offset = first, next = 0; offset && !file->problem; offset = next) {
-        if (offsets->count >= limit || !probe_file_read(file, offset, &next, sizeof next))
+        if (offset % PROFILE_HEADER_BYTES || offsets->count >= limit ||
+            !probe_file_read(file, offset, &next, sizeof next))
             probe_file_damaged(file, "a list of blocks is broken");
         else
             ARRAY_PUSH(*offsets, offset);

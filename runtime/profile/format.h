@@ -15,6 +15,8 @@
 
 #define PROFILE_MAGIC "libprobe"
 #define PROFILE_SUFFIX ".probe"
+/* An empty file in a run's folder, on which all who may yet conclude the run share a lock. */
+#define PRESENCE_FILE ".presence"
 
 enum {
     PROFILE_VERSION = 1,
@@ -95,6 +97,14 @@ enum process_state {
     PROCESS_REPLACED, /* by exec */
 };
 
+enum process_fate {
+    FATE_NOT_NOTED,
+    FATE_UNKNOWN, /* its end was not recorded, and it cannot be looked for from here */
+    FATE_RUNNING,
+    FATE_KILLED,
+    FATE_FINISHED,
+};
+
 struct process_block {
     uint64_t next;
     uint64_t catalogs;  /* struct catalog; a forked child shares its parent's tail of the list */
@@ -111,7 +121,7 @@ struct process_block {
      */
     struct counter_value counters[COUNTER_LIMIT];
     uint32_t has_counters;
-    uint32_t reserved;
+    uint32_t fate; /* noted by sealing, and in a snapshot, while `state` is PROCESS_RUNNING */
 };
 
 /* A module's place in memory. These lie many to a page. */

@@ -1,12 +1,16 @@
 #include "runtime/profile/machine.h"
 
+#include "runtime/support/text_file.h"
+
 #include <cpuid.h>
 #include <libiberty/safe-ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static const uint32_t first_brand_leaf = 0x80000002;
 
@@ -27,6 +31,22 @@ struct machine machine_describe(void)
         brand[--end] = '\0';
     snprintf(machine.cpu, sizeof machine.cpu, "%s", brand + strspn(brand, " "));
     return machine;
+}
+
+uint32_t machine_boot(void)
+{
+    static uint32_t boot;
+    char *id = boot ? NULL : text_file_first_line("/proc/sys/kernel/random/boot_id");
+    if (id)
+        boot = (uint32_t)crc32_z(0, (const Bytef *)id, strlen(id));
+    free(id);
+    return boot;
+}
+
+uint32_t machine_origin_of(uint64_t inode)
+{
+    const uint32_t origin = (uint32_t)crc32(machine_boot(), (const Bytef *)&inode, sizeof inode);
+    return origin ? origin : 1;
 }
 
 static void make_printable(char *text, size_t size)

@@ -18,7 +18,7 @@ struct machine {
     char kernel[72];
     char cpu[56];
     uint32_t cpu_count;
-    uint32_t reserved;
+    uint32_t origin;    /* machine_origin_of() the file when it was made, or 0 */
     int64_t started_at; /* seconds since 1970 */
     struct machine_load load;
 };
@@ -33,6 +33,12 @@ static inline void machine_load_add(struct machine_load *sum, const struct machi
 }
 
 struct machine machine_describe(void);
+
+/* A number that stands for this machine until it is started again. */
+uint32_t machine_boot(void);
+
+/* Differs for a copy of the file, on another machine, and after a restart. Never 0. */
+uint32_t machine_origin_of(uint64_t inode);
 
 /* Makes the strings of a stored one safe to print. */
 void machine_make_printable(struct machine *machine);

@@ -2,6 +2,7 @@
 
 #include "runtime/recording/clock.h"
 #include "runtime/support/array.h"
+#include "runtime/support/progress.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,6 +23,10 @@ int probe_file_initialise(int descriptor, enum clock_source source)
                                            .machine = machine_describe(),
                                            .used = sizeof first,
                                            .size = sizeof first};
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return errno;
+    first.header.machine.origin = machine_origin_of(status.st_ino);
     memcpy(first.header.magic, PROFILE_MAGIC, sizeof first.header.magic);
     for (size_t done = 0; done < sizeof first;) {
         const ssize_t written = write(descriptor, first.page + done, sizeof first - done);
@@ -53,6 +58,7 @@ bool probe_file_damaged(struct probe_file *file, const char *part)
 
 bool probe_file_read(struct probe_file *file, uint64_t offset, void *data, size_t size)
 {
+    progress_step();
     for (size_t done = 0; done < size;) {
         const ssize_t got = offset < INT64_MAX / 2 ? pread(file->descriptor, (char *)data + done,
                                                            size - done, (off_t)(offset + done))

@@ -196,10 +196,10 @@ void stack_names_store(struct probe_file *file, const struct recorder_block *rec
     }
     const uint64_t offset = names.count ? append(context, &names) : 0;
     ARRAY_EACH (entry, named) {
-        entry->stack->names += offset;
-        if (offset)
-            stored_heap_write(file, recorder, entry->ref, entry->stack,
-                              (uint32_t)sizeof header + entry->stack->capacity);
+        /* On a full disk the names are lost, and the copy is wiped all the same. */
+        entry->stack->names = offset ? entry->stack->names + offset : 0;
+        stored_heap_write(file, recorder, entry->ref, entry->stack,
+                          (uint32_t)sizeof header + entry->stack->capacity);
         free(entry->stack);
     }
     free(named.items);

@@ -42,19 +42,17 @@ struct trace_source *trace_sources_add(const struct source *source,
     sources->is_partial |= header->settings.trace_mode == TRACE_MODE_OFF || header->is_trace_cut;
     if (header->settings.trace_mode == TRACE_MODE_OFF)
         return NULL;
-    char *link = xasprintf("/proc/self/fd/%d", source->file->descriptor);
     char *name = xstrndup(recorder->name, sizeof recorder->name);
     struct trace_source *trace = xmalloc(sizeof *trace);
     *trace = (struct trace_source){
         .writer = {.next_chunk = add_last_chunk},
-        .path = path_resolve(link),
+        .path = path_of_descriptor(source->file->descriptor),
         .thread_name = name_printable(name),
         .thread = {source->process->pid, recorder->tid, source->command, NULL},
         .started = header->started,
         .reset_at = header->reset_at,
         .ns_per_tick = source->ns_per_tick};
     trace->thread.name = trace->thread_name;
-    free(link);
     free(name);
     ARRAY_PUSH(sources->all, trace);
     add_chunks(sources, trace, &copy->trace_chunks);

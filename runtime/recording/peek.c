@@ -139,8 +139,10 @@ static heap_ref add_stack(struct fold *fold, uint32_t size)
 
 heap_ref peek_stack(struct fold *fold, heap_ref old)
 {
-    if (old)
+    if (old) {
         FOLD_AT(fold, kept_stack, old)->size = 0;
+        FOLD_AT(fold, kept_stack, old)->names = 0; /* a reader may have taken it for ended */
+    }
     if (!fold->live)
         return old;
     const uint32_t size = stack_size_from(fold->live->rsp);

@@ -59,6 +59,11 @@ struct lane *process_lanes(void)
     return __atomic_load_n(&current->lanes, __ATOMIC_ACQUIRE);
 }
 
+bool process_is_borrowed(void)
+{
+    return current && current->block && !process_own();
+}
+
 struct catalog *process_add_catalog(const struct catalog *catalog, uint64_t *offset)
 {
     const struct process *process = process_get();

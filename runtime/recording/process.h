@@ -34,6 +34,9 @@ struct process *process_own(void);
 /* Those of a vfork child's parent too. */
 struct lane *process_lanes(void);
 
+/* True in a vfork child, whose memory is that of a process that goes on. */
+bool process_is_borrowed(void);
+
 /* Copies a catalog into the store. The copy stays mapped, so that commit faults can be noted. */
 struct catalog *process_add_catalog(const struct catalog *catalog, uint64_t *offset);
 

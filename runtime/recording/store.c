@@ -6,8 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <linux/memfd.h>
 #include <linux/mman.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -50,13 +52,31 @@ void store_count_lost(uint64_t events)
 }
 
 /* Only in an errand, whose end closes the descriptor. */
-static int64_t open_file(void)
+static int64_t open_file_at(int64_t folder, const char *path)
 {
-    const int64_t file = SYSTEM_CALL(SYS_openat, AT_FDCWD, store.path, O_RDWR | O_NOFOLLOW);
+    const int64_t file = SYSTEM_CALL(SYS_openat, folder, path, O_RDWR | O_NOFOLLOW);
     struct stat status = {0};
     if (file >= 0 && (SYSTEM_CALL(SYS_fstat, file, &status) < 0 || status.st_ino != store.inode))
         return -ESTALE;
     return file;
+}
+
+static int64_t open_file(void)
+{
+    return open_file_at(AT_FDCWD, store.path);
+}
+
+int64_t store_create_beside(const char *name)
+{
+    char path[PATH_MAX] = "";
+    size_t length = strlen(store.path);
+    while (length && store.path[length - 1] != '/')
+        length--;
+    memcpy(path, store.path, length);
+    const int64_t folder = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+    const int64_t profile = folder < 0 ? folder : open_file_at(folder, store.path + length);
+    return profile < 0 ? profile
+                       : SYSTEM_CALL(SYS_openat, folder, name, O_RDWR | O_CREAT | O_EXCL, 0600);
 }
 
 static int64_t lengthen(int64_t file, uint64_t length)

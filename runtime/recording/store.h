@@ -37,6 +37,9 @@ void store_link(uint64_t *head, uint64_t *next, uint64_t offset);
 /* Lengthens the sparse file now, because the process is about to lose the right to. */
 void store_prepare_for_confinement(void);
 
+/* In an errand: makes a file in the folder that still holds the profile. A descriptor or -errno. */
+int64_t store_create_beside(const char *name);
+
 /* In an errand: a descriptor of a copy in memory, if the process has lost the right to the file.
  * Otherwise it is negative. */
 int64_t store_copy_if_unreachable(void);

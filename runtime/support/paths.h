@@ -5,4 +5,7 @@
 /* Absolute and without links, or as it is if it leads nowhere. The caller frees it. */
 char *path_resolve(const char *path);
 
+/* The same for an open file. */
+char *path_of_descriptor(int descriptor);
+
 #endif

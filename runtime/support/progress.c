@@ -9,6 +9,18 @@ enum {
     DRAWING_INTERVAL_MS = 200,
 };
 
+static uint64_t steps;
+
+void progress_step(void)
+{
+    __atomic_fetch_add(&steps, 1, __ATOMIC_RELAXED);
+}
+
+uint64_t progress_steps(void)
+{
+    return __atomic_load_n(&steps, __ATOMIC_RELAXED);
+}
+
 static int64_t now_ms(void)
 {
     struct timespec now;
