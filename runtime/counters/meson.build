@@ -11,6 +11,7 @@ runtime_offline_sources += counting_sources + files(
   'naming.c',
   'perf_stat_csv.c',
   'perf_stat_json.c',
+  'perf_stat_names.c',
   'perf_stat_reader.c',
   'perf_stat_row.c',
   'processor.c',

@@ -12,6 +12,9 @@
 #define INTEL_FRONTEND "idq_uops_not_delivered.core"
 #define INTEL_RECOVERY "int_misc.recovery_cycles"
 #define INTEL_BACKEND "topdown.backend_bound_slots"
+#define INTEL_RETIRED "uops_retired.slots"
+#define INTEL_DROPPED "int_misc.uop_dropping"
+#define INTEL_CLEARS "int_misc.clears_count"
 
 /* clang-format off */
 #define RATIO(name, unit, factor, event, divisor) \
@@ -20,7 +23,8 @@
     {part, "topdown", "% " part, processors, constant, {__VA_ARGS__}, {slots, (width) / 100.0}}
 #define FOUR_WIDE(part, ...) \
     TOPDOWN(part, PROCESSORS_FOUR_WIDE, "cpu_clk_unhalted.thread_p", 4, __VA_ARGS__)
-#define ICE_LAKE(part, ...) TOPDOWN(part, PROCESSOR_ICE_LAKE, "topdown.slots_p", 1, __VA_ARGS__)
+#define SLOTS(processors, part, ...) TOPDOWN(part, processors, "topdown.slots_p", 1, __VA_ARGS__)
+#define INTEL_REST {INTEL_BACKEND, -1}, {INTEL_RETIRED, -1}, {INTEL_FRONTEND, -1}
 #define ZEN(part, ...) \
     TOPDOWN(part, PROCESSOR_ZEN_4, "ls_not_halted_cyc", 6, __VA_ARGS__), \
     TOPDOWN(part, PROCESSOR_ZEN_5, "ls_not_halted_cyc", 8, __VA_ARGS__)
@@ -45,11 +49,17 @@ const struct metric_formula metric_formulas[] = {
     FOUR_WIDE("backend-bound", 100,
               {"uops_issued.any", -1}, {INTEL_FRONTEND, -1}, {INTEL_RECOVERY, -4}),
 
-    ICE_LAKE("retiring", 0, {"uops_retired.slots", 1}),
-    ICE_LAKE("frontend-bound", 0, {INTEL_FRONTEND, 1}),
-    ICE_LAKE("backend-bound", 0, {INTEL_BACKEND, 1}),
-    ICE_LAKE("bad-speculation", 100,
-             {INTEL_BACKEND, -1}, {"uops_retired.slots", -1}, {INTEL_FRONTEND, -1}),
+    SLOTS(PROCESSORS_WITH_SLOTS, "retiring", 0, {INTEL_RETIRED, 1}),
+    SLOTS(PROCESSOR_ICE_LAKE | PROCESSOR_SAPPHIRE_RAPIDS, "frontend-bound", 0,
+          {INTEL_FRONTEND, 1}, {INTEL_DROPPED, -1}),
+    SLOTS(PROCESSOR_ICE_LAKE_OR_LATER, "frontend-bound", 0, {INTEL_FRONTEND, 1}),
+    SLOTS(PROCESSOR_ICE_LAKE, "backend-bound", 0, {INTEL_BACKEND, 1}, {INTEL_CLEARS, 5}),
+    SLOTS(PROCESSOR_SAPPHIRE_RAPIDS | PROCESSOR_ICE_LAKE_OR_LATER, "backend-bound", 0,
+          {INTEL_BACKEND, 1}),
+    SLOTS(PROCESSOR_ICE_LAKE, "bad-speculation", 100, INTEL_REST,
+          {INTEL_DROPPED, 1}, {INTEL_CLEARS, -5}),
+    SLOTS(PROCESSOR_SAPPHIRE_RAPIDS, "bad-speculation", 100, INTEL_REST, {INTEL_DROPPED, 1}),
+    SLOTS(PROCESSOR_ICE_LAKE_OR_LATER, "bad-speculation", 100, INTEL_REST),
 
     ZEN("retiring", 0, {"ex_ret_ops", 1}),
     ZEN("frontend-bound", 0, {ZEN_FRONTEND, 1}),

@@ -7,7 +7,7 @@
 #include "runtime/support/names.h"
 
 enum {
-    METRIC_TERM_LIMIT = 3
+    METRIC_TERM_LIMIT = 5
 };
 
 struct metric_term {

@@ -52,24 +52,14 @@ static bool is_json(const string_array *lines)
     return false;
 }
 
-static bool is_same(const char *left, const char *right)
-{
-    return strcmp(left ? left : "", right ? right : "") == 0;
-}
-
-static bool is_same_time(double left, double right)
-{
-    return left == right || (isnan(left) && isnan(right));
-}
-
 static bool accepts(const struct series *series, const struct perf_stat_row *row)
 {
     if (strcasecmp(series->first->event, row->event) != 0 ||
-        !is_same(series->first->cgroup, row->cgroup))
+        !perf_stat_is_same(series->first->cgroup, row->cgroup))
         return false;
-    if (is_same_time(series->seconds, row->seconds))
+    if (perf_stat_is_same_time(series->seconds, row->seconds))
         ARRAY_EACH (place, series->places)
-            if (is_same(*place, row->place))
+            if (perf_stat_is_same(*place, row->place))
                 return false;
     return true;
 }
@@ -110,6 +100,8 @@ static double time_scale(const struct perf_stat_row *row)
 
 static char *check_value(const struct perf_stat_row *row)
 {
+    if (perf_stat_status(row->value))
+        return NULL;
     if (isnan(perf_stat_number(row->value)))
         return perf_stat_mismatch(row->value, "a counter's value");
     if (is_clock(row) && time_scale(row) == 0)
@@ -124,10 +116,10 @@ static char *check_value(const struct perf_stat_row *row)
     return NULL;
 }
 
-static char *add_row(struct series *series, const struct perf_stat_row *row)
+static void add_row(struct series *series, const struct perf_stat_row *row)
 {
     struct counter_reading *reading = &series->reading;
-    if (!is_same_time(series->seconds, row->seconds))
+    if (!perf_stat_is_same_time(series->seconds, row->seconds))
         series->places.count = 0;
     if (isnan(row->seconds) && !isnan(series->seconds)) {
         /* A summary, which has the intervals in it. */
@@ -139,7 +131,7 @@ static char *add_row(struct series *series, const struct perf_stat_row *row)
     const enum counter_reason status = perf_stat_status(row->value);
     if (status) {
         reading->reason = reading->source ? COUNTER_COUNTED : status;
-        return NULL;
+        return;
     }
     const double scale = time_scale(row);
     reading->reason = COUNTER_COUNTED;
@@ -153,7 +145,6 @@ static char *add_row(struct series *series, const struct perf_stat_row *row)
         reading->is_scaled |= row->percent < 100;
         series->enabled_ns += row->running_ns * 100 / fmin(100, fmax(row->percent, 0.01));
     }
-    return perf_stat_at_line(row->line, check_value(row));
 }
 
 static const char *keep(struct perf_stat_file *file, const char *text)
@@ -180,22 +171,27 @@ static void add_reading(struct perf_stat_file *file, const struct series *series
         file->elapsed_ns = reading.value;
 }
 
-static char *add_rows(struct perf_stat_file *file, const perf_stat_rows *rows)
+static char *check_rows(const perf_stat_rows *rows)
+{
+    char *problem = rows->count ? NULL : xstrdup("it has no counters");
+    for (uint32_t i = 0; !problem && i < rows->count; i++)
+        problem = perf_stat_at_line(rows->items[i].line, check_value(&rows->items[i]));
+    return problem;
+}
+
+static void add_rows(struct perf_stat_file *file, perf_stat_rows *rows)
 {
     series_array all = {0};
-    char *problem = rows->count ? NULL : xstrdup("it has no counters");
-    for (uint32_t i = 0; !problem && i < rows->count; i++) {
-        const struct perf_stat_row *row = &rows->items[i];
-        problem = add_row(series_for(&all, row), row);
+    perf_stat_rows_rename(rows);
+    ARRAY_EACH (row, *rows) {
+        add_row(series_for(&all, row), row);
         file->elapsed_ns = fmax(file->elapsed_ns, row->seconds * 1e9);
     }
     ARRAY_EACH (series, all) {
-        if (!problem)
-            add_reading(file, series);
+        add_reading(file, series);
         free(series->places.items);
     }
     free(all.items);
-    return problem;
 }
 
 char *perf_stat_parse(struct perf_stat_file *file, const char *text)
@@ -207,7 +203,9 @@ char *perf_stat_parse(struct perf_stat_file *file, const char *text)
     if (!problem)
         problem = (is_json(&lines) ? perf_stat_json_parse : perf_stat_csv_parse)(&lines, &rows);
     if (!problem)
-        problem = add_rows(file, &rows);
+        problem = check_rows(&rows);
+    if (!problem)
+        add_rows(file, &rows);
     perf_stat_rows_free(&rows);
     strings_free(&lines);
     return problem;

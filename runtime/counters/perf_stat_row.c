@@ -13,6 +13,16 @@ enum {
 /* A counter has 64 bits. */
 static const double largest_number = 0x1p64;
 
+bool perf_stat_is_same(const char *left, const char *right)
+{
+    return strcmp(left ? left : "", right ? right : "") == 0;
+}
+
+bool perf_stat_is_same_time(double left, double right)
+{
+    return left == right || (isnan(left) && isnan(right));
+}
+
 double perf_stat_number(const char *text)
 {
     char copy[64] = "";

@@ -29,8 +29,7 @@ static const struct {
                                            "none; count it without :u, or with domain=\"all\""},
     [COUNTER_OLD_KERNEL] = {UNSUPPORTED, "this kernel cannot count it in this way; use probe stat, "
                                          "or Linux 5.13 or later"},
-    [COUNTER_NOT_PERMITTED] = {UNCOUNTED, "this user may not count it; set "
-                                          "kernel.perf_event_paranoid to 1, or grant CAP_PERFMON"},
+    [COUNTER_NOT_PERMITTED] = {UNCOUNTED, "this user may not count it; set kernel.perf_event_paranoid to 1, or grant CAP_PERFMON (CAP_SYS_ADMIN if the setting is above 2, or before Linux 5.8)"},
     [COUNTER_BLOCKED] = {UNCOUNTED, "a sandbox or the kernel refuses the system call; allow "
                                     "perf_event_open and getrusage in the seccomp profile"},
     [COUNTER_NO_RESOURCES] = {UNCOUNTED, "descriptors, memory or counters ran out; raise ulimit "

@@ -34,6 +34,21 @@ static const struct {
     {"2.500000,,task-clock,2500000,100.00,,", "task-clock=2500000ns"},
     {"3.00,Joules,power/energy-pkg/,900,100.00,,", "power/energy-pkg/=3Joules"},
     {"7,,cpu/event=0x3c,umask=0/u,/a,900,100.00,,", "cpu/event=0x3c,umask=0/u@/a=7"},
+    {"1000,,cpu_core/cycles/,750,75.00,,\n2000,,cpu_atom/cycles/,250,25.00,,", "cycles=1250"},
+    {"1000,,cpu_core/cycles/u,300,30.00,,\n2000,,cpu_atom/cycles/u,100,10.00,,", "cycles:u=1250~"},
+    {"900,,cpu_atom/cycles:k/,333,33.33,,\n5,,cpu_atom/branches/,333,33.33,,\n"
+     "900,,cpu_core/cycles:k/,333,33.33,,\n900,,cpu_lowpower/cycles:k/,333,33.33,,",
+     "cycles:k=900 branches=5~"},
+    {"1000,,cpu_core/cycles/,800,100.00,,\n2000,,cpu_atom/cycles/,800,100.00,,", "cycles=3000"},
+    {"1000,,cpu_core/cycles/,800,50.00,,\n2000,,cpu_atom/cycles/,400,50.00,,", "cycles=3000~"},
+    {"<not counted>,,cpu_atom/cycles/,0,0.00,,\n7,,cpu_core/cycles/,9,100.00,,", "cycles=7"},
+    {"  1.000000001,8,,cpu_core/cycles/,5,50.00,,\n  1.000000001,4,,cpu_atom/cycles/,5,50.00,,\n"
+     "  2.000000002,1,,cpu_core/cycles/,10,100.00,,\n"
+     "  2.000000002,<not counted>,,cpu_atom/cycles/,0,0.00,,",
+     "cycles=7"},
+    {"CPU0,7,,cpu_core/cycles/,9,100.00,,\nCPU1,1,,cpu_atom/cycles/,9,100.00,,", "cycles=8"},
+    {"7,,cpu_core/r1a/,5,50.00,,\n1,,cpu_atom/r1a/,5,50.00,,", "cpu_core/r1a/=7~ cpu_atom/r1a/=1~"},
+    {"7,,cpu/cycles/\n1,,branches:uppp\n2,,instructions:G", "cycles=7 branches:u=1 instructions:G=2"},
     {"<not supported>,,cycles,0,100.00,,", "cycles=<not supported>"},
     {"7,,cs,900,100.00,,\n8,,cs,900,100.00,,", "cs=7 cs=8"},
     {"7,,cs,900,100.00,1.0,a\n,,,,,0.50,b\n8,,faults,900,100.00,1.0,a,,", "cs=7 faults=8"},

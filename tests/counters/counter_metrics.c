@@ -10,6 +10,7 @@
 #define ICE_LAKE                                                                                   \
     "1000,,topdown.slots_p\n400,,uops_retired.slots\n200,,idq_uops_not_delivered.core\n"           \
     "350,,topdown.backend_bound_slots"
+#define CORRECTED ICE_LAKE "\n30,,int_misc.uop_dropping\n4,,int_misc.clears_count"
 #define ZEN                                                                                        \
     "1000,,ls_not_halted_cyc\n2400,,ex_ret_ops\n2880,,de_src_op_disp.all\n"                        \
     "1200,,de_no_dispatch_per_slot.no_ops_from_frontend\n"                                         \
@@ -36,8 +37,15 @@ static const struct {
     {PROCESSOR_SKYLAKE, FOUR_WIDE, "frontend-bound", 20, ""},
     {PROCESSOR_SKYLAKE, FOUR_WIDE, "bad-speculation", 10, ""},
     {PROCESSOR_SKYLAKE, FOUR_WIDE, "backend-bound", 30, ""},
-    {PROCESSOR_ICE_LAKE, ICE_LAKE, "retiring", 40, ""},
-    {PROCESSOR_ICE_LAKE, ICE_LAKE, "bad-speculation", 5, ""},
+    {PROCESSOR_ICE_LAKE, CORRECTED, "retiring", 40, ""},
+    {PROCESSOR_ICE_LAKE, CORRECTED, "frontend-bound", 17, ""},
+    {PROCESSOR_ICE_LAKE, CORRECTED, "backend-bound", 37, ""},
+    {PROCESSOR_ICE_LAKE, CORRECTED, "bad-speculation", 6, ""},
+    {PROCESSOR_ICE_LAKE, ICE_LAKE, "backend-bound", NAN, "it needs int_misc.clears_count too"},
+    {PROCESSOR_SAPPHIRE_RAPIDS, CORRECTED, "frontend-bound", 17, ""},
+    {PROCESSOR_SAPPHIRE_RAPIDS, CORRECTED, "backend-bound", 35, ""},
+    {PROCESSOR_SAPPHIRE_RAPIDS, CORRECTED, "bad-speculation", 8, ""},
+    {PROCESSOR_ICE_LAKE_OR_LATER, ICE_LAKE, "bad-speculation", 5, ""},
     {PROCESSOR_ZEN_4, ZEN, "retiring", 40, ""},
     {PROCESSOR_ZEN_4, ZEN, "bad-speculation", 8, ""},
     {PROCESSOR_ZEN_4, ZEN, "smt-contention", 4, ""},
