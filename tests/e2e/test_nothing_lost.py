@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import stat
@@ -62,17 +63,27 @@ def test_sigkill_at_an_arbitrary_instruction_loses_no_call(build, sandbox, setti
     assert report.calls("counted_in_file") in (calls, calls + 1)
 
 
-def assert_complete_or_explained(sandbox, probed, out=None):
-    """Either every call is there, or the report says why not; stderr does if there is no report."""
+DISK_FULL = "the disk is full|No space left"
+FILE_TOO_LARGE = "a file size limit|File too large"
+NO_MEMORY = "memory ran out|memory is limited"
+NO_CODE_WRITES = "forbidden to write to its code"
+
+
+def assert_complete_or_explained(sandbox, probed, cause, out=None):
+    """Either every call is there, or the report names the cause; stderr does if there is no report.
+
+    `cause` is a regular expression, or None where nothing may be lost.
+    """
     result = sandbox.probe("report", out or sandbox.out, "--format", "json")
     if result.status != 0:
         assert result.status == 2 and result.diagnostics, result.stderr
-        assert probed.diagnostics, "nothing was recorded, and nothing says why"
+        assert cause and re.search(cause, "\n".join(probed.diagnostics)), probed.diagnostics
         return
     report = Report(json.loads(result.stdout))
     assert [name for name, calls in probed.calls.items() if report.calls(name) > calls] == []
+    assert [text for text in report["warnings"] if not (cause and re.search(cause, text))] == []
     if not report["warnings"]:
-        report.assert_counts(probed.calls, may_skip=probed.calls)
+        report.assert_counts(probed.calls)
 
 
 @pytest.fixture
@@ -96,14 +107,14 @@ def test_a_small_disk_never_kills_the_program(build, sandbox, small_disk, settin
     disk = small_disk(size)
     env = {**setting, "PROBE_OUT": disk / "runs", "XDG_CACHE_HOME": disk / "cache"}
     probed = sandbox.compare(build(LIMITS), "work", env=env)
-    assert_complete_or_explained(sandbox, probed, disk / "runs")
+    assert_complete_or_explained(sandbox, probed, DISK_FULL, disk / "runs")
 
 
 def test_a_disk_that_fills_up_later_keeps_the_earlier_calls(build, sandbox, small_disk, setting):
     disk = small_disk(64 * MIB)
     env = {**setting, "PROBE_OUT": disk / "runs", "FILLER": disk / "filler"}
     probed = sandbox.compare(build(LIMITS), "fill_disk", env=env)
-    assert_complete_or_explained(sandbox, probed, disk / "runs")
+    assert_complete_or_explained(sandbox, probed, DISK_FULL, disk / "runs")
     assert sandbox.report(disk / "runs").calls("main") == 1
 
 
@@ -117,23 +128,24 @@ def test_a_limit_from_the_start_never_kills_the_program(build, sandbox, setting,
         resource.setrlimit(getattr(resource, limit), (size, size))
 
     probed = sandbox.compare(build(LIMITS), "work", env=setting, preexec_fn=set_limit)
-    assert_complete_or_explained(sandbox, probed)
+    cause = {"RLIMIT_FSIZE": FILE_TOO_LARGE, "RLIMIT_AS": NO_MEMORY}[limit]
+    assert_complete_or_explained(sandbox, probed, cause)
 
 
-@pytest.mark.parametrize(
-    "scenario",
-    [
-        "forbid_file_growth",
-        "forbid_new_mappings",
-        "forbid_new_descriptors",
-        "forbid_code_writes_then_exec",
-        "forbid_code_writes_then_dlopen",
-    ],
-)
+CAUSE_OF_LOSS = {
+    "forbid_file_growth": FILE_TOO_LARGE,
+    "forbid_new_mappings": NO_MEMORY,
+    "forbid_new_descriptors": None,
+    "forbid_code_writes_then_exec": NO_CODE_WRITES,
+    "forbid_code_writes_then_dlopen": NO_CODE_WRITES,
+}
+
+
+@pytest.mark.parametrize("scenario", CAUSE_OF_LOSS)
 def test_a_limit_set_later_keeps_the_earlier_calls(build, sandbox, toolchain, setting, scenario):
     env = {**setting, "PLUGIN": build.plugin()}
     probed = sandbox.compare(build(LIMITS, toolchain=toolchain), scenario, env=env)
-    assert_complete_or_explained(sandbox, probed)
+    assert_complete_or_explained(sandbox, probed, CAUSE_OF_LOSS[scenario])
     assert sandbox.report().calls("main") >= 1
 
 
