@@ -1,7 +1,7 @@
 """Two readers of a Perfetto trace, which each give its slices by start time.
 
-One is Perfetto's own trace processor, as the WebAssembly build of its UI. Debian has none, so it is
-only used if LIBPROBE_PERFETTO_UI names a folder with engine_bundle.js and trace_processor.wasm.
+One is Perfetto's own trace processor, as the WebAssembly build of its UI. tests/prepare puts that
+into the build folder, or LIBPROBE_PERFETTO_UI names a folder with one.
 The other is Google's protobuf library with our schema, which cannot tell a wrong field number.
 """
 
@@ -20,7 +20,7 @@ from pathlib import Path
 
 import pytest
 from browser import chromium
-from harness import REPO
+from harness import BUILD, REPO, TIMEOUT_SECONDS
 
 
 @dataclass
@@ -108,10 +108,9 @@ channel.port1.onmessage = ({ data }) => {
   for (const byte of data) answers += String.fromCharCode(byte);
   if (answers.includes(lastAnswer + "\\0")) done(btoa(answers));
 };
-// The engine does not say when it is ready, and ends if it is asked before.
 worker.onerror = () => done(null);
 worker.postMessage(channel.port2, [channel.port2]);
-setTimeout(() => channel.port1.postMessage(Uint8Array.from(atob(requests), (c) => c.charCodeAt(0))), 1000);
+channel.port1.postMessage(Uint8Array.from(atob(requests), (c) => c.charCodeAt(0)));
 """
 
 
@@ -126,9 +125,10 @@ def ask_trace_processor(driver, messages, trace):
     for sequence, rpc in enumerate(stream.rpc):
         rpc.sequence = sequence
     requests = base64.b64encode(stream.SerializeToString()).decode()
-    attempts = (driver.execute_async_script(EXCHANGE, requests, LAST_ANSWER) for _ in range(10))
+    answers = driver.execute_async_script(EXCHANGE, requests, LAST_ANSWER)
+    assert answers, driver.get_log("browser")
     tables = []
-    for rpc in messages["Stream"].FromString(base64.b64decode(next(filter(None, attempts)))).rpc:
+    for rpc in messages["Stream"].FromString(base64.b64decode(answers)).rpc:
         assert not rpc.result.error, rpc.result.error
         if rpc.result.column_names:
             tables.append([])
@@ -170,16 +170,17 @@ def reader(kind, folder):
 
 @contextlib.contextmanager
 def trace_processor(read, folder):
-    ui = os.environ.get("LIBPROBE_PERFETTO_UI")
-    if not ui:
-        pytest.skip("needs Perfetto's trace processor: set LIBPROBE_PERFETTO_UI")
+    ui = Path(os.environ.get("LIBPROBE_PERFETTO_UI", BUILD / "perfetto-ui"))
+    if not ui.exists():
+        pytest.skip("needs Perfetto's trace processor, which tests/prepare gets with micromamba")
     messages = compile_schema(Path(__file__).with_name("trace_processor.proto"), folder)
     for name in ("engine_bundle.js", "trace_processor.wasm"):
-        (folder / name).symlink_to(Path(ui, name).resolve(strict=True))
+        (folder / name).symlink_to((ui / name).resolve(strict=True))
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         with chromium(folder / "chromium") as driver:
+            driver.set_script_timeout(TIMEOUT_SECONDS)
             driver.get(f"http://127.0.0.1:{server.server_port}/")
             yield functools.partial(read, messages=messages, driver=driver)
         server.shutdown()
