@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from harness import PROBE
+from stored_runs import SLOWDOWNS
 
 # These watch the clock, so their times do not depend on how fast the machine is.
 TIMED = "wait_a_while,repeated,mostly_quick,tiny"
@@ -65,29 +66,16 @@ def gate(sandbox, base, new, *flags):
     return result.status, {row["name"]: row for row in json.loads(result.stdout)["rows"]}
 
 
-def is_ever_blamed(sandbox, name, record):
-    """A machine that is crowded enough hides a slowdown, so each run gets several tries."""
-    bases = []
-    for attempt in range(12):
-        bases.append(f"probe.out/base{attempt}")
-        record(f"base{attempt}", 100)
-        record(f"new{attempt}", 200)
-        for base in bases:
-            status, rows = gate(sandbox, base, f"probe.out/new{attempt}")
-            if rows[name]["verdict"] == "regressed":
-                return status == 1
-    return False
-
-
-@pytest.mark.parametrize("kind, funcs, threads", [
-    ("few", "*", []), ("few", "*", ["threaded"]), ("single", "heavy", []), ("sleeping", "*", []),
-    ("varied", "*", []), ("rare", "heavy", []), ("hot", "*", [])], ids=str)
-def test_one_significant_function_that_doubles_fails(build, sandbox, kind, funcs, threads):
-    def record(run, percent):
-        sandbox.preloaded(build("reports/gated.c"), kind, percent, *threads,
-                          env={"PROBE_RUN": run, "PROBE_FUNCS": funcs})
-
-    assert is_ever_blamed(sandbox, "hot" if kind == "hot" else "heavy", record)
+@pytest.mark.parametrize("kind", ["few", "threaded", "single", "sleeping", "varied", "rare", "hot"])
+def test_one_significant_function_that_doubles_fails(sandbox, kind):
+    """The runs are stored ones of reports/gated.c, since a crowded machine may hide a slowdown."""
+    shutil.unpack_archive(SLOWDOWNS, sandbox.folder)
+    name = "hot" if kind == "hot" else "heavy"
+    status, rows = gate(sandbox, f"{kind}-100", f"{kind}-200")
+    blamed = {key for key, row in rows.items() if row["verdict"] == "regressed"}
+    assert (status, blamed - {"main", "work"}) == (1, {name})
+    status, rows = gate(sandbox, f"{kind}-200", f"{kind}-100")
+    assert (status, rows[name]["verdict"]) == (0, "faster")
 
 
 @pytest.mark.parametrize("arguments", [["few"], ["single"], ["rare"], ["few", "threaded"]], ids=str)
@@ -102,14 +90,14 @@ def test_the_same_program_passes_when_it_shares_its_cpu(build, sandbox, argument
 
 
 def test_a_slower_segment_of_a_transaction_is_named(build, sandbox):
-    def record(run, percent):
+    for run, percent in (("base", 100), ("new", 200)):
         env = {"PROBE_RUN": run, "PROBE_TXN": "round=wait_a_while>compute>compute%return"}
         sandbox.preloaded(build("reports/tunable.c"), f"wait={percent}", env=env)
-
-    assert is_ever_blamed(sandbox, "round: wait_a_while > compute", record)
-    _, rows = gate(sandbox, "probe.out/base0", "probe.out/new0", "--points", "wait_a_while,compute")
+    status, rows = gate(sandbox, "probe.out/base", "probe.out/new")
+    assert (status, rows["round: wait_a_while > compute"]["verdict"]) == (1, "regressed")
+    _, rows = gate(sandbox, "probe.out/base", "probe.out/new", "--points", "wait_a_while,compute")
     assert rows["round"]["change_percent"] == pytest.approx(100, abs=5)
-    assert gate(sandbox, "probe.out/base0", "probe.out/base0")[0] == 0
+    assert gate(sandbox, "probe.out/base", "probe.out/base")[0] == 0
 
 
 BASE_COUNTS = """# started on Mon Jan  4 12:00:00 2027
