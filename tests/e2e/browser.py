@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+from harness import TIMEOUT_SECONDS
 
 FLAGS = [
     "--headless",
@@ -16,7 +17,6 @@ FLAGS = [
     "--disable-sync",
     "--window-size=1400,1000",
 ]
-PATIENCE_SECONDS = 30
 
 
 @contextlib.contextmanager
@@ -40,4 +40,4 @@ def chromium(profile_folder):
 def wait_until(driver, condition):
     from selenium.webdriver.support.wait import WebDriverWait
 
-    return WebDriverWait(driver, PATIENCE_SECONDS, 0.05).until(lambda _: condition())
+    return WebDriverWait(driver, TIMEOUT_SECONDS, 0.05).until(lambda _: condition())

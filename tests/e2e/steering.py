@@ -18,6 +18,14 @@ def wait_until(condition, what):
         time.sleep(0.005)
 
 
+def lengthening_waits(first_ms):
+    """Time-outs for steering/waits.c, for as long as its waits end before they are disturbed."""
+    while first_ms < TIMEOUT_SECONDS * 1000 / 2:
+        yield first_ms
+        first_ms *= 2
+    pytest.fail("its waits were always over too soon")
+
+
 def mappings(pid):
     """(start, end, permissions, offset, path) of each."""
     for line in Path(f"/proc/{pid}/maps").read_text().splitlines():

@@ -1,5 +1,6 @@
 """`probe attach`."""
 
+import json
 import os
 import re
 import shutil
@@ -11,9 +12,10 @@ from pathlib import Path
 
 import pytest
 import servers
-from harness import BUILD, PROBE, TIMEOUT_SECONDS
+from harness import BUILD, PROBE, TIMEOUT_SECONDS, Report, Result
 from steering import (
     is_recording,
+    lengthening_waits,
     mapped_bytes,
     patched_files,
     skip_if_yama_forbids,
@@ -60,6 +62,23 @@ def attach_briefly(sandbox, pid, *flags, status=0, seconds=0.01):
     skip_if_yama_forbids(result)
     assert result.status == status, result.stderr
     return result
+
+
+def attach_until_called(sandbox, pid, function, run, *flags):
+    """Records until the function's calls have been seen to grow."""
+
+    def calls():
+        if command.poll() is not None:
+            skip_if_yama_forbids(Result(command.returncode, *command.communicate()))
+            pytest.fail("it has ended by itself")
+        result = sandbox.probe("report", sandbox.out / run, "--format", "json")
+        return Report(json.loads(result.stdout)).calls(function) if result.status == 0 else 0
+
+    with sandbox.start(PROBE, "attach", pid, "--run", run, "--quiet", *flags) as command:
+        wait_until(calls, f"{function} is called")
+        first = calls()
+        wait_until(lambda: calls() > first, f"{function} is called again")
+        finish(command)
 
 
 def worker_of(command):
@@ -240,21 +259,25 @@ def test_a_process_that_has_only_just_started(sandbox, puppet):
 @pytest.mark.parametrize("flags", [[], ["--funcs", "*@*", "--timing", "all"]], ids=["default", "all"])
 def test_threads_in_malloc_the_loader_and_handlers_do_not_notice(sandbox, build, flags):
     with started(sandbox, build("steering/busy.c"), build.plugin(), preload=False) as busy:
-        for _ in range(3):
-            attach_briefly(sandbox, busy.pid, *flags, seconds=0.05)
+        for run in ("first", "second", "third"):
+            attach_until_called(sandbox, busy.pid, "steady", run, *flags)
             assert sandbox.report().calls("steady") > 0
         busy.end()
 
 
 @pytest.mark.parametrize("borrowed", ["epoll_wait", "futex"])
 def test_blocking_calls_keep_their_results_and_time_outs(sandbox, build, borrowed):
-    with started(sandbox, build("steering/waits.c"), 1500, borrowed, preload=False) as waits:
-        time.sleep(1.2)
-        sandbox.probe("attach", waits.pid, "--duration", 0.01)
-        took = dict(line.split() for line in waits.end().stdout.splitlines())
-    # A time-out that began again would end 1200 ms after one that the kernel keeps by itself.
-    assert int(took["epoll_wait"]) - int(took["nanosleep"]) < 1000
-    assert int(took["sigtimedwait"]) - int(took["nanosleep"]) < 1000
+    for ms in lengthening_waits(1600):
+        with started(sandbox, build("steering/waits.c"), ms, borrowed, preload=False) as waits:
+            time.sleep(ms / 2000)
+            attached = sandbox.probe("attach", waits.pid, "--duration", 0.01)
+            skip_if_yama_forbids(attached)
+            took = dict(line.split() for line in waits.end().stdout.splitlines())
+        if attached.status == 0:
+            break
+    # A time-out that began again would end half its length after one that the kernel keeps.
+    assert int(took["epoll_wait"]) - int(took["nanosleep"]) < 0.45 * ms
+    assert int(took["sigtimedwait"]) - int(took["nanosleep"]) < 0.45 * ms
 
 
 def test_redis_serves_every_request_meanwhile(sandbox):
@@ -264,8 +287,8 @@ def test_redis_serves_every_request_meanwhile(sandbox):
         with open(sandbox.folder / "replies", "w") as replies:
             with sandbox.start(*client, stdout=replies) as load:
                 wait_until(lambda: servers.redis_cli(port, "get", "n"), "the load has begun")
-                for _ in range(2):
-                    attach_briefly(sandbox, pid, seconds=0.2)
+                for run in ("first", "second"):
+                    attach_until_called(sandbox, pid, "incrCommand", run)
                     assert sandbox.report().calls("incrCommand", "redis-server") > 0
                 assert load.poll() is None
     numbers = (sandbox.folder / "replies").read_text().split()[:-1]

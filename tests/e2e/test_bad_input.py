@@ -232,7 +232,7 @@ def test_report_survives_any_overwritten_word(sandbox, profiles):
         used = [match.start() & ~3 for match in re.finditer(rb"[^\0]+", content)]
         for offset in generator.sample(used, min(60, len(used))):
             overwrite(path, offset, generator.choice([b"\xff" * 4, generator.randbytes(4)]))
-            result = sandbox.probe("report", "--format", "json", timeout=10)
+            result = sandbox.probe("report", "--format", "json")
             assert result.status == 0 or (result.status == 2 and result.diagnostics), offset
             overwrite(path, offset, content[offset:offset + 4])
 

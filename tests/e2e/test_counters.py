@@ -26,7 +26,7 @@ def record(request, build, calls):
         def run(scenario, counters, status=0):
             result = probe("run", "--counters", counters, "--funcs", NAMED, "./calls", scenario)
             assert (result.status, result.diagnostics) == (status, [])
-            return Report(json.loads(probe("report", "--format", "json").stdout))
+            return Report(json.loads(probe("report", "--format", "json").stdout), measured=result.measured)
 
         yield run
 
@@ -55,9 +55,10 @@ def test_functions_and_their_calls_have_the_known_counts(record):
     assert report.row("descend")["counters"]["page-faults"] == about(500, 4)
     assert report.row("nothing")["counters"]["page-faults"] == about(0, 2)
     assert report.row("nothing")["metrics"]["cpu-utilisation"] <= 1
-    assert nap["counters"]["context-switches"] == about(50, 30)
-    assert nap["counters"]["task-clock"] < nap["total_ns"] / 2
-    assert 19.9e6 <= burn["counters"]["task-clock"] < 35e6
+    measured = report["measured"]
+    assert 50 <= nap["counters"]["context-switches"] <= measured["nap_switches"]
+    assert 0 < nap["counters"]["task-clock"] <= measured["nap_cpu_ns"]
+    assert 19.9e6 <= burn["counters"]["task-clock"] <= measured["burn_cpu_ns"]
     if by_name(report["counters"])["ref-cycles"]["source"] == "tsc":
         ticks = burn["counters"]["task-clock"] * report["clock"]["hz"] / 1e9
         assert burn["counters"]["ref-cycles"] == pytest.approx(ticks, rel=0.01)

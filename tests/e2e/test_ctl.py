@@ -8,7 +8,15 @@ import time
 
 import pytest
 from harness import PROBE, Toolchain
-from steering import mapped_bytes, patched_files, started, status_field, wait_until
+from steering import (
+    lengthening_waits,
+    mapped_bytes,
+    patched_files,
+    skip_if_yama_forbids,
+    started,
+    status_field,
+    wait_until,
+)
 
 
 
@@ -275,11 +283,13 @@ def test_a_handler_returns_into_bytes_that_have_changed_meanwhile(sandbox, build
 
 def test_killing_the_command_at_any_moment_does_no_harm(sandbox, build):
     with started(sandbox, build("steering/busy.c"), PROBE_FUNCS="steady") as target:
+        start = time.monotonic()
         target.ctl("add", "churn_*")
+        seconds = time.monotonic() - start
         for turn in range(20):
             verb = "add" if turn % 2 else "remove"
             with sandbox.start(PROBE, "ctl", target.pid, verb, "churn_*"):
-                time.sleep(turn * 0.001)
+                time.sleep(seconds * turn / 20)
         target.ctl("remove", "churn_*")
         result = target.end()
     sandbox.report().assert_counts(result.calls)
@@ -296,13 +306,18 @@ def test_commands_at_the_same_time_take_turns(sandbox, puppet):
 
 @pytest.mark.parametrize("borrowed", ["nanosleep", "epoll_pwait", "write"])
 def test_blocking_calls_go_on_and_time_out_however_often_they_are_stopped(sandbox, build, borrowed):
-    with started(sandbox, build("steering/waits.c"), 500, borrowed) as target:
-        target.ctl("resume")
-        verbs = iter(["pause", "resume"] * 10_000)
-        wait_until(
-            lambda: sandbox.probe("ctl", target.pid, next(verbs)).status == 2, "its waits are over"
-        )
-        assert len(target.end().stdout.splitlines()) == 10
+    def is_gone():
+        results.append(sandbox.probe("ctl", target.pid, "resume" if len(results) % 2 else "pause"))
+        skip_if_yama_forbids(results[-1])
+        return results[-1].status == 2
+
+    for ms in lengthening_waits(500):
+        results = []
+        with started(sandbox, build("steering/waits.c"), ms, borrowed) as target:
+            wait_until(is_gone, "its waits are over")
+            assert len(target.end().stdout.splitlines()) == 10
+        if len(results) > 3:
+            break
 
 
 @pytest.mark.parametrize(

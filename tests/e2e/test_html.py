@@ -318,11 +318,12 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
 
 def test_transactions_are_shown_with_the_slowest_against_the_median(page, sandbox, build):
     env = {"PROBE_TXN": "t<b=begin[key=arg1][by=arg2]>middle>end"}
-    sandbox.preloaded(build("transactions/flows.c", flags=["-g"]), "timed", env=env)
+    own = sandbox.preloaded(build("transactions/flows.c", flags=["-g"]), "timed", env=env).measured
+    first, second = own["first_p50_ns"], own["second_p50_ns"]
     page.open(shop.export(sandbox, "html"))
     rows = page.rows("#transaction-table")
     assert [row["Transaction"] for row in rows] == ["t<b [0]", "begin > middle", "middle > end"]
-    assert [nanoseconds(row["p50"]) for row in rows] == pytest.approx([150e3, 50e3, 100e3], rel=0.02)
+    assert [nanoseconds(row["p50"]) for row in rows] == pytest.approx([first + second, first, second], rel=0.02)
     assert page.rows("#slow-transaction-table")[0]["Key"] == "700"
     assert page.texts("#slow-timeline .worst .code") == ["middle > end"]
     assert not page.find("#functions").is_displayed()

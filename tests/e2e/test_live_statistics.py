@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -73,11 +74,13 @@ def test_a_reset_forgets_durations_and_slowest_calls(orders, sandbox):
     program.do("work 1 900000")
     program.do("work 100 0")
     program.ctl("reset")
+    start = time.monotonic_ns()
     program.do("work 4 1000")
+    elapsed_ns = time.monotonic_ns() - start
     program.end()
     report = sandbox.report()
     work = report.row("work")
-    assert MILLISECOND < work["min_ns"] <= work["p50_ns"] <= work["max_ns"] < 900 * MILLISECOND
+    assert MILLISECOND < work["min_ns"] <= work["p50_ns"] <= work["max_ns"] < elapsed_ns
     assert [call["args"] for call in work["slowest"]] == [[1000]] * 4
     latency = sandbox.probe("latency", "work").stdout
     assert re.search(r"count: +4\n", latency), latency

@@ -1,5 +1,6 @@
 """The samples show what their README says."""
 import re
+import time
 
 import pytest
 
@@ -72,12 +73,15 @@ def segments_of(row):
 
 
 def test_life_as_a_transaction_has_its_known_segments(follow):
+    start = time.monotonic_ns()
     result, report = follow("life.c", "--txn")
+    elapsed_ns = time.monotonic_ns() - start
     (row,) = report["transactions"]
     assert (row["count"], row["incomplete"]) == (100, 0) and "doze > code" in result.stderr
-    # Noise only lengthens a segment, so the shortest is the true one.
-    shortest = [segment["min_ns"] for segment in segments_of(row)]
-    assert shortest == pytest.approx(list(LIFE_NS.values()), rel=0.02)
+    # Noise only lengthens a segment, so the shortest is the true one; but every sleep may end late.
+    eat, doze, code = (segment["min_ns"] for segment in segments_of(row))
+    assert [eat, code] == pytest.approx([LIFE_NS["eat"], LIFE_NS["code"]], rel=0.02)
+    assert 0.98 * LIFE_NS["doze"] <= doze <= elapsed_ns / 100 - eat - code
 
 
 def test_queue_as_a_transaction_has_its_known_segments(follow):
@@ -112,5 +116,5 @@ def test_redis_slowest_command_is_found_with_its_cause(follow_redis):
     call = max(report.row("processCommand")["slowest"], key=lambda each: each["ns"] - each["off_cpu_ns"])
     assert call["args"] == ["keys", "*no*such*key*"] and '"*no*such*key*"' in result.stdout
     inside = {inner["name"]: inner for inner in call["inside"]}
-    assert inside["keysCommand"]["ns"] > 0.9 * call["ns"]
+    assert inside["keysCommand"]["ns"] > 0.9 * (call["ns"] - call["off_cpu_ns"])
     assert inside["stringmatchlen"]["calls"] > 150_000

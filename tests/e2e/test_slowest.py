@@ -15,12 +15,25 @@ def requests(build):
     return build(SOURCE, flags=["-g"])
 
 
+def call_with(calls, first_value):
+    """A call that lost its CPU can be slower than the one that was meant to be."""
+    (call,) = [call for call in calls if call["args"][0] == first_value]
+    return call
+
+
 def test_the_slowest_calls_have_their_values_and_stacks(sandbox, build, toolchain):
     program = build(SOURCE, toolchain=toolchain, flags=["-g"])
-    row = sandbox.check(program, "one_thread", env=HANDLE | {"PROBE_FUNCS": "*"}).row("handle")
-    first, second, *others = row["slowest"]
+    result = sandbox.compare(program, "one_thread", env=HANDLE | {"PROBE_FUNCS": "*"})
+    report = sandbox.report()
+    report.assert_counts(result.calls)
+    row = report.row("handle")
+    first, second = (call_with(row["slowest"], id) for id in (7000, 19999))
+    others = [call for call in row["slowest"] if call not in (first, second)]
     assert len(others) == 3
-    assert first["ns"] == pytest.approx(row["max_ns"], abs=1)
+    times = [call["ns"] for call in row["slowest"]]
+    assert times == sorted(times, reverse=True) and times[0] == pytest.approx(row["max_ns"], abs=1)
+    assert first["ns"] >= 0.99 * 240e6 and second["ns"] >= 0.99 * 120e6
+    assert others[0]["ns"] <= 1.01 * result.measured["usual_ns"]
     assert first["args"] == [7000, "request 7000", -7000]
     assert second["args"] == [19999, "request 19999", -19999]
     assert first["at_ns"] + first["ns"] <= second["at_ns"]
@@ -39,8 +52,8 @@ def profile(sandbox, *command, env):
 
 @pytest.mark.parametrize("clock", ["tsc", "kernel"])
 def test_a_slow_call_lists_the_calls_inside_it(sandbox, requests, clock):
-    env = {"PROBE_FUNCS": "handle,look_u?,pars?", "PROBE_CLOCK": clock}
-    call = profile(sandbox, requests, "one_thread", env=env).row("handle")["slowest"][1]
+    env = {"PROBE_FUNCS": "handle,look_u?,pars?", "PROBE_ARGS": "handle(arg1)", "PROBE_CLOCK": clock}
+    call = call_with(profile(sandbox, requests, "one_thread", env=env).row("handle")["slowest"], 19999)
     inside = [(row["name"], row["depth"], row["calls"]) for row in call["inside"]]
     assert inside == [("look_up", 0, 1), ("parse", 1, 3)]
     assert 120e6 * 0.98 <= call["inside"][1]["ns"] <= call["inside"][0]["ns"] <= call["ns"] + 100
@@ -49,8 +62,7 @@ def test_a_slow_call_lists_the_calls_inside_it(sandbox, requests, clock):
 @pytest.mark.parametrize("scenario", ["other_thread", "forked", "killed"])
 def test_they_are_kept_in_threads_children_and_killed_programs(sandbox, requests, scenario):
     report = profile(sandbox, requests, scenario, env=HANDLE)
-    call = report.row("handle")["slowest"][0]
-    assert call["args"][0] % 20000 == 7000
+    call = call_with(report.row("handle")["slowest"], 27000 if scenario == "other_thread" else 7000)
     assert call["stack"][:3] == ["submit", "rare_caller", "serve"]
     assert (call["tid"] == report["processes"][0]["pid"]) == (scenario == "killed")
 
@@ -89,7 +101,7 @@ def test_bad_pointers_are_harmless_and_strings_stay_text(sandbox, requests):
 def test_a_call_that_ends_in_its_tail_callee_has_a_stack(sandbox, requests, funcs, timing):
     env = {"PROBE_FUNCS": funcs, "PROBE_TIMING": timing, "PROBE_ARGS": "wrapper(arg1)"}
     calls = profile(sandbox, requests, "tail_call", env=env).row("wrapper")["slowest"]
-    assert calls[0]["args"] == [100_000_000]
+    assert call_with(calls, 100_000_000)["ns"] >= 0.99 * 100e6
     assert [call["stack"] for call in calls] == [["scenario_tail_call", "main"]] * 5
 
 

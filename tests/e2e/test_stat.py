@@ -8,6 +8,8 @@ from counting import NO_VALUE, USERS, perf_stat, probe_as, rows
 from harness import EXIT_UNSUPPORTED, REPO
 
 ROUNDS = 100_000_000
+# Those before its exec and in its exit, which only one of the program and `probe stat` counts.
+OUTER_SWITCHES = 20
 
 
 @pytest.fixture
@@ -35,8 +37,9 @@ def test_faults_of_threads_and_children_are_counted(probe):
 
 
 def test_switches_are_never_a_silent_zero(probe):
-    counts = count(probe, "context-switches,cs:u", "./known", "switches", 200)
-    assert 600 <= counts["context-switches"] < 900
+    result = probe("stat", "-x,", "-e", "context-switches,cs:u", "--", "./known", "switches", 200)
+    counts = rows(result.stderr)
+    assert 600 <= counts["context-switches"] == pytest.approx(result.measured["switches"], abs=OUTER_SWITCHES)
     assert counts["cs:u"] == "<not supported>"
 
 
@@ -48,7 +51,8 @@ def test_migrations_are_counted_or_explained(probe):
     if value in NO_VALUE:
         assert re.search("^# cpu-migrations: .*(paranoid|seccomp)", result.stderr, re.MULTILINE)
     else:
-        assert 30 <= value < 60
+        # Each migration takes a context switch.
+        assert 30 <= value <= result.measured["switches"] + OUTER_SWITCHES
 
 
 def test_cpu_time_and_ref_cycles_are_counted(probe):
@@ -62,7 +66,6 @@ def test_cpu_time_and_ref_cycles_are_counted(probe):
 @pytest.mark.parametrize("event, cause, tolerance", [
     ("page-faults", ("faults", 2000), 0.01),
     ("page-faults:u", ("faults", 2000), 0.01),
-    ("context-switches", ("switches", 300), 0.2),
     ("instructions:u", ("rounds", ROUNDS), 0.01),
     ("branches:u", ("rounds", ROUNDS), 0.01),
 ])

@@ -1,9 +1,8 @@
 """PROBE_TIMING: which calls are timed, and how reports say so. Counts are always exact."""
-import re
 import subprocess
 
 import pytest
-from harness import LIBPROBE
+from harness import LIBPROBE, TIMEOUT_SECONDS
 
 HOT = "durations/hot.c"
 
@@ -40,18 +39,23 @@ def test_sampled_function_is_timed_again_once_it_turns_slow(build, sandbox):
     with sandbox.start(build("durations/phases.c"), env={"LD_PRELOAD": LIBPROBE},
                        stdin=subprocess.PIPE) as process:
         assert process.stdout.readline() == "waiting\n"
-        short = sandbox.report().row("changeable")
-        process.communicate("", timeout=60)
+        report = sandbox.report()
+        # Slow is 64 times what a sample costs, and one that finds the caches cold costs many probes.
+        slow_ns = round(64 * 32 * report["clock"]["probe_cost_ns"])
+        process.communicate(f"{slow_ns}\n", timeout=TIMEOUT_SECONDS)
+    short = report.row("changeable")
     both = sandbox.report().row("changeable")
-    assert (short["calls"], both["calls"] - short["calls"]) == (2_000_000, 50_000)
+    assert (short["calls"], both["calls"] - short["calls"]) == (2_000_000, 10_000)
     assert short["timed"] < short["calls"] / 10
-    assert both["timed"] - short["timed"] > 25_000
+    assert both["timed"] - short["timed"] > 5_000
 
 
 def test_sampled_function_that_turns_slow_keeps_its_time(build, sandbox):
-    report = sandbox.check(build("durations/turning.c"))
-    assert report.row("changeable")["total_ns"] > 0.5 * report.row("main")["total_ns"]
-    assert report.row("changeable")["max_ns"] > 50_000
+    result = sandbox.compare(build("durations/turning.c"))
+    report = sandbox.report()
+    report.assert_counts(result.calls)
+    assert report.row("changeable")["total_ns"] > 0.5 * result.measured["all_ns"]
+    assert report.row("changeable")["max_ns"] > 0.9 * result.measured["long_ns"]
 
 
 def test_a_burst_of_a_hundred_calls_is_timed_in_a_busy_program(build, sandbox):
@@ -64,7 +68,7 @@ def test_rare_long_calls_of_a_sampled_function_are_found(build, sandbox, toolcha
     result = sandbox.compare(build("durations/rare.c", toolchain=toolchain), *where)
     report = sandbox.report()
     report.assert_counts(result.calls)
-    mean_long_ns = int(re.search(r"mean long ns (\d+)", result.stderr)[1])
+    mean_long_ns = result.measured["long_ns"]
     for name in ("wrapper", "statement", "execute"):
         row = report.row(name)
         assert row["estimated"] and not row["unwound"] and not row["unfinished"]

@@ -59,10 +59,14 @@ def tables_until(top, name, calls):
     return tables
 
 
-def tell(process, line):
-    """Returns the service's process id, once it has obeyed."""
+def ask(process, line):
+    """Returns the numbers that the service prints as it obeys. The last is its process id."""
     print(line, file=process.stdin, flush=True)
-    return int(process.stdout.readline())
+    return [int(word) for word in process.stdout.readline().split()]
+
+
+def tell(process, line):
+    return ask(process, line)[-1]
 
 
 @pytest.fixture
@@ -97,12 +101,16 @@ def test_a_table_has_only_the_calls_of_its_interval(sandbox, start):
     with watching(sandbox, service.pid) as top:
         assert read_table(top).lines[1:] == ["No probed function was called in this interval."]
         for calls, microseconds in [(1000, 20), (50, 1000), (2000, 2)]:
-            tell(service, f"call {calls} {microseconds}")
+            own = sorted(ask(service, f"time {calls} {microseconds}")[:-1])
             tables = tables_until(top, "work_varied", calls)
-            row = max(tables, key=lambda table: table.calls("work_varied")).rows["work_varied"]
+            table = max(tables, key=lambda table: table.calls("work_varied"))
+            row = table.rows["work_varied"]
             percentiles = [number(row[title]) for title in ("P50", "P90", "P99", "P99.9", "MAX")]
             assert percentiles == sorted(percentiles)
-            assert 950 * microseconds < percentiles[0] < 1900 * microseconds
+            # At worst the table has the longest of the calls that the service measured.
+            highest_median = own[-max(int(0.48 * table.calls("work_varied")), 1)]
+            assert 950 * microseconds < percentiles[0] <= 1.02 * highest_median
+            assert percentiles[-1] <= 1.02 * own[-1]
             assert row["SELF%"] == "100.0"
             assert not any("~" in cell for cell in row.values())
 

@@ -62,13 +62,16 @@ def test_incomplete_ones_are_shown(sandbox, record):
 
 
 def test_the_slowest_is_shown_against_the_median_with_the_segment_to_blame(sandbox, record):
-    assert re.search(r"Slowest job: \d+ ms, of which middle > end", record("timed", KEYED).stderr)
+    result = record("timed", KEYED)
+    assert re.search(r"Slowest job: [\d.]+ m?s, of which middle > end", result.stderr)
     slowest = total(sandbox)["slowest"]
     assert len(slowest) == 5 and (slowest[0]["key"], slowest[0]["worst_segment"]) == (700, 1)
     first, second = slowest[0]["segments"]
-    assert [first["median_ns"], second["median_ns"]] == pytest.approx([50e3, 100e3], rel=0.02)
+    assert [first["median_ns"], second["median_ns"]] == pytest.approx(
+        [result.measured["first_p50_ns"], result.measured["second_p50_ns"]], rel=0.02)
     assert second["ns"] >= 0.999 * 150e6
-    assert re.search(r"\d+ ms +10\d us +\+\d+ ms .*#+  middle > end  <--", sandbox.probe("report").stdout)
+    line = re.search(r"\d m?s +(\d+) us +\+[\d.]+ m?s .*#+  middle > end  <--", sandbox.probe("report").stdout)
+    assert int(line[1]) == pytest.approx(second["median_ns"] / 1000, abs=0.5)
 
 
 def test_filters_choose_by_name_category_and_route(sandbox, record):
@@ -134,8 +137,9 @@ def test_a_choice_that_matches_nothing_says_what_there_is(sandbox, record, flags
 
 
 def test_latency_takes_a_transaction_or_a_segment(sandbox, record):
-    record("timed")
-    for arguments, median in (["t"], 150), (["--txn", "t", "probe.out", "--points=begin,middle"], 50):
+    own = record("timed").measured
+    first, second = own["first_p50_ns"] / 1000, own["second_p50_ns"] / 1000
+    for arguments, median in (["t"], first + second), (["--txn", "t", "probe.out", "--points=begin,middle"], first):
         text = sandbox.probe("latency", *arguments).stdout
         assert sum(map(int, re.findall(r"\| +(\d+) \|", text))) == 1000
         assert float(re.search(r"p50: +(\S+)", text)[1]) == pytest.approx(median, rel=0.02)

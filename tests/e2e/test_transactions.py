@@ -38,16 +38,17 @@ def line_of(text):
 @pytest.mark.parametrize("clock", ["tsc", "kernel"])
 def test_segments_have_the_times_that_the_program_saw(sandbox, flows, clock):
     env = {"PROBE_TXN": "t=begin>middle>end", "PROBE_CLOCK": clock}
-    result = sandbox.preloaded(flows, "timed", env=env)
-    means = list(map(int, re.search(r"^means (\d+) (\d+)", result.stderr, re.M).groups()))
+    own = sandbox.preloaded(flows, "timed", env=env).measured
     report = sandbox.report()
     assert report["functions"] == []
     (row,) = report["transactions"]
     segments = row["routes"][0]["segments"]
     assert [(each["from"], each["to"]) for each in segments] == [("begin", "middle"), ("middle", "end")]
-    assert [each["p50_ns"] for each in segments] == pytest.approx([50e3, 100e3], rel=0.02)
+    assert [each["p50_ns"] for each in segments] == pytest.approx(
+        [own["first_p50_ns"], own["second_p50_ns"]], rel=0.02)
     assert row["total_ns"] == pytest.approx(sum(each["total_ns"] for each in segments))
-    assert row["mean_ns"] <= sum(means) * 1.02 and row["max_ns"] >= 150e6 * 0.999
+    assert row["mean_ns"] <= own["mean_ns"] * 1.02
+    assert row["max_ns"] >= 150e6 * 0.999
 
 
 @pytest.mark.parametrize("key", ["", "[key=arg1]"])

@@ -68,8 +68,14 @@ static void *touch_once(void *unused)
 SCENARIO(plain)
 {
     work(NULL);
+    const long switches = switches_of(RUSAGE_THREAD);
+    const uint64_t start = thread_cpu_ns();
     REPEAT(10, nap(5));
+    const uint64_t awake = thread_cpu_ns();
+    fprintf(stderr, "measured nap_switches %ld\nmeasured nap_cpu_ns %lu\n",
+            switches_of(RUSAGE_THREAD) - switches, awake - start);
     REPEAT(2, burn(10000000));
+    fprintf(stderr, "measured burn_cpu_ns %lu\n", thread_cpu_ns() - awake);
     REPEAT(10000, nothing());
     descend(5);
 }

@@ -31,6 +31,14 @@ static inline void cause_switches(size_t count)
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
 }
 
+/* Preemptions included. `who` is as for getrusage. */
+static inline long switches_of(int who)
+{
+    struct rusage used;
+    getrusage(who, &used);
+    return used.ru_nvcsw + used.ru_nivcsw;
+}
+
 static inline uint64_t thread_cpu_ns(void)
 {
     struct timespec now;

@@ -59,5 +59,7 @@ int main(int argc, char **argv)
     if (child == 0)
         _exit(cause(NULL) != NULL);
     wait_for_success(child);
+    if (strcmp(kind, "switches") == 0 || strcmp(kind, "migrations") == 0)
+        printf("measured switches %ld\n", switches_of(RUSAGE_SELF) + switches_of(RUSAGE_CHILDREN));
     return 0;
 }

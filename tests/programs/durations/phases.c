@@ -1,11 +1,10 @@
-/* A function that is hot and short until standard input ends, and then slow. */
+/* A function that is hot and short until it reads a number of nanoseconds, and then that slow. */
 #include "../counted.h"
 #include "spin.h"
 
 enum {
     SHORT_CALLS = 2000000,
-    LONG_CALLS = 50000,
-    LONG_NS = 12000,
+    LONG_CALLS = 10000,
 };
 
 COUNTED static void changeable(long ns)
@@ -20,7 +19,9 @@ int main(void)
     REPEAT(SHORT_CALLS, changeable(0));
     puts("waiting");
     fflush(stdout);
-    REQUIRE(getchar() == EOF);
-    REPEAT(LONG_CALLS, changeable(LONG_NS));
+    char line[32];
+    REQUIRE(fgets(line, sizeof line, stdin));
+    const long long_ns = strtol(line, NULL, 10);
+    REPEAT(LONG_CALLS, changeable(long_ns));
     return 0;
 }

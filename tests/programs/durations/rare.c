@@ -1,5 +1,5 @@
 /* Hot functions that are long once in a while, and then only by making many short calls.
- * Prints how long those rare calls took. With an argument, it works in a thread. */
+ * Prints the CPU time of those rare calls. With an argument, it works in a thread. */
 #include "../counted.h"
 #include "spin.h"
 
@@ -41,11 +41,11 @@ static void *work(void *unused)
     for (int round = 0; round < ROUNDS; round++) {
         for (int call = 0; call < SHORT_CALLS; call++)
             wrapper(1);
-        const long start = now_ns();
+        const long start = cpu_ns();
         wrapper(LONG_STEPS);
-        long_ns += now_ns() - start;
+        long_ns += cpu_ns() - start;
     }
-    fprintf(stderr, "mean long ns %ld\n", long_ns / ROUNDS);
+    fprintf(stderr, "measured long_ns %ld\n", long_ns / ROUNDS);
     return unused;
 }
 

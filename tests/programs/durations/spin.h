@@ -10,6 +10,13 @@ static inline __attribute__((always_inline)) long now_ns(void)
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
+static inline __attribute__((always_inline)) long cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * 1000000000L + used.tv_nsec;
+}
+
 static inline __attribute__((always_inline)) long spin_for(long ns)
 {
     long start = now_ns();

@@ -2,19 +2,11 @@
  *
  * Usage: gated few|single|sleeping|varied|rare|hot PERCENT [threaded] */
 #include "../counted.h"
-
-#include <time.h>
+#include "../durations/spin.h"
 
 static const char *kind;
 static long percent;
 static volatile long sink;
-
-static inline __attribute__((always_inline)) long cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* CPU time, so that a shared core lengthens a call as it does real work. */
 COUNTED static void heavy(long us)

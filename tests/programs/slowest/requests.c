@@ -58,14 +58,21 @@ COUNTED static void rare_caller(long id, long ns)
     submit(id, ns);
 }
 
+/* Prints the longest of the usual requests, which is one that lost its CPU. */
 static void *serve(void *first)
 {
+    long usual_ns = 0;
     for (long id = (long)first; id < (long)first + REQUESTS; id++) {
-        if (id % REQUESTS == 7000 || id % REQUESTS == 19999)
+        if (id % REQUESTS == 7000 || id % REQUESTS == 19999) {
             rare_caller(id, (id % REQUESTS == 7000 ? 240L : 120L) * MILLISECOND);
-        else
-            usual_caller(id);
+            continue;
+        }
+        const long start = now_ns();
+        usual_caller(id);
+        const long ns = now_ns() - start;
+        usual_ns = ns > usual_ns ? ns : usual_ns;
     }
+    fprintf(stderr, "measured usual_ns %ld\n", usual_ns);
     return NULL;
 }
 
@@ -98,17 +105,10 @@ SCENARIO(first_call)
     join_thread(start_thread_on(nap_once, NULL));
 }
 
-static long used_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * 1000000000L + used.tv_nsec;
-}
-
-COUNTED static void glance(const char *text, long cpu_ns)
+COUNTED static void glance(const char *text, long work_ns)
 {
     __asm__ volatile("" : : "r"(text));
-    for (const long start = cpu_ns ? used_ns() : 0; cpu_ns && used_ns() - start < cpu_ns;)
+    for (const long start = work_ns ? cpu_ns() : 0; work_ns && cpu_ns() - start < work_ns;)
         continue;
 }
 
@@ -190,14 +190,14 @@ SCENARIO(off_cpu)
     long off_ns[2] = {0, 0};
     for (int round = 0; round < 5; round++) {
         usleep(20000);
-        off_ns[0] -= now_ns() - used_ns();
+        off_ns[0] -= now_ns() - cpu_ns();
         wait_then_work(20000, 5L * MILLISECOND);
-        off_ns[0] += now_ns() - used_ns();
+        off_ns[0] += now_ns() - cpu_ns();
         usleep(20000);
-        off_ns[1] -= now_ns() - used_ns();
+        off_ns[1] -= now_ns() - cpu_ns();
         for (int i = 0; i < 200; i++)
             only_work();
-        off_ns[1] += now_ns() - used_ns();
+        off_ns[1] += now_ns() - cpu_ns();
     }
     fprintf(stderr, "off %ld %ld\n", off_ns[0], off_ns[1]);
 }

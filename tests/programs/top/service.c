@@ -67,6 +67,13 @@ static void work_in_child(const char *program, long microseconds)
     waitpid(child, NULL, 0);
 }
 
+static void print_duration(long microseconds)
+{
+    const long start = now_ns();
+    work_varied(microseconds);
+    printf("%ld ", now_ns() - start);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1) {
@@ -81,6 +88,8 @@ int main(int argc, char **argv)
         for (long i = 0; i < count; i++) {
             if (strstr(line, "call"))
                 work_varied(microseconds);
+            else if (strstr(line, "time"))
+                print_duration(microseconds);
             else if (strstr(line, "fork") || strstr(line, "exec"))
                 work_in_child(strstr(line, "exec") ? argv[0] : NULL, microseconds);
             else

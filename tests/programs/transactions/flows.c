@@ -23,22 +23,48 @@ static long amount(void)
     return text ? strtol(text, NULL, 10) : 3000;
 }
 
-/* Prints the mean of each segment as it saw them, preemption included. */
+enum {
+    TIMED = 1000,
+    SLOW_KEY = 700,
+    SLOW_NS = 150000000,
+};
+
+static int compare_times(const void *left, const void *right)
+{
+    return (*(const long *)left > *(const long *)right) -
+           (*(const long *)left < *(const long *)right);
+}
+
+static void print_median(const char *name, long times[TIMED])
+{
+    qsort(times, TIMED, sizeof *times, compare_times);
+    fprintf(stderr, "measured %s_p50_ns %ld\n", name, times[TIMED / 2]);
+}
+
+/* Prints the median of each segment as seen from inside, and the whole's mean as seen from outside.
+ * The slowest has SLOW_KEY: if another lost its CPU for long, the last has that key too and outdoes
+ * it. */
 SCENARIO(timed)
 {
-    long sums[2] = {0, 0};
-    for (long i = 0; i < 1000; i++) {
+    static long first[TIMED], second[TIMED];
+    long usual_ns = 0;
+    const long first_start = now_ns();
+    for (long i = 0; i < TIMED; i++) {
+        const bool is_slow = i == SLOW_KEY || (i == TIMED - 1 && usual_ns > SLOW_NS / 2);
+        const long key = is_slow ? SLOW_KEY : i;
         const long start = now_ns();
-        begin(i, 0);
-        spin_for(50000);
-        const long between = now_ns();
-        middle(i, 0);
-        spin_for(i == 700 ? 150000000 : 100000);
-        sums[0] += between - start;
-        sums[1] += now_ns() - between;
-        end(i, 0);
+        begin(key, 0);
+        first[i] = spin_for(50000);
+        middle(key, 0);
+        second[i] = spin_for(is_slow ? SLOW_NS + usual_ns + first[i] : 100000);
+        end(key, 0);
+        const long ns = now_ns() - start;
+        if (!is_slow && ns > usual_ns)
+            usual_ns = ns;
     }
-    fprintf(stderr, "means %ld %ld\n", sums[0] / 1000, sums[1] / 1000);
+    fprintf(stderr, "measured mean_ns %ld\n", (now_ns() - first_start) / TIMED);
+    print_median("first", first);
+    print_median("second", second);
 }
 
 SCENARIO(routes)
