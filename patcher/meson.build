@@ -27,6 +27,7 @@ patcher_offline_sources = files(
   'elf/markers.c',
   'elf/relocations.c',
   'elf/symbols.c',
+  'x86_64/bounds.c',
   'x86_64/decoder.c',
   'x86_64/doors.c',
   'x86_64/flow.c',

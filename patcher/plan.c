@@ -3,6 +3,7 @@
 #include "patcher/functions.h"
 #include "patcher/points.h"
 #include "patcher/selection.h"
+#include "patcher/x86_64/bounds.h"
 #include "patcher/x86_64/flow.h"
 #include "patcher/x86_64/inbound.h"
 #include "patcher/x86_64/windows.h"
@@ -98,6 +99,7 @@ static void plan_module(struct module *module)
     if (!is_needed)
         return;
     inbound_mark(module);
+    bounds_protect(module);
     ARRAY_EACH (region, module->regions)
         if (region->is_traced && region->owner == region)
             flow_trace(module, region);

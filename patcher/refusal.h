@@ -8,7 +8,7 @@
     X(LINKAGE_STUB, "it is a linkage stub: probe the function that it leads to")                   \
     X(TEXT_RELOCATIONS, "the loader rewrites this module's code (text relocations)")               \
     X(V8_BUILTIN, "JIT code: V8 copies its blob of builtins and walks their frames")               \
-    X(FAULTS_ON_PURPOSE, "a signal handler recognises this code by its address")                   \
+    X(KNOWN_BY_ADDRESS, "a signal handler recognises this code by its address")                    \
     X(NO_CALLER, "it is not called: a program or thread starts here, or a signal handler ends")    \
     X(UNDECODABLE, "it holds an instruction that cannot be decoded")                               \
     X(OVERLAPPING_CODE, "a jump lands in the middle of one of its instructions")                   \

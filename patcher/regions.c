@@ -146,7 +146,7 @@ static void classify_by_name(struct region *region, bool is_first)
             region->kind = REGION_OTHER;
     }
     if (starts_with(region->name + (region->name[0] == '_'), "SafeFetch"))
-        region->refusal = REFUSAL_FAULTS_ON_PURPOSE;
+        region->refusal = REFUSAL_KNOWN_BY_ADDRESS;
 }
 
 static enum refusal module_refusal(const struct module *module)

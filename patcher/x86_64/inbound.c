@@ -67,7 +67,7 @@ static void check_candidate(struct module *module, const uint8_t *field, uint32_
     const struct region *region = module_region_at(module, target);
     if (!region || !region->is_traced)
         return;
-    if (target == region->start &&
+    if (target == region->start && field[-2] != OPCODE_LEA &&
         !(field[-1] == OPCODE_CALL && available >= 8 && may_read_flags(field + 4)))
         return;
     struct region *source = module_region_at(module, address);
@@ -98,6 +98,38 @@ static uint64_t find_fields(const uint8_t *bytes)
         found |= (uint64_t)(uint32_t)_mm_movemask_epi8(any) << at;
     }
     return found;
+}
+
+/* The same for an address as a constant: mov to a 32-bit register, and cmp with a 64-bit one. */
+static uint64_t find_constants(const uint8_t *bytes)
+{
+    uint64_t found = 0;
+    for (int at = 0; at < SCAN_WIDTH; at += VECTOR_BYTES) {
+        const __m128i first = _mm_loadu_si128((const void *)(bytes + at - 2));
+        const __m128i second = _mm_loadu_si128((const void *)(bytes + at - 1));
+        const __m128i compare =
+            _mm_and_si128(equals(first, 0xff, 0x81), equals(second, 0xf8, 0xf8));
+        const __m128i compare_rax =
+            _mm_and_si128(equals(first, 0xff, 0x48), equals(second, 0xff, 0x3d));
+        const __m128i any =
+            _mm_or_si128(equals(second, 0xf8, 0xb8), _mm_or_si128(compare, compare_rax));
+        found |= (uint64_t)(uint32_t)_mm_movemask_epi8(any) << at;
+    }
+    return found;
+}
+
+/* `field` is at `address`, and may be a constant that is the address of traced code. */
+static void check_constant(struct module *module, const bool *filter, const uint8_t *field,
+                           uint32_t address)
+{
+    uint32_t constant = 0;
+    memcpy(&constant, field, sizeof constant);
+    const uint32_t target = binary_address(&module->binary, constant);
+    if (target == NO_ADDRESS || !filter[target >> FILTER_SHIFT])
+        return;
+    struct region *source = module_region_at(module, address);
+    if (source)
+        decoder_read_region(0, module, source);
 }
 
 /* A flag for each small block of the module that holds traced code, and a clear one at the end. */
@@ -132,6 +164,12 @@ static void scan(struct module *module, const bool *filter, uint32_t start, uint
             const uint32_t block = (start + at + place + 4 + displacement) >> FILTER_SHIFT;
             if (filter[block < outside ? block : outside] && place + 4 <= available)
                 check_candidate(module, bytes + place, start + at + place, available - place);
+        }
+        for (uint64_t found = module->binary.is_fixed ? find_constants(bytes) : 0; found;
+             found &= found - 1) {
+            const uint32_t place = (uint32_t)__builtin_ctzll(found);
+            if (place + 4 <= available)
+                check_constant(module, filter, bytes + place, start + at + place);
         }
     }
 }

@@ -275,9 +275,13 @@ static void read_operands(const cs_insn *decoded, const uint8_t *bytes, const st
         immediate = read_modrm(bytes, opcode, shape);
     else
         shape->key_length = x86->encoding.imm_offset == opcode->end ? opcode->end : shape->length;
-    /* A constant that is moved or pushed may be the address of a label, in a fixed binary. */
-    if ((decoded->id == X86_INS_MOV || decoded->id == X86_INS_PUSH || decoded->id == X86_INS_ADD) &&
-        shape->length == immediate + 4 &&
+    /* A constant that is moved, pushed or compared with a whole register may be the address of a
+     * label, in a fixed binary. */
+    const bool takes_constant =
+        decoded->id == X86_INS_MOV || decoded->id == X86_INS_PUSH || decoded->id == X86_INS_ADD ||
+        (decoded->id == X86_INS_CMP && opcode->rex & REX_W && !shape->value_size);
+    const bool is_wide_move = decoded->id == X86_INS_MOVABS && (opcode->byte & 0xf8) == 0xb8;
+    if (((takes_constant && shape->length == immediate + 4) || is_wide_move) &&
         !(shape->traits & (TRAIT_RIP_RELATIVE | TRAIT_RED_ZONE))) {
         shape->traits |= TRAIT_ABSOLUTE | TRAIT_TAKES_ADDRESS;
         shape->value = immediate;
