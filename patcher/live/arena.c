@@ -4,52 +4,120 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
-static const uintptr_t reach = (uintptr_t)INT32_MAX - PAGE_BYTES;
+static const uintptr_t reach = ((uintptr_t)1 << 31) - 2 * (uintptr_t)PAGE_BYTES;
 static const uintptr_t lowest_address = 1 << 20;
 static const uintptr_t huge_page = 2 << 20;
-static const uintptr_t search_step = 1 << 20;
-static const uintptr_t low_memory_end = (uintptr_t)1 << 32;
+static const uintptr_t highest_address = ((uintptr_t)1 << 47) - PAGE_BYTES;
+static const uintptr_t stack_guard = 1 << 20;
 
 static struct lane_front empty_lane;
+static uintptr_t first_stack;
 
-static bool is_in_reach(const struct image *image, uintptr_t base, uintptr_t arena, size_t size)
+/* The addresses that are still to be searched, from one end. */
+struct search {
+    uintptr_t low;
+    uintptr_t high;
+    bool goes_down;
+};
+
+void arena_spare_stack(uintptr_t address)
 {
-    const uintptr_t low = arena < base ? arena : base;
-    const uintptr_t high = arena < base ? base + image->span : arena + size;
-    return !base || high - low <= reach;
+    first_stack = address;
 }
 
-/* Kernels before 4.17 take the address as a hint, so the result is checked in any case. */
-static uint8_t *try_map(const struct image *image, uintptr_t base, uintptr_t address, size_t size)
+static uintptr_t page_of(uintptr_t address)
 {
-    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED_NOREPLACE : 0);
-    const int64_t mapped =
-        SYSTEM_CALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-    if (mapped < 0)
-        return NULL;
-    if (is_in_reach(image, base, (uintptr_t)mapped, size))
-        return (uint8_t *)mapped;
-    system_unmap((void *)mapped, size);
+    return address & ~(uintptr_t)(PAGE_BYTES - 1);
+}
+
+static uintptr_t next_address(const struct search *search, size_t size)
+{
+    return search->goes_down ? search->high - size : search->low;
+}
+
+/* Kernels before 4.17 take the address as a hint. */
+static uint8_t *map_at(uintptr_t address, size_t size, int protection)
+{
+    const int64_t mapped = SYSTEM_CALL(SYS_mmap, address, size, protection,
+                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (mapped >= 0 && (uintptr_t)mapped != address)
+        system_unmap((void *)mapped, size);
+    return (uintptr_t)mapped == address ? (uint8_t *)address : NULL;
+}
+
+static bool is_all_free(uintptr_t address, size_t size)
+{
+    const uint8_t *trial = map_at(address, size, PROT_NONE);
+    if (trial)
+        system_unmap(trial, size);
+    return trial != NULL;
+}
+
+/* This call does nothing but look for a gap, and needs neither /proc nor a descriptor. */
+static bool is_all_mapped(uintptr_t address, size_t size)
+{
+    return SYSTEM_CALL(SYS_msync, address, size, MS_ASYNC) == 0;
+}
+
+/* Passes over the longest run, of at most `limit` bytes, that the test holds for. Returns its size.
+ */
+static size_t pass_over(struct search *search, size_t limit, bool (*holds)(uintptr_t, size_t))
+{
+    size_t passed = 0;
+    for (size_t step = PAGE_BYTES, grows = true; step >= PAGE_BYTES;) {
+        const bool is_passed = step <= limit - passed && holds(next_address(search, step), step);
+        if (is_passed) {
+            search->high -= search->goes_down ? step : 0;
+            search->low += search->goes_down ? 0 : step;
+            passed += step;
+        }
+        grows = grows && is_passed;
+        step = grows ? 2 * step : step / 2;
+    }
+    return passed;
+}
+
+/* Takes the first gap that is large enough. */
+static uint8_t *map_in(struct search search, size_t size)
+{
+    while (search.low + size <= search.high) {
+        uint8_t *arena = map_at(next_address(&search, size), size, PROT_READ | PROT_WRITE);
+        if (arena)
+            return arena;
+        const size_t gap = pass_over(&search, size, is_all_free);
+        /* Then it is not room that is lacking, but memory or leave to map it. */
+        if (gap == size || gap + pass_over(&search, search.high - search.low, is_all_mapped) == 0)
+            break;
+    }
     return NULL;
+}
+
+/* The heap grows up from a program and the stack down to the libraries, so each is left all the
+ * room there is. */
+static struct search search_above(uintptr_t start, uintptr_t end)
+{
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_getrlimit, RLIMIT_STACK, &limit);
+    const bool has_floor = first_stack > start && limit.rlim_cur < first_stack - stack_guard;
+    const uintptr_t floor =
+        has_floor ? page_of(first_stack - stack_guard - limit.rlim_cur) : highest_address;
+    const uintptr_t heap_end = (uintptr_t)SYSTEM_CALL(SYS_brk, 0);
+    return (struct search){start, end < floor ? end : floor, heap_end >= start && heap_end < end};
 }
 
 static uint8_t *map_in_reach(const struct image *image, uintptr_t base, size_t size)
 {
-    uint8_t *arena = try_map(image, base, 0, size);
-    /* Below the module, because the heap grows up from a program and the stack is above a library.
-     */
-    for (uintptr_t distance = size; !arena && distance + lowest_address <= base &&
-                                    is_in_reach(image, base, base - distance, size);
-         distance += search_step)
-        arena = try_map(image, base, base - distance, size);
-    /* A fixed program may have too little below it. Then leave its heap all the room there is. */
-    if (base < low_memory_end) {
-        uintptr_t address = (base + reach - size) & ~(search_step - 1);
-        for (; !arena && address > base + image->span; address -= search_step)
-            arena = try_map(image, base, address, size);
-    }
-    return arena;
+    const uintptr_t module_end = round_up(base + image->span, PAGE_BYTES);
+    const uintptr_t low = module_end > lowest_address + reach ? module_end - reach : lowest_address;
+    const uintptr_t high = page_of(base) + reach;
+    uint8_t *arena = system_map(size);
+    if (!arena || !base || ((uintptr_t)arena >= low && (uintptr_t)arena + size <= high))
+        return arena;
+    system_unmap(arena, size);
+    arena = map_in((struct search){low, page_of(base), .goes_down = true}, size);
+    return arena ? arena : map_in(search_above(module_end, high), size);
 }
 
 static void add_at(uint8_t *field, size_t size, uint64_t addend)

@@ -5,6 +5,9 @@
 #include "patcher/image.h"
 #include "runtime/profile/catalog.h"
 
+/* Keeps stubs out of the room that the first stack, which holds this address, may grow into. */
+void arena_spare_stack(uintptr_t address);
+
 /* Maps them executable, within reach of the module at `base`, or anywhere if that is 0. */
 enum commit_fault arena_load(const struct image *image, uintptr_t base, uintptr_t slow_path,
                              uint8_t **arena);

@@ -47,6 +47,8 @@ static void make_every_call(void)
     char *page = system_map_unforked(PAGE_BYTES);
     SYSTEM_CALL(SYS_madvise, page, PAGE_BYTES, MADV_POPULATE_WRITE);
     SYSTEM_CALL(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
+    SYSTEM_CALL(SYS_msync, page, PAGE_BYTES, MS_ASYNC);
+    SYSTEM_CALL(SYS_brk, 0);
     SYSTEM_CALL(SYS_mremap, store_header(), 0, PAGE_BYTES, MREMAP_MAYMOVE);
     SYSTEM_CALL(SYS_tgkill, system_process_id(), system_thread_id(), 0);
     SYSTEM_CALL(SYS_getppid);
