@@ -58,26 +58,38 @@ static uint64_t word_at(const struct cpu_samples *samples, uint64_t position, ui
                                              (position + index * sizeof(uint64_t)) % DATA_BYTES);
 }
 
-/* Code that is not probed counts as part of the probed function that called it. */
-static uint32_t find_function(const struct cpu_samples *samples, uint64_t position,
-                              uintptr_t address)
+static uint32_t find_caller(const struct cpu_samples *samples, uint64_t position)
 {
-    uint32_t offset = 0;
-    const struct code_range *range = code_map_find(address, &offset);
-    if (range && range->function != FUNCTION_ID_NONE)
-        return range->function;
     const uint64_t size = word_at(samples, position, WORD_STACK_SIZE) / sizeof(uint64_t);
     const uint64_t filled =
         size ? word_at(samples, position, WORD_STACK + size) / sizeof(uint64_t) : 0;
     for (uint64_t i = 0; i < filled && i < STACK_WORDS; i++) {
         /* A frame's unused words hold the return addresses of earlier calls, mostly to probed code.
          */
-        const struct call_site site =
-            code_map_call_site(word_at(samples, position, WORD_STACK + i));
-        if (site.caller != FUNCTION_ID_NONE && site.callee == FUNCTION_ID_NONE)
+        const uint64_t word = word_at(samples, position, WORD_STACK + i);
+        const struct call_site site = code_map_call_site(word);
+        if (site.caller != FUNCTION_ID_NONE && site.callee == FUNCTION_ID_NONE &&
+            !code_map_is_newer(word, word_at(samples, position, WORD_TIME)))
             return site.caller;
     }
     return FUNCTION_ID_NONE;
+}
+
+/* Code that is not probed counts as part of the probed function that called it. */
+static uint32_t find_function(const struct cpu_samples *samples, uint64_t position,
+                              uintptr_t address)
+{
+    uint32_t offset = 0;
+    const struct code_range *range = code_map_find(address, &offset);
+    if (range && range->function != FUNCTION_ID_NONE &&
+        !code_map_is_newer(address, word_at(samples, position, WORD_TIME)))
+        return range->function;
+    uint32_t ticket = 0;
+    if (!code_map_hold(&ticket))
+        return FUNCTION_ID_NONE;
+    const uint32_t caller = find_caller(samples, position);
+    code_map_release(ticket);
+    return caller;
 }
 
 static void fold_sample(const struct cpu_samples *samples, uint64_t position, struct fold *fold,

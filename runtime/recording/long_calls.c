@@ -26,14 +26,13 @@ static bool may_follow_call(uintptr_t address)
            code_map_ends_in_call(before + sizeof before, sizeof before);
 }
 
-static void walk(struct lane *lane, const uint64_t *stack_pointer, int64_t start,
-                 struct long_calls *found)
+static void walk_held(struct lane *lane, const uint64_t *stack_pointer, int64_t start,
+                      struct long_calls *found)
 {
     const struct call_frame *top = fold_top(&lane->fold);
-    lane->fold.looked_at = lane->fold.state->last;
     uintptr_t place = (uintptr_t)stack_pointer;
     struct call_site site = code_map_call_site(*stack_pointer);
-    for (found->count = 0; found->count < SIGHTING_LIMIT - 1;) {
+    while (found->count < SIGHTING_LIMIT - 1) {
         const uintptr_t above = place + site.frame_words * sizeof(uint64_t);
         const struct sighting caller = latest_call(lane, site.caller, above, start);
         if (caller.function == FUNCTION_ID_NONE || !site.frame_words ||
@@ -51,6 +50,18 @@ static void walk(struct lane *lane, const uint64_t *stack_pointer, int64_t start
         if (jumper.function != caller.function && jumper.function != FUNCTION_ID_NONE)
             found->seen[found->count++] = jumper;
     }
+}
+
+static void walk(struct lane *lane, const uint64_t *stack_pointer, int64_t start,
+                 struct long_calls *found)
+{
+    lane->fold.looked_at = lane->fold.state->last;
+    found->count = 0;
+    uint32_t ticket = 0;
+    if (!code_map_hold(&ticket))
+        return;
+    walk_held(lane, stack_pointer, start, found);
+    code_map_release(ticket);
 }
 
 /* Takes the earlier start, if the call has been seen before. */
