@@ -71,6 +71,7 @@ struct loaded_module {
     struct variant *planned;  /* for `selection`; NULL if it could not be */
     struct variant *unpaused; /* the latest that was not planned for a pause */
     uint64_t catalog_offset;
+    uint64_t known_since_ns;
     uint32_t place; /* in the order in which the loader looks for symbols */
     uint32_t selection;
     uint8_t fault; /* of the latest commit */
@@ -91,12 +92,13 @@ struct module_change {
     struct variant *variant;
     const struct image *image;
     const struct catalog *catalog; /* to add to the profile, or NULL */
+    uint32_t is_file_gone;         /* so its path may lead to another */
 };
 
 enum steering_flag {
-    STEERING_CUTS_CALLS = 1, /* some function loses its probes */
-    STEERING_ENDS_RECORDING = 2,
-    STEERING_FREES_MEMORY = 4, /* no signal handler can have interrupted a probe */
+    STEERING_CUTS_CALLS = 1,     /* some function loses its probes */
+    STEERING_ENDS_RECORDING = 2, /* unless some module's patches cannot be withdrawn */
+    STEERING_FREES_MEMORY = 4,   /* no signal handler can have interrupted a probe */
 };
 
 enum {
@@ -181,6 +183,9 @@ struct control {
     char *steered;                  /* those that were added since, in STEERED_BYTES */
     uint32_t selection;
     uint32_t next_function_id;
+    /* Counts the starts and the ends of the loader's hook. So it is odd while `modules` is
+     * changing, and a copy of that is out of date once this differs from what it was before the
+     * copy. */
     uint32_t loader_events;
     int32_t tls_offset;
 };

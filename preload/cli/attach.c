@@ -57,29 +57,28 @@ static double parse_seconds(const char *word)
     return seconds;
 }
 
-static void open_process(struct attachment *attachment, struct host *host)
+static char *prepare_process(struct attachment *attachment, struct host *host)
 {
     struct resident *resident = &attachment->resident;
     const int32_t pid = attachment->pid;
-    message_fail_if(remote_open(&resident->remote, pid));
     if (!remote_lock(&resident->remote, LOCK_ATTACHMENT, EARLIER_ATTACH_SECONDS))
-        message_fail("another `probe attach` is already attached to process %" PRId32
-                     "; end that one first, or use `probe top %" PRId32 "` or `probe ctl %" PRId32
-                     "`",
-                     pid, pid, pid);
-    message_fail_if(host_examine(host, &resident->remote));
-    message_fail_if(steering_take_turn(resident));
-    if (resident->control.mode == CONTROL_PRELOADED)
-        message_fail("process %" PRId32 " is already being profiled, since it was started with "
-                     "libprobe.so; use `probe top %" PRId32 "`, `probe ctl %" PRId32
-                     "` or `probe report`",
-                     pid, pid, pid);
-    message_fail_if(host_find_obstacle(&resident->remote));
+        return xasprintf("another `probe attach` is already attached to process %" PRId32
+                         "; end that one first, or use `probe top %" PRId32
+                         "` or `probe ctl %" PRId32 "`",
+                         pid, pid, pid);
+    char *problem = host_examine(host, &resident->remote);
+    problem = problem ? problem : steering_take_turn(resident);
+    if (!problem && resident->control.mode == CONTROL_PRELOADED)
+        return xasprintf("process %" PRId32 " is already being profiled, since it was started with "
+                         "libprobe.so; use `probe top %" PRId32 "`, `probe ctl %" PRId32
+                         "` or `probe report`",
+                         pid, pid, pid);
+    problem = problem ? problem : host_find_obstacle(&resident->remote);
+    if (problem || resident->control.mode != CONTROL_ATTACHED)
+        return problem;
     /* The worker of an earlier attach was killed, or this is a child that was forked during one. */
-    if (resident->control.mode == CONTROL_ATTACHED) {
-        message_fail_if(steering_detach(resident, &attachment->pause_ns));
-        message_fail_if(resident_find(resident));
-    }
+    problem = steering_detach(resident, &attachment->pause_ns);
+    return problem ? problem : resident_find(resident);
 }
 
 static char *begin_recording(struct attachment *attachment, struct host host, const char *command)
@@ -114,24 +113,35 @@ static char *add_probes(struct attachment *attachment)
     return problem;
 }
 
-static void attach(struct attachment *attachment)
+static char *try_attaching(void *argument)
 {
+    struct attachment *attachment = argument;
     const struct options *options = &attachment->setup.options;
     const int32_t pid = attachment->pid;
     struct host host;
-    open_process(attachment, &host);
+    char *problem = prepare_process(attachment, &host);
+    if (problem)
+        return problem;
     char *name = procfs_field(pid, "status", "Name");
     const char *command = name ? name : "";
     message_fail_if(run_folder_create(&attachment->run, options->out, options->run, command, pid));
-    char *problem = begin_recording(attachment, host, command);
+    problem = begin_recording(attachment, host, command);
     problem = problem ? problem : add_probes(attachment);
     free(name);
     if (problem) {
         unlink(attachment->session.profile_path);
         run_folder_leave(&attachment->run, pid);
         rmdir(attachment->run.path);
-        message_fail("%s", problem);
+        run_folder_close(&attachment->run);
     }
+    return problem;
+}
+
+static void attach(struct attachment *attachment)
+{
+    const struct options *options = &attachment->setup.options;
+    const int32_t pid = attachment->pid;
+    message_fail_if(steering_follow_exec(&attachment->resident, pid, try_attaching, attachment));
     setup_keep(&attachment->setup, &attachment->run);
     remote_unlock(&attachment->resident.remote, LOCK_STEERING);
     if (options->is_quiet)

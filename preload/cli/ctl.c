@@ -3,6 +3,7 @@
 #include "preload/cli/live_process.h"
 #include "preload/cli/live_statistics.h"
 #include "preload/cli/messages.h"
+#include "preload/steering/host.h"
 #include "preload/steering/steering.h"
 #include "preload/steering/worker.h"
 
@@ -27,6 +28,9 @@ struct order {
     int32_t pid;
     enum action action;
     selector_array selectors; /* as they go at the end of the process's list */
+    struct resident resident;
+    int64_t pause_ns;
+    bool is_pause; /* the process is paused afterwards */
 };
 
 static int print_help(void)
@@ -156,43 +160,61 @@ static void tell_of_skipped(const struct new_plan *plan)
     }
 }
 
+static char *find_recording(struct resident *resident)
+{
+    char *problem = steering_take_turn(resident);
+    /* After an exec, the loader may not have come to the library yet. */
+    if (!problem && !resident->address) {
+        problem = host_wait_until_loaded(&resident->remote);
+        problem = problem ? problem : steering_find_library(resident);
+    }
+    if (problem || resident->control.mode != CONTROL_IDLE)
+        return problem;
+    return xasprintf("process %" PRId32 " is not being profiled; `probe attach %" PRId32
+                     "` starts a run",
+                     resident->remote.pid, resident->remote.pid);
+}
+
+static char *carry_out(void *argument)
+{
+    struct order *order = argument;
+    struct resident *resident = &order->resident;
+    char *problem = find_recording(resident);
+    if (problem)
+        return problem;
+    const bool was_paused = resident->control.selection == SELECTION_PAUSED;
+    order->is_pause =
+        order->action == ACTION_PAUSE || (was_paused && order->action != ACTION_RESUME);
+    char *steered = extend_list(resident, &order->selectors);
+    struct new_plan plan = {0};
+    if (order->action != ACTION_PAUSE &&
+        (problem = replanning_make(&plan, resident, steered, false)) == NULL) {
+        tell_of_skipped(&plan);
+        check_matches(order, resident, plan.outcomes);
+    }
+    if (!problem && order->is_pause) {
+        replanning_free(&plan);
+        problem = replanning_make(&plan, resident, steered, true);
+    }
+    if (!problem && worker_listen(0) == WORKER_NO_NEWS)
+        problem = steering_apply(resident, &plan, steered, &order->pause_ns);
+    replanning_free(&plan);
+    free(steered);
+    return problem;
+}
+
 static int steer(void *argument)
 {
-    const struct order *order = argument;
-    struct resident resident = {0};
-    message_fail_if(remote_open(&resident.remote, order->pid));
-    message_fail_if(steering_take_turn(&resident));
-    if (resident.control.mode == CONTROL_IDLE)
-        message_fail("process %" PRId32 " is not being profiled; `probe attach %" PRId32
-                     "` starts a run",
-                     order->pid, order->pid);
-    const bool was_paused = resident.control.selection == SELECTION_PAUSED;
-    const bool is_pause =
-        order->action == ACTION_PAUSE || (was_paused && order->action != ACTION_RESUME);
-    char *steered = extend_list(&resident, &order->selectors);
-    struct new_plan plan = {0};
-    if (order->action != ACTION_PAUSE) {
-        message_fail_if(replanning_make(&plan, &resident, steered, false));
-        tell_of_skipped(&plan);
-        check_matches(order, &resident, plan.outcomes);
-    }
-    if (is_pause) {
-        replanning_free(&plan);
-        message_fail_if(replanning_make(&plan, &resident, steered, true));
-    }
-    int64_t pause_ns = 0;
-    if (worker_listen(0) == WORKER_NO_NEWS)
-        message_fail_if(steering_apply(&resident, &plan, steered, &pause_ns));
-    const uint32_t probed = steering_count_probed(&resident);
+    struct order *order = argument;
+    message_fail_if(steering_follow_exec(&order->resident, order->pid, carry_out, order));
+    const uint32_t probed = steering_count_probed(&order->resident);
     printf("Process %" PRId32 " ", order->pid);
-    if (is_pause)
+    if (order->is_pause)
         fputs("is paused", stdout);
     else
         printf("has probes in %" PRIu32 " function%s", probed, probed == 1 ? "" : "s");
-    printf(" (stopped for %.2f ms)\n", (double)pause_ns / 1e6);
-    replanning_free(&plan);
-    free(steered);
-    resident_close(&resident);
+    printf(" (stopped for %.2f ms)\n", (double)order->pause_ns / 1e6);
+    resident_close(&order->resident);
     return command_close_output(stdout, "the output");
 }
 

@@ -45,6 +45,9 @@ static void change_module(const struct module_change *change)
     struct loaded_module *module = change->module;
     if (!module->link)
         return;
+    /* A file that has taken its place must not be given its plan. */
+    if (change->is_file_gone && !module->catalog_offset)
+        module->file = (struct file_identity){.inode = (uintptr_t)module};
     struct variant *variant = change->image ? variants_add(module, change->image) : change->variant;
     if (variant && change->catalog && !variants_add_catalog(module, variant, change->catalog)) {
         module->fault = COMMIT_NO_ROOM;
@@ -54,6 +57,15 @@ static void change_module(const struct module_change *change)
     variants_choose(module, variant);
     if (variant && change->image && module->is_program)
         variants_release_spent_parts(variant);
+}
+
+/* A patch that outlived the recording would lead to memory that is gone. */
+static bool is_any_module_patched(void)
+{
+    const struct loaded_module *module = control_block.modules;
+    while (module && !(module->applied && module->applied->image->patches.count))
+        module = module->next;
+    return module != NULL;
 }
 
 static int64_t steer(const struct steering_request *request)
@@ -72,7 +84,7 @@ static int64_t steer(const struct steering_request *request)
             change_module(&request->changes[i]);
         if (request->flags & STEERING_CUTS_CALLS)
             cut_calls(request->selection == SELECTION_PAUSED);
-        if (request->flags & STEERING_ENDS_RECORDING)
+        if (request->flags & STEERING_ENDS_RECORDING && !is_any_module_patched())
             start_detach(request->flags & STEERING_FREES_MEMORY);
     }
     system_unmap(request, is_settled ? request->spent_bytes : request->size);

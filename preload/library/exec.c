@@ -24,7 +24,9 @@ static _Thread_local exec_function hooked;
 
 void exec_begin(const char *join_setting, const char *library_name)
 {
-    join = join_setting;
+    /* A thread may be on its way into exec with it when a detach frees the original. */
+    const char *copy = text_copy(join_setting);
+    join = copy ? copy : join_setting;
     library = library_name;
 }
 

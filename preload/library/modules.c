@@ -1,5 +1,6 @@
 #include "preload/library/modules.h"
 
+#include "patcher/live/arena.h"
 #include "preload/library/confinement.h"
 #include "preload/library/control.h"
 #include "preload/library/finish.h"
@@ -127,6 +128,7 @@ static uint32_t forget_unloaded(void)
             variants_forget(module);
         module->is_listed = false;
     }
+    code_map_end_unloading();
     return count;
 }
 
@@ -172,6 +174,7 @@ bool modules_refresh(void)
 void modules_begin_again(const char *program_path)
 {
     program = program_path;
+    arena_spare_stack((uintptr_t)program_path); /* the kernel put it at the top */
     for (struct loaded_module *module = control_block.modules; module; module = module->next) {
         module->planned = module->unpaused = NULL;
         module->selection = SELECTION_UNKNOWN;
@@ -222,6 +225,7 @@ static const struct message *plan_new_modules(struct helper_request request)
 const struct message *modules_plan_first(const char *program_path)
 {
     program = program_path;
+    arena_spare_stack((uintptr_t)__builtin_frame_address(0));
     return plan_new_modules((struct helper_request){
         .verb = VERB_START, .error_descriptor = STDERR_FILENO, .consequence = UNPROBED});
 }
@@ -260,16 +264,21 @@ static void catch_up(void)
         process->block->unplanned_modules += asked.count;
 }
 
-/* The loader holds its lock, and has mapped the new modules but has run none of their code. */
+/* The loader holds its lock. Either it is about to unmap modules, or it has mapped the new ones and
+ * has run none of their code. */
 uintptr_t modules_on_change(const struct hook_call *call)
 {
     (void)call;
-    if (!modules_are_settled())
-        return 0;
-    control_block.loader_events++;
-    if (confinement_forbids_system_calls())
-        forget_unloaded();
-    else
-        slow_path_run_unclocked(catch_up);
+    if (loader_state()->r_state == RT_DELETE) {
+        slow_path_flush(); /* this thread's CPU samples, while their code is known */
+        code_map_begin_unloading();
+    } else if (modules_are_settled()) {
+        __atomic_add_fetch(&control_block.loader_events, 1, __ATOMIC_SEQ_CST);
+        if (confinement_forbids_system_calls())
+            forget_unloaded();
+        else
+            slow_path_run_unclocked(catch_up);
+        __atomic_add_fetch(&control_block.loader_events, 1, __ATOMIC_SEQ_CST);
+    }
     return 0;
 }

@@ -182,9 +182,10 @@ static int iterate_without_own(object_visitor visit, void *context)
     return iterate_loaded_objects(visit_unless_own, &(struct visitor){visit, context});
 }
 
-static bool holds_code(const struct link_map *link, uintptr_t address)
+/* Its link map is not asked, since another thread's dlclose may have freed that. */
+static bool holds_code(const struct loaded_module *module, uintptr_t address)
 {
-    return link && address >= link->l_addr && address < (uintptr_t)link->l_ld;
+    return module->link && address >= module->bias && address < module->dynamic;
 }
 
 /* Only unwinders are shown the arenas. AddressSanitizer ends a program whose first library it is
@@ -192,7 +193,7 @@ static bool holds_code(const struct link_map *link, uintptr_t address)
 uintptr_t unwinders_on_iterate(const struct hook_call *call)
 {
     const struct loaded_module *module = modules_first();
-    while (module && !holds_code(module->link, call->caller))
+    while (module && !holds_code(module, call->caller))
         module = module->next;
     const char *name = module ? text_base_name(module->path) : "";
     const bool is_unwinder =

@@ -4,6 +4,7 @@
 #include "preload/library/hooks.h"
 #include "preload/library/text.h"
 #include "preload/library/unwinders.h"
+#include "runtime/recording/clock.h"
 #include "runtime/recording/process.h"
 #include "runtime/recording/slow_path.h"
 #include "runtime/system/system.h"
@@ -44,8 +45,10 @@ static enum commit_fault apply(struct loaded_module *module, struct variant *var
     const struct image *image = variant->image;
     const uintptr_t base = module->bias + image->origin;
     hooks_add_module(image, base);
-    if (!module->is_in_profile)
+    if (!module->is_in_profile) {
         process_add_mapping(module->catalog_offset, base, image->span);
+        module->known_since_ns = clock_kernel_ns();
+    }
     module->is_in_profile = true;
     const bool had_arena = variant->commitment.arena != NULL;
     const enum commit_fault fault = commit_image(image, base, (uintptr_t)slow_path_trampoline,
@@ -61,6 +64,7 @@ static enum commit_fault apply(struct loaded_module *module, struct variant *var
     variant->code.stubs_size = arena ? image->arena.count : 0;
     variant->code.ranges = IMAGE_ITEMS(image, ranges);
     variant->code.range_count = image->ranges.count;
+    variant->code.known_since_ns = module->known_since_ns;
     code_map_add(&variant->code, base, image->span);
     __atomic_store_n(&module->applied, variant, __ATOMIC_RELEASE);
     return COMMIT_DONE;

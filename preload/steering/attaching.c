@@ -154,6 +154,8 @@ static char *stop_and_begin(const struct attaching *attaching, struct threads *t
                                  " has thread-local storage that is not glibc's",
                                  resident->remote.pid, thread->id);
         const int64_t result = begin_in_stopped(attaching, threads);
+        if (result == -EAGAIN && threads_stay_suspended(threads))
+            return remote_describe_stop(&resident->remote, "in the loader or in libprobe.so");
         if (result != -EAGAIN || waits_now_ns() > deadline)
             return result < 0 ? borrowing_describe_failure(&resident->remote, result) : NULL;
         threads_release_all(threads);

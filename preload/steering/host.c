@@ -85,14 +85,13 @@ static const char *program_obstacle(int32_t thread)
     return obstacle;
 }
 
-char *host_examine(struct host *host, struct remote *remote)
+/* Returns NULL, or a message to free. `loader_state` stays 0 unless the loader is glibc's. */
+static char *wait_for_loader(struct host *host, const struct remote *remote)
 {
-    const int32_t thread = procfs_live_thread(remote->pid);
-    const char *obstacle = program_obstacle(thread);
-    if (obstacle)
-        return refuse(remote, obstacle);
     const int64_t deadline = waits_deadline_ns(LOADING_SECONDS);
     for (int naps = 0; naps < NAPS_WITHOUT_LIBC; usleep(LOADING_NAP_US)) {
+        const int32_t thread = procfs_live_thread(remote->pid);
+        const bool was_suspended = procfs_is_suspended(remote->pid);
         *host = (struct host){.loader_state = find_loader_state(remote, thread),
                               .program_name = auxiliary_value(thread, AT_EXECFN)};
         const bool has_libc = find_libc_code(remote->pid).end != 0;
@@ -102,11 +101,31 @@ char *host_examine(struct host *host, struct remote *remote)
             return remote_describe_failure(remote);
         if (has_libc && state.r_state == RT_CONSISTENT)
             return NULL;
+        if (was_suspended && procfs_is_suspended(remote->pid))
+            return remote_describe_stop(remote, "in the loader");
         if (waits_now_ns() > deadline)
-            return refuse(remote, "its loader has not finished; if it is stopped, continue it");
+            return xasprintf("the loader of process %" PRId32 " has not finished in %d seconds",
+                             remote->pid, LOADING_SECONDS);
         naps += state.r_state == RT_CONSISTENT;
     }
-    return refuse(remote, "it does not use glibc; link it dynamically with that");
+    host->loader_state = 0;
+    return NULL;
+}
+
+char *host_wait_until_loaded(const struct remote *remote)
+{
+    return program_obstacle(procfs_live_thread(remote->pid))
+               ? NULL
+               : wait_for_loader(&(struct host){0}, remote);
+}
+
+char *host_examine(struct host *host, struct remote *remote)
+{
+    const char *obstacle = program_obstacle(procfs_live_thread(remote->pid));
+    char *problem = obstacle ? refuse(remote, obstacle) : wait_for_loader(host, remote);
+    return problem || host->loader_state
+               ? problem
+               : refuse(remote, "it does not use glibc; link it dynamically with that");
 }
 
 char *host_find_obstacle(const struct remote *remote)

@@ -10,8 +10,9 @@ struct host {
     struct borrowing_aids aids; /* in libc; only host_find_aids() sets them */
 };
 
-/* Waits for a program that has just started to be loaded. These return NULL, or a message to free.
- */
+/* These return NULL, or a message to free. The first two wait for a program that has just started
+ * to be loaded. */
+char *host_wait_until_loaded(const struct remote *remote);
 char *host_examine(struct host *host, struct remote *remote);
 char *host_find_obstacle(const struct remote *remote);
 char *host_find_aids(struct host *host, struct remote *remote);

@@ -6,9 +6,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/capability.h>
+#include <linux/kcmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
@@ -17,6 +20,11 @@ enum {
     LOCK_ATTEMPTS_PER_SECOND = 500,
     LONGEST_STRING = 64 << 20,
     YAMA_FORBIDS_ALL = 3,
+    NAP_US = 1000,
+    NAPS_FOR_EXEC = 5000,
+    NAPS_AFTER_FAILURE = 50,
+    FLAGS_FIELD = 9, /* of /proc/PID/stat */
+    FLAG_KERNEL_THREAD = 0x200000,
 };
 
 static int open_file(int32_t task, const char *name, int flags)
@@ -70,21 +78,56 @@ char *remote_explain_refusal(int32_t pid, int32_t thread)
     return xasprintf("permission to trace process %" PRId32 " is denied: %s", pid, cause);
 }
 
+/* As the child of vfork or posix_spawn does until its exec. */
+static bool shares_memory_with_parent(int32_t pid)
+{
+    return syscall(SYS_kcmp, pid, procfs_number(pid, "status", "PPid", 10), KCMP_VM, 0, 0) == 0;
+}
+
+/* An exec ends all other threads, and gives its own the first one's id. So what /proc says of a
+ * thread may not hold of the process, and then `may_pass` is set. */
+static char *try_opening(struct remote *remote, bool *may_pass)
+{
+    const int32_t pid = remote->pid;
+    *may_pass = false;
+    if (kill(pid, 0) != 0 && errno == ESRCH)
+        return xasprintf("there is no process %" PRId32 "; pgrep NAME finds one", pid);
+    const int64_t leader = procfs_number(pid, "status", "Tgid", 10);
+    if (leader > 0 && leader != pid)
+        return xasprintf("%" PRId32 " is a thread; give its process, %" PRId64, pid, leader);
+    const int64_t flags = procfs_stat_field(pid, FLAGS_FIELD);
+    if (flags > 0 && flags & FLAG_KERNEL_THREAD)
+        return xasprintf("process %" PRId32 " is part of the kernel", pid);
+    if (procfs_number(pid, "status", "Threads", 10) == 1 && procfs_has_ended(pid))
+        return xasprintf("process %" PRId32 " has ended; pgrep NAME finds another", pid);
+    *may_pass = true;
+    if (shares_memory_with_parent(pid))
+        return xasprintf("process %" PRId32 " shares its memory with its parent, and has not "
+                         "called exec yet",
+                         pid);
+    const int32_t thread = procfs_live_thread(pid);
+    const bool had_memory = procfs_number(thread, "status", "VmSize", 10) >= 0;
+    remote->memory = open_file(thread, "mem", O_RDWR);
+    if (remote->memory >= 0)
+        return NULL;
+    const bool is_refused = errno == EACCES || errno == EPERM;
+    if (!is_refused || !had_memory || procfs_number(thread, "status", "VmSize", 10) < 0)
+        return xasprintf("process %" PRId32 " is ending, or /proc hides it", pid);
+    *may_pass = false;
+    return remote_explain_refusal(pid, thread);
+}
+
 char *remote_open(struct remote *remote, int32_t pid)
 {
     *remote = (struct remote){.pid = pid, .memory = -1, .locks = {-1, -1}};
-    const int64_t leader = procfs_number(pid, "status", "Tgid", 10);
-    if (leader < 0)
-        return xasprintf("there is no process %" PRId32 "; pgrep NAME finds one", pid);
-    if (leader != pid)
-        return xasprintf("%" PRId32 " is a thread; give its process, %" PRId64, pid, leader);
-    const int32_t thread = procfs_live_thread(pid);
-    if (procfs_has_ended(thread))
-        return xasprintf("process %" PRId32 " has ended; pgrep NAME finds another", pid);
-    if (procfs_number(thread, "status", "VmSize", 10) < 0)
-        return xasprintf("process %" PRId32 " is part of the kernel, or is ending", pid);
-    remote->memory = open_file(thread, "mem", O_RDWR);
-    return remote->memory < 0 ? remote_explain_refusal(pid, thread) : NULL;
+    for (int naps = 0;; naps++) {
+        bool may_pass = false;
+        char *problem = try_opening(remote, &may_pass);
+        if (!problem || !may_pass || naps == NAPS_FOR_EXEC || procfs_is_suspended(pid))
+            return problem;
+        free(problem);
+        usleep(NAP_US);
+    }
 }
 
 void remote_close(struct remote *remote)
@@ -100,6 +143,20 @@ void remote_close(struct remote *remote)
 bool remote_is_gone(const struct remote *remote)
 {
     return pread(remote->memory, &(char){0}, 1, 0) == 0;
+}
+
+bool remote_goes_soon(const struct remote *remote)
+{
+    for (int naps = 0; naps < NAPS_AFTER_FAILURE && !remote_is_gone(remote); naps++)
+        usleep(NAP_US);
+    return remote_is_gone(remote);
+}
+
+char *remote_describe_stop(const struct remote *remote, const char *where)
+{
+    return xasprintf("process %" PRId32 " is stopped %s, where its code cannot be changed; "
+                     "continue it with `kill -CONT %" PRId32 "` and try again",
+                     remote->pid, where, remote->pid);
 }
 
 char *remote_describe_failure(const struct remote *remote)

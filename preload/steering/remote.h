@@ -17,7 +17,8 @@ struct remote {
     bool has_failed; /* some read or write has, most likely because the process is gone */
 };
 
-/* Returns NULL, or why the process cannot be traced and the remedy, to free. */
+/* Waits for an exec that is under way. Returns NULL, or why the process cannot be traced and the
+ * remedy, to free. */
 char *remote_open(struct remote *remote, int32_t pid);
 void remote_close(struct remote *remote);
 
@@ -26,7 +27,11 @@ char *remote_explain_refusal(int32_t pid, int32_t thread);
 
 /* Whether the program that was opened has exited, or has been replaced by exec. */
 bool remote_is_gone(const struct remote *remote);
+/* The same after a failure, which an exec causes a moment before it lets go of the memory. */
+bool remote_goes_soon(const struct remote *remote);
 char *remote_describe_failure(const struct remote *remote);
+/* For a process that a signal has stopped, so that waiting is of no use. */
+char *remote_describe_stop(const struct remote *remote, const char *where);
 
 /* Returns false if another command still has the lock after that many seconds. */
 bool remote_lock(struct remote *remote, enum remote_lock lock, int seconds);

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -18,6 +20,15 @@ struct known {
 };
 
 typedef ARRAY_OF(struct known) known_array;
+
+/* A module of the request. */
+struct subject {
+    const struct resident_module *module;
+    struct planned_file file;
+    int descriptor; /* or -1 */
+};
+
+typedef ARRAY_OF(struct subject) subject_array;
 
 static known_array read_catalogs(struct resident *resident)
 {
@@ -80,42 +91,91 @@ static char *choose_name(const char *loaded_as, const char *real_path)
     return xstrdup(real_path);
 }
 
-/* Only a file that the kernel says is mapped there is read. The process could name any, and root
- * would copy code from it into the process. The first two ways reach a deleted file too. */
-static char *choose_file(int32_t thread, const struct memory_mapping *mapping, bool is_program)
+/* An overlay file system may give one file two inode numbers. */
+static bool is_mapped_as(int descriptor, const struct memory_mapping *mapping)
 {
-    char *file = xasprintf("/proc/%" PRId32 "/map_files/%" PRIxPTR "-%" PRIxPTR, thread,
-                           mapping->start, mapping->end);
-    if (access(file, R_OK) == 0)
-        return file;
-    free(file);
-    if (!mapping->is_deleted)
-        return xasprintf("/proc/%" PRId32 "/root%s", thread, mapping->path);
-    return is_program ? xasprintf("/proc/%" PRId32 "/exe", thread) : NULL;
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && status.st_ino == mapping->inode)
+        return true;
+    char path[PATH_MAX] = "";
+    char *link = xasprintf("/proc/self/fd/%d", descriptor);
+    const bool is_same = readlink(link, path, sizeof path - 1) > 0 &&
+                         strncmp(path, mapping->path, strlen(mapping->path)) == 0;
+    free(link);
+    return is_same;
 }
 
-static void add_modules(struct plan_request *request, struct resident *resident,
-                        const known_array *known)
+/* It is held open, since another file may be mapped there at any time. -1 if that needs more
+ * rights, or has happened already. */
+static int open_mapped_file(int32_t thread, const struct memory_mapping *mapping)
 {
+    char *name = xasprintf("/proc/%" PRId32 "/map_files/%" PRIxPTR "-%" PRIxPTR, thread,
+                           mapping->start, mapping->end);
+    const int descriptor = open(name, O_PATH | O_CLOEXEC);
+    const bool is_usable =
+        descriptor >= 0 && access(name, R_OK) == 0 && is_mapped_as(descriptor, mapping);
+    free(name);
+    if (descriptor >= 0 && !is_usable)
+        close(descriptor);
+    return is_usable ? descriptor : -1;
+}
+
+/* Only a file that the kernel says is mapped there is read. The process could name any, and root
+ * would copy code from it into the process. The first and last ways reach a deleted file too. */
+static char *choose_file(int32_t thread, const struct memory_mapping *mapping,
+                         const struct subject *subject)
+{
+    if (subject->descriptor >= 0)
+        return xasprintf("/proc/self/fd/%d", subject->descriptor);
+    if (!mapping->is_deleted)
+        return xasprintf("/proc/%" PRId32 "/root%s", thread, mapping->path);
+    return subject->module->record.is_program ? xasprintf("/proc/%" PRId32 "/exe", thread) : NULL;
+}
+
+static bool is_still_loaded(const struct remote *remote, const struct loaded_module *record)
+{
+    struct link_map link = {0};
+    remote_peek(remote, (uintptr_t)record->link, &link, sizeof link);
+    return link.l_addr == record->bias && (uintptr_t)link.l_ld == record->dynamic;
+}
+
+static void allow_most_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static subject_array add_modules(struct plan_request *request, struct resident *resident,
+                                 const known_array *known)
+{
+    subject_array subjects = {0};
     mapping_array mappings = {0};
     procfs_read_maps(resident->remote.pid, &mappings);
     const int32_t thread = procfs_live_thread(resident->remote.pid);
+    allow_most_descriptors();
     ARRAY_EACH (module, resident->modules) {
         const struct loaded_module *record = &module->record;
         const struct memory_mapping *mapping = procfs_mapping_at(&mappings, record->dynamic);
+        if (!mapping || !is_still_loaded(&resident->remote, record))
+            continue;
+        const struct subject subject = {module,
+                                        {record->dynamic, mapping->inode, mapping->is_deleted},
+                                        open_mapped_file(thread, mapping)};
         char *loaded_as = remote_string(&resident->remote, (uintptr_t)record->path);
-        struct requested_module wanted = {
-            .path = mapping ? choose_name(loaded_as, mapping->path) : xstrdup(loaded_as),
-            .file = mapping ? choose_file(thread, mapping, record->is_program) : NULL,
-            .dynamic = record->dynamic - record->bias,
-            .is_program = record->is_program};
+        struct requested_module wanted = {.path = choose_name(loaded_as, mapping->path),
+                                          .file = choose_file(thread, mapping, &subject),
+                                          .dynamic = record->dynamic - record->bias,
+                                          .is_program = record->is_program};
         ARRAY_EACH (entry, *known)
             if (entry->catalog->name && file_identity_equals(&entry->file, &record->file))
                 ARRAY_PUSH(wanted.known, entry->catalog);
         ARRAY_PUSH(request->modules, wanted);
+        ARRAY_PUSH(subjects, subject);
         free(loaded_as);
     }
     procfs_free_maps(&mappings);
+    return subjects;
 }
 
 /* A note is mostly near the index that it had before, so the search starts there. */
@@ -169,20 +229,22 @@ static struct transition change_to(const struct resident_module *module, struct 
     return transition;
 }
 
-static void take_reply(struct new_plan *plan, const struct resident *resident,
+static void take_reply(struct new_plan *plan, const subject_array *subjects,
                        const known_array *known)
 {
-    ARRAY_EACH (module, resident->modules)
-        ARRAY_PUSH(plan->transitions, keep(module, plan->selection == SELECTION_PAUSED));
+    ARRAY_EACH (subject, *subjects)
+        ARRAY_PUSH(plan->transitions, keep(subject->module, plan->selection == SELECTION_PAUSED));
     const struct message *message = (const void *)plan->reply.items;
     for (; !message_is_last(message); message = message_next(message)) {
         void *payload = plan->reply.items + ((const uint8_t *)(message + 1) - plan->reply.items);
         if (message->type == MESSAGE_MODULE)
             plan->transitions.items[message->tag] =
-                change_to(&resident->modules.items[message->tag], payload);
+                change_to(subjects->items[message->tag].module, payload);
         else
             plan->outcomes = payload;
     }
+    for (uint32_t i = 0; i < subjects->count; i++)
+        plan->transitions.items[i].file = subjects->items[i].file;
     plan->next_id = message->tag;
     plan->warning_notes = catalog_of_notes(NULL, &plan->warnings);
     plan->notes[0] = if_new(plan->warning_notes, known);
@@ -219,13 +281,18 @@ char *replanning_make(struct new_plan *plan, struct resident *resident, const ch
                                    .is_for_live_process = true,
                                    .wishes = &wishes};
     known_array known = read_catalogs(resident);
-    add_modules(&request, resident, &known);
+    subject_array subjects = add_modules(&request, resident, &known);
+    resident->remote.has_failed |= remote_is_gone(&resident->remote);
     if (!resident->remote.has_failed) {
         size_t size = 0;
         const void *reply = reply_plan(&request, &plan->warnings, &size);
         bytes_append(&plan->reply, reply, size, 1);
-        take_reply(plan, resident, &known);
+        take_reply(plan, &subjects, &known);
     }
+    ARRAY_EACH (subject, subjects)
+        if (subject->descriptor >= 0)
+            close(subject->descriptor);
+    free(subjects.items);
     reply_free_request(&request);
     ARRAY_EACH (entry, known)
         free(entry->catalog);
@@ -252,6 +319,23 @@ void replanning_make_empty(struct new_plan *plan, const struct resident *residen
     *plan = (struct new_plan){.selection = SELECTION_PAUSED};
     ARRAY_EACH (module, resident->modules)
         ARRAY_PUSH(plan->transitions, (struct transition){.module = module->address});
+}
+
+bool replanning_drop_stale(struct new_plan *plan, const struct resident *resident)
+{
+    mapping_array mappings = {0};
+    procfs_read_maps(resident->remote.pid, &mappings);
+    const uint32_t count = plan->transitions.count;
+    uint32_t kept = 0;
+    ARRAY_EACH (transition, plan->transitions) {
+        const struct planned_file *file = &transition->file;
+        const struct memory_mapping *mapping = procfs_mapping_at(&mappings, file->address);
+        if (mapping && mapping->inode == file->inode)
+            plan->transitions.items[kept++] = *transition;
+    }
+    plan->transitions.count = kept;
+    procfs_free_maps(&mappings);
+    return kept < count;
 }
 
 void replanning_free(struct new_plan *plan)

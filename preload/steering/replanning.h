@@ -6,6 +6,13 @@
 #include "preload/cli/reply.h"
 #include "preload/steering/resident.h"
 
+/* What was mapped at a module's dynamic section when it was planned. */
+struct planned_file {
+    uintptr_t address;
+    uint64_t inode;
+    bool is_deleted;
+};
+
 /* What one module is to have. With neither a variant nor an image, that is its original code. */
 struct transition {
     uintptr_t module;
@@ -13,6 +20,7 @@ struct transition {
     struct image *image;
     struct layout layout;          /* of the image */
     const struct catalog *catalog; /* if the profile needs it */
+    struct planned_file file;
 };
 
 struct new_plan {
@@ -38,9 +46,13 @@ void replanning_add_warnings(struct new_plan *plan, const string_array *warnings
 /* The plan that takes everything away. */
 void replanning_make_empty(struct new_plan *plan, const struct resident *resident);
 
+/* For a stopped process. Leaves out each module that is not mapped from the file that was planned
+ * for it, and returns whether there was one. */
+bool replanning_drop_stale(struct new_plan *plan, const struct resident *resident);
+
 void replanning_free(struct new_plan *plan);
 
-/* NULL if the module was loaded after the plan was made. */
+/* NULL if the module was loaded after the plan was made, or was left out. */
 const struct transition *replanning_find(const struct new_plan *plan,
                                          const struct resident_module *module);
 

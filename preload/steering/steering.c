@@ -1,9 +1,12 @@
 #include "preload/steering/steering.h"
 
+#include "preload/cli/messages.h"
+#include "preload/hook_list.h"
 #include "preload/steering/borrowing.h"
 #include "preload/steering/survey.h"
 #include "runtime/system/syscall.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,16 +43,42 @@ struct steering {
     char *problem;
 };
 
+char *steering_follow_exec(struct resident *resident, int32_t pid, char *(*job)(void *),
+                           void *argument)
+{
+    for (const int64_t deadline = waits_deadline_ns(STEERING_SECONDS); waits_now_ns() < deadline;) {
+        *resident = (struct resident){0};
+        char *problem = remote_open(&resident->remote, pid);
+        if (problem)
+            return problem;
+        problem = job(argument);
+        if (!problem || !remote_goes_soon(&resident->remote))
+            return problem;
+        free(problem);
+        resident_close(resident);
+    }
+    return xasprintf("process %" PRId32 " keeps replacing its program by exec", pid);
+}
+
 char *steering_take_turn(struct resident *resident)
 {
     const int32_t pid = resident->remote.pid;
     if (!remote_lock(&resident->remote, LOCK_STEERING, 3 * STEERING_SECONDS))
         return xasprintf("another probe command is still changing process %" PRId32, pid);
+    return steering_find_library(resident);
+}
+
+char *steering_find_library(struct resident *resident)
+{
+    const int32_t pid = resident->remote.pid;
     for (const int64_t deadline = waits_deadline_ns(STEERING_SECONDS); waits_now_ns() < deadline;
          usleep(BETWEEN_STOPS_US)) {
+        const bool is_suspended = procfs_is_suspended(pid);
         char *problem = resident_find(resident);
         if (problem || resident->control.mode != CONTROL_STARTING)
             return problem;
+        if (is_suspended)
+            return remote_describe_stop(&resident->remote, "in the start of libprobe.so");
     }
     return xasprintf("libprobe.so is still starting in process %" PRId32 "; try again", pid);
 }
@@ -184,7 +213,8 @@ static byte_array build_request(const struct steering *steering, uintptr_t base)
         request->changes[i] =
             (struct module_change){.module = (void *)transition->module,
                                    .variant = (void *)transition->variant,
-                                   .catalog = add_catalog(&bytes, base, transition->catalog)};
+                                   .catalog = add_catalog(&bytes, base, transition->catalog),
+                                   .is_file_gone = transition->file.is_deleted};
     }
     request->size = request->spent_bytes = round_up(bytes.count, PAGE_BYTES);
     for (uint32_t i = 0; i < count; i++) {
@@ -250,7 +280,10 @@ static int64_t send_request(struct steering *steering, struct borrowed *borrowed
         borrowing_call(borrowed, (uintptr_t)resident->control.steer, (uint64_t)request, 0);
     if (result == 0)
         survey_make_moves(&steering->survey, &steering->threads);
-    if (result == 0 && choose_flags(steering) & STEERING_FREES_MEMORY)
+    uint32_t mode = CONTROL_ATTACHED;
+    remote_peek(&resident->remote, resident->address + offsetof(struct control, mode), &mode,
+                sizeof mode);
+    if (result == 0 && mode == CONTROL_IDLE)
         unmap_profile(borrowed, &resident->control);
     return result;
 }
@@ -282,6 +315,11 @@ static enum outcome stop_and_change(struct steering *steering)
         if (problem)
             return fail(steering, problem);
         if (survey_threads(steering)) {
+            if (!steering->is_detach && !steering->is_half_done &&
+                replanning_drop_stale(steering->plan, steering->resident)) {
+                begin_survey(steering);
+                continue;
+            }
             const enum outcome outcome = change(steering);
             if (outcome != OUTCOME_HALF_DONE)
                 return outcome;
@@ -290,6 +328,8 @@ static enum outcome stop_and_change(struct steering *steering)
             begin_survey(steering);
             continue;
         }
+        if (steering->threads.suspended_at_ns)
+            break;
         /* On a busy machine, a thread may not get a processor during a short nap. */
         const uint32_t nap = (FIRST_NAP_US + round) * (1 + steering->attempts);
         usleep(nap < LONGEST_NAP_US ? nap : LONGEST_NAP_US);
@@ -304,31 +344,59 @@ static enum outcome put_in_force(struct steering *steering)
         threads_release_all(&steering->threads);
         if (outcome != OUTCOME_TRY_AGAIN)
             return outcome;
+        if (threads_stay_suspended(&steering->threads))
+            return fail(steering, remote_describe_stop(&steering->resident->remote,
+                                                       "in the loader or in a probe"));
         if (waits_now_ns() > steering->deadline_ns)
-            return fail(
-                steering,
-                xasprintf("for %d seconds process %" PRId32 " had a thread in the loader "
-                          "or in a probe, and the change is not complete; if it is stopped, "
-                          "continue it and try again",
-                          STEERING_SECONDS, steering->resident->remote.pid));
+            return fail(steering,
+                        xasprintf("for %d seconds process %" PRId32 " had a thread in the loader "
+                                  "or in a probe, and the change is not complete; try again",
+                                  STEERING_SECONDS, steering->resident->remote.pid));
         usleep(BETWEEN_STOPS_US);
     }
 }
 
-static char *find_fault(const struct resident *resident)
+static bool has_name(const char *path, const char *pattern)
 {
-    const int32_t pid = resident->remote.pid;
-    ARRAY_EACH (module, resident->modules) {
-        if (module->record.fault == COMMIT_FORBIDDEN)
-            return xasprintf("process %" PRId32 " is forbidden to write to its code (W^X, from "
-                             "PR_SET_MDWE, seccomp or SELinux); start it without that",
-                             pid);
-        if (module->record.fault)
-            return xasprintf("process %" PRId32 " has no memory for more probes, or its profile "
-                             "has no room; some are as they were",
-                             pid);
-    }
+    return fnmatch(pattern, lbasename(path), 0) == 0;
+}
+
+/* Without the hooks of libc and the loader, no other module's probes are safe. */
+static char *judge_fault(const struct steering *steering, const struct loaded_module *module,
+                         const char *path)
+{
+    const int32_t pid = steering->resident->remote.pid;
+    const bool is_vital =
+        steering->is_detach || has_name(path, HOOK_LIBC) || has_name(path, HOOK_LOADER);
+    if (module->fault == COMMIT_FORBIDDEN && (is_vital || module->is_program))
+        return xasprintf("process %" PRId32 " is forbidden to write to its code (W^X, from "
+                         "PR_SET_MDWE, seccomp or SELinux); start it without that",
+                         pid);
+    const char *cause =
+        module->fault == COMMIT_FORBIDDEN
+            ? "its code may not be written to"
+            : "there is no memory for stubs within 2 GB of it, or the profile has no room";
+    if (is_vital && !module->applied)
+        return xasprintf("process %" PRId32 " cannot have probes without hooks in %s: %s", pid,
+                         path, cause);
+    message_print("%s %s: %s", path, module->applied ? "keeps its earlier probes" : "is skipped",
+                  cause);
     return NULL;
+}
+
+/* Tells of the modules that are left as they were, unless that makes the change fail. */
+static char *find_fault(const struct steering *steering)
+{
+    struct resident *resident = steering->resident;
+    char *problem = NULL;
+    ARRAY_EACH (module, resident->modules) {
+        if (problem || !module->record.fault)
+            continue;
+        char *path = remote_string(&resident->remote, (uintptr_t)module->record.path);
+        problem = judge_fault(steering, &module->record, path);
+        free(path);
+    }
+    return problem;
 }
 
 static bool is_in_line(const struct resident *resident)
@@ -351,10 +419,10 @@ static char *steer(struct steering *steering, int64_t *pause_ns)
             break;
         is_in_force |= outcome == OUTCOME_DONE;
         resident_read_modules(resident);
-        if (outcome == OUTCOME_DONE && (steering->problem = find_fault(resident)) != NULL)
+        if (is_in_force && (steering->is_detach || is_in_line(resident) || plans >= PLAN_LIMIT)) {
+            steering->problem = find_fault(steering);
             break;
-        if (is_in_force && (steering->is_detach || is_in_line(resident) || plans >= PLAN_LIMIT))
-            break;
+        }
         const bool is_pause = steering->plan->selection == SELECTION_PAUSED;
         replanning_free(steering->plan);
         steering->problem =

@@ -9,9 +9,16 @@ enum {
     STEERING_SECONDS = 20 /* for a process to come to where it can be changed */
 };
 
+/* Opens the process for `job`, and begins again if that fails because the process has replaced its
+ * program meanwhile. Both return NULL, or a message to free. */
+char *steering_follow_exec(struct resident *resident, int32_t pid, char *(*job)(void *),
+                           void *argument);
+
 /* Waits until no other command is steering the open process, and looks for the library in it.
  * Others then wait for LOCK_STEERING. Returns NULL, or a message to free. */
 char *steering_take_turn(struct resident *resident);
+/* Looks again, during the same turn. */
+char *steering_find_library(struct resident *resident);
 
 /* These return NULL, or a message to free, and raise `pause_ns` to the longest stop. */
 

@@ -14,6 +14,8 @@ enum {
     VECTOR_STATE_REACH = 1024,
     CONTEXT_FLAGS = 7,
     USER_CODE_SEGMENT = 0x33,
+    /* glibc lets no program block it, so it shows where the library keeps handlers out. */
+    SIGNAL_FOR_SETUID = 33,
     /* A frame that has been returned from looks the same where it lies in a variable that is not
      * set yet. So one that can do no harm is waited for only so often. */
     ROUNDS_FOR_RUNNING_HANDLER = 128,
@@ -36,6 +38,11 @@ static bool is_signal_frame(const ucontext_t *context, uintptr_t address)
            (uintptr_t)context->uc_mcontext.fpregs - address - CONTEXT_BYTES < VECTOR_STATE_REACH;
 }
 
+static bool waits_for(const struct survey *survey, const struct thread *thread)
+{
+    return survey->waits_for_stragglers && !thread->is_suspended;
+}
+
 static void judge_frame(struct walk *walk, const ucontext_t *context, uintptr_t address)
 {
     const struct place_rules *rules = &walk->survey->rules;
@@ -47,9 +54,9 @@ static void judge_frame(struct walk *walk, const ucontext_t *context, uintptr_t 
     /* A handler runs with its signal blocked, unless it has asked not to. */
     uint64_t earlier_mask = 0;
     memcpy(&earlier_mask, &context->uc_sigmask, sizeof earlier_mask);
-    const uint32_t patience = !walk->survey->waits_for_stragglers ? 0
-                              : walk->signal_mask & ~earlier_mask ? ROUNDS_FOR_RUNNING_HANDLER
-                                                                  : ROUNDS_FOR_DOUBTFUL_HANDLER;
+    const uint32_t patience = !waits_for(walk->survey, walk->thread) ? 0
+                              : walk->signal_mask & ~earlier_mask    ? ROUNDS_FOR_RUNNING_HANDLER
+                                                                     : ROUNDS_FOR_DOUBTFUL_HANDLER;
     const uintptr_t saved_at = address + offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]);
     if (place.verdict == VERDICT_MOVES)
         ARRAY_PUSH(walk->survey->moves, (struct move){walk->thread->id, saved_at, place});
@@ -101,14 +108,19 @@ bool survey_thread(struct survey *survey, struct thread *thread)
         if (move->thread != thread->id)
             survey->moves.items[earlier_moves++] = *move;
     survey->moves.count = earlier_moves;
-    const struct place place = places_judge(&survey->rules, thread->registers.rip);
+    const uint64_t signal_mask = threads_signal_mask(thread);
+    struct place place = places_judge(&survey->rules, thread->registers.rip);
+    /* It cannot run further, and is treated as if a signal handler had interrupted it. */
+    if (thread->is_suspended && !(signal_mask >> (SIGNAL_FOR_SETUID - 1) & 1) &&
+        places_is_in_library(&survey->rules.resident->control, thread->registers.rip))
+        place.verdict = places_judge_slow_path(&survey->rules, thread->registers.rsp);
     const bool is_straggler =
         place.verdict == VERDICT_SHOULD_WAIT || is_writing_record(survey->rules.resident, thread);
-    if (place.verdict == VERDICT_MUST_WAIT || (is_straggler && survey->waits_for_stragglers))
+    if (place.verdict == VERDICT_MUST_WAIT || (is_straggler && waits_for(survey, thread)))
         return false;
     if (place.verdict == VERDICT_MOVES)
         ARRAY_PUSH(survey->moves, (struct move){thread->id, 0, place});
-    struct walk walk = {survey, thread, threads_signal_mask(thread), true, is_straggler};
+    struct walk walk = {survey, thread, signal_mask, true, is_straggler};
     uintptr_t stack = thread->registers.rsp;
     for (int count = 0; stack && count < STACK_LIMIT; count++)
         stack = scan_stack(&walk, stack);

@@ -5,14 +5,23 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     FIRST_PATIENCE_NS = 20 * 1000 * 1000,
     /* A first thread that ends before the others tells nobody. */
     POLL_NS = 5 * 1000 * 1000,
+    SUSPENSION_NS = 200 * 1000 * 1000,
+    STALL_US = 20 * 1000,
+    EXEC_SECONDS = 5,
 };
+
+/* For the handler of SIGALRM. */
+static struct threads *being_seized;
+static volatile sig_atomic_t has_made_progress;
 
 static struct thread *find(const struct threads *threads, int32_t id)
 {
@@ -50,6 +59,40 @@ static void take_precedence(bool takes)
     sched_setscheduler(0, takes ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){takes});
 }
 
+/* PTRACE_SEIZE waits for an exec, and that for the threads that it has killed to be reaped by their
+ * tracer. The call is restarted after any signal, so only a handler can do that. */
+static void reap_if_stalled(int signal)
+{
+    (void)signal;
+    const int error = errno;
+    for (uint32_t i = 0; !has_made_progress && i < being_seized->all.count; i++) {
+        struct thread *thread = &being_seized->all.items[i];
+        siginfo_t event = {0};
+        waitid(P_PID, (id_t)thread->id, &event, WEXITED | WNOHANG | WNOWAIT | __WALL);
+        if (event.si_pid && event.si_code != CLD_TRAPPED && waitpid(thread->id, NULL, __WALL) > 0)
+            thread->state = THREAD_ENDED;
+    }
+    has_made_progress = false;
+    errno = error;
+}
+
+/* NULL ends it. */
+static void watch_for_stall(struct threads *threads)
+{
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    sigprocmask(SIG_BLOCK, &alarm, NULL);
+    const struct timeval period = {.tv_usec = threads ? STALL_US : 0};
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+    being_seized = threads;
+    if (!threads)
+        return;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = reap_if_stalled, .sa_flags = SA_RESTART},
+              NULL);
+    sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+}
+
 static char *interrupt_free_threads(struct threads *threads)
 {
     if (!threads->stopped_at_ns) {
@@ -62,6 +105,7 @@ static char *interrupt_free_threads(struct threads *threads)
     ARRAY_EACH (thread, threads->all) {
         if (thread->state != THREAD_FREE)
             continue;
+        has_made_progress = true;
         if (ptrace(PTRACE_SEIZE, thread->id, 0, PTRACE_O_TRACESYSGOOD) == 0) {
             waits_check_before_stop(thread->id, &thread->wait);
             ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
@@ -86,6 +130,7 @@ static void take_event(const struct threads *threads, int32_t id, int status)
         ptrace(PTRACE_GETREGS, id, 0, &thread->registers);
         waits_check_after_stop(id, &thread->wait);
         thread->state = THREAD_STOPPED;
+        thread->is_suspended = WSTOPSIG(status) != SIGTRAP;
         thread->is_moved = thread->is_cleared = false;
     } else {
         /* A signal came first. It is delivered, and the thread stops where its handler begins. */
@@ -119,13 +164,31 @@ static bool wait_for_stops(struct threads *threads, int64_t patience_ns)
     return true;
 }
 
+static void note_suspension(struct threads *threads)
+{
+    bool is_suspended = false;
+    ARRAY_EACH (thread, threads->all)
+        is_suspended |= thread->state == THREAD_STOPPED && thread->is_suspended;
+    if (!is_suspended || !threads->suspended_at_ns)
+        threads->suspended_at_ns = is_suspended ? waits_now_ns() : 0;
+}
+
+bool threads_stay_suspended(const struct threads *threads)
+{
+    return threads->suspended_at_ns && waits_now_ns() - threads->suspended_at_ns > SUSPENSION_NS;
+}
+
 char *threads_stop(struct threads *threads, int64_t deadline_ns)
 {
     list_new_threads(threads);
     for (int64_t patience = FIRST_PATIENCE_NS;
          count_in(threads, THREAD_FREE) + count_in(threads, THREAD_STOPPING);
          list_new_threads(threads)) {
+        if (remote_is_gone(threads->remote))
+            break;
+        watch_for_stall(threads);
         char *problem = interrupt_free_threads(threads);
+        watch_for_stall(NULL);
         if (!wait_for_stops(threads, patience)) {
             threads_release_all(threads);
             patience *= 2;
@@ -137,6 +200,7 @@ char *threads_stop(struct threads *threads, int64_t deadline_ns)
         if (problem)
             return problem;
     }
+    note_suspension(threads);
     return count_in(threads, THREAD_STOPPED) && !remote_is_gone(threads->remote)
                ? NULL
                : remote_describe_failure(threads->remote);
@@ -167,11 +231,30 @@ void threads_release_all(struct threads *threads)
     threads->stopped_at_ns = 0;
 }
 
+/* A thread that was seized just before its exec is still traced, under the first one's id, and the
+ * exec cannot end until the others are reaped. */
+static void release_new_program(int32_t pid)
+{
+    const int64_t deadline_ns = waits_deadline_ns(EXEC_SECONDS);
+    int status = 0;
+    for (pid_t id = 0; id >= 0 && waits_now_ns() < deadline_ns;) {
+        id = waitpid(-1, &status, __WALL | WNOHANG);
+        if (id > 0 && WIFSTOPPED(status))
+            ptrace(PTRACE_DETACH, id, 0, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
+        if (id != 0)
+            continue;
+        ptrace(PTRACE_INTERRUPT, pid, 0, 0);
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+    }
+}
+
 void threads_free(struct threads *threads, int64_t *pause_ns)
 {
     threads_release_all(threads);
     wait_for_stops(threads, FIRST_PATIENCE_NS);
     threads_release_all(threads);
+    if (remote_is_gone(threads->remote))
+        release_new_program(threads->remote->pid);
     free(threads->all.items);
     if (threads->longest_pause_ns > *pause_ns)
         *pause_ns = threads->longest_pause_ns;

@@ -16,8 +16,9 @@ struct thread {
     enum thread_state state;
     struct user_regs_struct registers; /* that it goes on with */
     bool is_moved;                     /* they are not the ones that it stopped with */
-    bool is_cleared;                   /* the caller has looked at it since it stopped */
-    uint32_t rounds_for_handler;       /* the caller's */
+    bool is_suspended; /* by a signal such as SIGSTOP: it will not run when it is let go */
+    bool is_cleared;   /* the caller has looked at it since it stopped */
+    uint32_t rounds_for_handler; /* the caller's */
     struct wait_start wait;
 };
 
@@ -26,12 +27,17 @@ struct threads {
     const struct control *control; /* zeros while libprobe.so is not there */
     ARRAY_OF(struct thread) all;
     int64_t stopped_at_ns;
+    int64_t suspended_at_ns;
     int64_t longest_pause_ns;
 };
 
 /* Stops each thread that is not stopped yet. One that is in the kernel and does not stop soon is
  * waited for while the others run. Returns NULL, or a message to free. */
 char *threads_stop(struct threads *threads, int64_t deadline_ns);
+
+/* Whether a signal had stopped the process at each threads_stop() for more than a moment, which is
+ * all that a throttle such as cpulimit takes. */
+bool threads_stay_suspended(const struct threads *threads);
 
 void threads_release(struct threads *threads, struct thread *thread);
 void threads_release_all(struct threads *threads);

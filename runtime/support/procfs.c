@@ -66,12 +66,23 @@ int64_t procfs_stat_field(int32_t task, int number)
     return value;
 }
 
+static char state_of(int32_t task)
+{
+    char *text = procfs_field(task, "status", "State");
+    const char state = *(text ? text : "X");
+    free(text);
+    return state;
+}
+
 bool procfs_has_ended(int32_t task)
 {
-    char *state = procfs_field(task, "status", "State");
-    const bool has_ended = !state || *state == 'Z' || *state == 'X';
-    free(state);
-    return has_ended;
+    const char state = state_of(task);
+    return state == 'Z' || state == 'X';
+}
+
+bool procfs_is_suspended(int32_t pid)
+{
+    return state_of(procfs_live_thread(pid)) == 'T';
 }
 
 id_array procfs_list(const char *folder)
@@ -125,8 +136,8 @@ static void add_mapping(mapping_array *mappings, char *line)
     struct memory_mapping mapping = {0};
     int start = 0;
     /* NOLINTNEXTLINE(cert-err34-c): a line that does not match leaves `start` at 0 */
-    sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %*s %*s %n", &mapping.start,
-           &mapping.end, mapping.permissions, &mapping.offset, &start);
+    sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start,
+           &mapping.end, mapping.permissions, &mapping.offset, &mapping.inode, &start);
     if (!start)
         return;
     const char *path = line + start;

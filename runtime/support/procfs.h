@@ -10,6 +10,7 @@ struct memory_mapping {
     uintptr_t start;
     uintptr_t end;
     uint64_t offset;
+    uint64_t inode;
     char permissions[5];
     bool is_deleted;
     char *path; /* empty if it has none */
@@ -29,6 +30,8 @@ int64_t procfs_number(int32_t task, const char *name, const char *key, int base)
 int64_t procfs_stat_field(int32_t task, int number);
 
 bool procfs_has_ended(int32_t task);
+/* By a signal such as SIGSTOP. */
+bool procfs_is_suspended(int32_t pid);
 
 /* The numbers in a folder, such as /proc. The caller frees the items. */
 id_array procfs_list(const char *folder);
