@@ -175,13 +175,14 @@ START_TEST(a_counter_has_a_true_value_or_a_reason)
 {
     struct counted counted;
     enter((enum setting)_i);
+    const long switches = switches_of(RUSAGE_SELF);
     start(&counted, "faults,minor-faults,cs,cs:u,faults:u,instructions", COUNTER_SCOPE_THREAD);
     cause_faults(WORK_FAULTS);
     cause_switches(100);
     counter_group_stop(&counted.group);
     assert_within(read_one(&counted, 0), WORK_FAULTS, WORK_FAULTS + STRAY_FAULTS);
     assert_within(read_one(&counted, 1), WORK_FAULTS, WORK_FAULTS + STRAY_FAULTS);
-    assert_within(read_one(&counted, 2), 100, 200);
+    assert_within(read_one(&counted, 2), 100, (double)(switches_of(RUSAGE_SELF) - switches));
     ck_assert_int_eq(read_one(&counted, 2).source, COUNTER_SOURCE_RUSAGE);
     ck_assert_int_eq(read_one(&counted, 3).reason, COUNTER_KERNEL_EVENT);
     assert_user_faults(&counted, 4, WORK_FAULTS);

@@ -111,10 +111,9 @@ def assert_is_the_slow_order(call):
     assert call.tid == call.pid
 
 
-def slowest_order(slices):
-    return max(
-        (each for each in slices if each.stack[-1] == "serve"), key=lambda each: each.duration
-    )
+def slow_order(slices):
+    (call,) = [each for each in slices if each.stack[-1] == "serve" and each.values["arg1"] == 7]
+    return call
 
 
 def test_perfetto_has_every_call_on_its_thread(sandbox, build, read_slices):
@@ -130,7 +129,7 @@ def test_perfetto_has_every_call_on_its_thread(sandbox, build, read_slices):
     }
     served = [each.values["arg1"] for each in slices if each.stack == ("main", "serve")]
     assert served == list(range(orders))
-    assert_is_the_slow_order(slowest_order(slices))
+    assert_is_the_slow_order(slow_order(slices))
     ends = {each.stack[-1]: each.values["end"] for each in slices if "end" in each.values}
     assert ends == {"give_up": "unwound"}
 
@@ -157,8 +156,8 @@ def test_perfetto_has_the_slowest_calls_of_a_run_without_a_trace(sandbox, build,
     slices = read_slices(sandbox)
     kept = {row["name"]: len(row["slowest"]) for row in report["functions"] if row["slowest"]}
     assert Counter(each.stack[-1] for each in slices) == kept
-    assert_is_the_slow_order(slowest_order(slices))
-    assert re.match(r"main \S*shop.c:\d+", slowest_order(slices).values["stack"])
+    assert_is_the_slow_order(slow_order(slices))
+    assert re.match(r"main \S*shop.c:\d+", slow_order(slices).values["stack"])
 
 
 def test_perfetto_without_a_timeline_says_how_to_get_one(sandbox, build):

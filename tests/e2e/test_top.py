@@ -200,12 +200,14 @@ def test_flags_choose_and_order_the_lines(sandbox, start):
     service = start(PROBE_TIMING="all")
     tell(service, "serve 1")
 
-    def names(*flags):
-        result = sandbox.probe("top", service.pid, "-d", "0.2", "--count", 2, *flags)
+    def names(*flags, seconds=0.2):
+        result = sandbox.probe("top", service.pid, "-d", seconds, "--count", 2, *flags)
         assert (result.status, result.stderr) == (0, "")
         first, _, rest = result.stdout.split("\n\n")
         assert not rest and "\x1b" not in result.stdout
-        return list(Table(first.splitlines()).rows)
+        table = Table(first.splitlines())
+        has_whole_round = table.calls("work_brief") > 25 or table.calls("work_lengthy") > 2.5
+        return list(table.rows) if has_whole_round else names(*flags, seconds=2 * seconds)
 
     assert names("--sort", "calls") == ["work_brief", "work_lengthy"]
     assert names("--sort", "p50", "--top", 1) == ["work_lengthy"]

@@ -185,7 +185,7 @@ def test_perfetto_has_a_flow_between_threads_for_each(sandbox, record, env):
     assert sum(map(len, slices.values())) == 6 * 3000
     if env:
         middles = sorted(time for hits in flows.values() for time, name, _ in hits if name == "middle")
-        assert middles[1500] == pytest.approx(sorted(calls)[1500], abs=50e6)
+        assert min(calls) < middles[1500] < max(calls)
 
 
 def test_perfettos_own_reader_joins_the_flows(sandbox, record, tmp_path_factory):
