@@ -76,6 +76,7 @@ runtime_offline_sources = fold_sources + files(
   'profile/value_reader.c',
   'profile/warnings.c',
   'stacks/code_file.c',
+  'stacks/source_scopes.c',
   'stacks/unwinder.c',
   'support/array.c',
   'support/elf_file.c',

@@ -24,23 +24,39 @@ static char *function_name(const struct module *module, const struct region *reg
     return demangled ? demangled : xstrdup(region->name);
 }
 
+/* The row's name so far is that of the function that holds the code, which comes last. */
+static void add_places(struct samples *samples, struct sample_row *row,
+                       const code_place_array *places)
+{
+    const char *holder = row->place.function;
+    row->caller_count = places->count - 1;
+    struct sample_place *callers =
+        row->caller_count ? samples_add_callers(samples, row->caller_count) : NULL;
+    row->callers = callers;
+    for (uint32_t i = 0; i <= row->caller_count; i++) {
+        const struct code_place *place = &places->items[i];
+        *(i ? &callers[i - 1] : &row->place) = (struct sample_place){
+            place->is_inlined ? samples_keep(samples, place->function) : holder,
+            samples_keep(samples, place->file), place->line};
+    }
+}
+
 static void name_row(struct samples *samples, struct sample_row *row, const struct module *module,
                      struct code_file *code, uint32_t address)
 {
     struct region *region = module_region_at(module, address);
     const struct code_section *section = binary_code_section(&module->binary, address);
     if (section && section->is_plt) {
-        row->function = "[plt]";
+        row->place.function = "[plt]";
     } else if (region) {
         region = regions_owner_by_name(module, region);
         char *name = function_name(module, region);
-        row->function = samples_keep(samples, name);
+        row->place.function = samples_keep(samples, name);
         row->address = region->start;
         free(name);
     }
     if (code)
-        row->file = samples_keep(samples,
-                                 code_file_line(code, module->binary.origin + address, &row->line));
+        add_places(samples, row, code_file_describe(code, module->binary.origin + address, true));
 }
 
 static const char *open_module(struct module *module, const struct tally_file *file)
@@ -65,8 +81,9 @@ static void add_file(struct samples *samples, const struct tally_file *file)
     const bool has_names = is_file && !problem;
     struct code_file *code = has_names ? code_file_open(file->path, module.binary.build_id) : NULL;
     HASH_EACH (place, file->places) {
-        struct sample_row row = {
-            .module = path, .function = is_file ? "[unknown]" : path, .counts = place->counts};
+        struct sample_row row = {.module = path,
+                                 .place.function = is_file ? "[unknown]" : path,
+                                 .counts = place->counts};
         const uint32_t address = has_names ? address_of(&module.binary, place->offset) : NO_ADDRESS;
         if (address != NO_ADDRESS)
             name_row(samples, &row, &module, code, address);

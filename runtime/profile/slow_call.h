@@ -16,10 +16,14 @@ struct call_value {
     char *text; /* NULL unless it is a string */
 };
 
+/* After the name of an inlined function, in text. */
+#define INLINED_MARK " (inlined)"
+
 struct stack_frame {
     char *function; /* as a selector, if it has no name */
     char *module;
-    char *source; /* FILE:LINE, or NULL */
+    char *source;    /* FILE:LINE, or NULL */
+    bool is_inlined; /* into the next frame */
 };
 
 /* All the calls from one calling context inside the slow call. */
@@ -34,7 +38,7 @@ struct inner_call {
 struct slow_call {
     double ns;
     double off_cpu_ns; /* NAN if it was not measured */
-    double at_ns;      /* when it began, from the start of its program */
+    double at_ns;      /* when it began, from the start of its run */
     int32_t pid;
     int32_t tid;
     reading_array counters;

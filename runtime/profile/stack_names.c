@@ -4,6 +4,7 @@
 #include "runtime/stacks/unwinder.h"
 #include "runtime/support/names.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -106,8 +107,10 @@ static void add_frame(byte_array *names, const struct unwound_frame *frame)
                      : &unknown;
     ARRAY_EACH (place, *places) {
         add_text(names, place->function ? place->function : selector);
-        add_text(names, module->name);
-        add_text(names, place->source);
+        char *source = place->file ? xasprintf("%s:%" PRIu32, place->file, place->line) : NULL;
+        add_text(names, place->is_inlined ? NULL : module->name);
+        add_text(names, source);
+        free(source);
     }
     free(selector);
 }
@@ -159,6 +162,12 @@ void stack_names_read(struct probe_file *file, const struct kept_stack *stack,
         frame->module = take_text(&at);
         frame->source = *at ? take_text(&at) : NULL;
         at += !frame->source;
+        frame->is_inlined = !*frame->module;
+    }
+    for (uint32_t i = call->stack.count; i-- > 1;) {
+        struct stack_frame *inner = &call->stack.items[i - 1];
+        if (inner->is_inlined)
+            inner->module = reconcat(inner->module, inner[1].module, NULL);
     }
     free(names.items);
 }

@@ -1,7 +1,8 @@
 /* Turns a copied stack into names, and keeps those in the file.
  *
  * A stack's names are a byte that is 1 if its outer frames are missing, and then three strings for
- * each frame: its function, its module, and its FILE:LINE or nothing. */
+ * each frame: its function, its module, and its FILE:LINE or nothing. An inlined function
+ * has nothing for its module either, which is that of the frame that holds it. */
 #ifndef RUNTIME_PROFILE_STACK_NAMES_H
 #define RUNTIME_PROFILE_STACK_NAMES_H
 

@@ -112,14 +112,17 @@ static void put_stack(json_object *row, const struct slow_call *call)
     json_object *functions = json_object_new_array();
     json_object *modules = json_object_new_array();
     json_object *sources = json_object_new_array();
+    json_object *inlined = json_object_new_array();
     ARRAY_EACH (frame, call->stack) {
         json_object_array_add(functions, json_text(frame->function));
         json_object_array_add(modules, json_text(frame->module));
         json_object_array_add(sources, json_text(frame->source));
+        json_object_array_add(inlined, json_object_new_boolean(frame->is_inlined));
     }
     json_put(row, "stack", functions);
     json_put(row, "stack_modules", modules);
     json_put(row, "sources", sources);
+    json_put(row, "stack_inlined", inlined);
     json_put(row, "stack_cut", json_object_new_boolean(call->is_stack_cut));
 }
 

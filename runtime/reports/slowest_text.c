@@ -68,8 +68,9 @@ static void write_stack(FILE *out, const slow_call_array *slowest, const struct 
     ARRAY_EACH (frame, call->stack) {
         const char *place = strchr(frame->function, '@') ? NULL : frame->module;
         place = frame->source ? frame->source : place;
-        fprintf(out, "     %-8s%s%s%s\n", frame == call->stack.items ? "from" : "", frame->function,
-                place ? "  " : "", place ? place : "");
+        fprintf(out, "     %-8s%s%s%s%s\n", frame == call->stack.items ? "from" : "",
+                frame->function, frame->is_inlined ? INLINED_MARK : "", place ? "  " : "",
+                place ? place : "");
     }
     if (call->is_stack_cut && call->stack.count)
         fprintf(out, "%13s(outer frames not kept)\n", "");

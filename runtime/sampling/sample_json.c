@@ -1,15 +1,34 @@
 #include "runtime/reports/json_output.h"
 #include "runtime/sampling/samples.h"
 
+static void put_place(json_object *object, const struct sample_place *place)
+{
+    json_put(object, "file", json_text(place->file));
+    json_put(object, "line", place->file ? json_object_new_uint64(place->line) : NULL);
+    json_put(object, "function", json_text(place->function));
+}
+
+static void put_line(json_object *object, const struct sample_row *row)
+{
+    json_object *callers = json_object_new_array();
+    for (uint32_t i = 0; i < row->caller_count; i++) {
+        json_object *caller = json_object_new_object();
+        put_place(caller, &row->callers[i]);
+        json_object_array_add(callers, caller);
+    }
+    put_place(object, &row->place);
+    json_put(object, "inlined", json_object_new_boolean(row->caller_count > 0));
+    json_put(object, "inlined_into", callers);
+}
+
 static json_object *row_of(const struct samples *samples, const struct sample_row *row,
                            bool is_line)
 {
     json_object *object = json_object_new_object();
-    if (is_line) {
-        json_put(object, "file", json_text(row->file));
-        json_put(object, "line", row->file ? json_object_new_uint64(row->line) : NULL);
-    }
-    json_put(object, is_line ? "function" : "name", json_text(row->function));
+    if (is_line)
+        put_line(object, row);
+    else
+        json_put(object, "name", json_text(row->place.function));
     json_put(object, "module", json_text(lbasename(row->module)));
     json_put(object, "samples", json_object_new_uint64(row->counts.samples));
     json_put(object, "kernel_samples",

@@ -32,6 +32,20 @@ static void write_heading(FILE *out, const struct samples *samples)
         samples->facts.user_seconds, samples->facts.system_seconds);
 }
 
+static char *describe_function(const struct sample_row *row)
+{
+    char *text = concat("  ", row->place.function, NULL);
+    for (uint32_t i = 0; i < row->caller_count; i++) {
+        const struct sample_place *caller = &row->callers[i];
+        char *line = caller->file
+                         ? xasprintf(" at %s:%" PRIu32, lbasename(caller->file), caller->line)
+                         : NULL;
+        text = reconcat(text, text, i ? ", in " : ", inlined in ", caller->function, line, NULL);
+        free(line);
+    }
+    return text;
+}
+
 /* Returns how many rows it could have. */
 static uint32_t write_table(FILE *out, const struct samples *samples, bool is_by_line, uint32_t top)
 {
@@ -41,7 +55,7 @@ static uint32_t write_table(FILE *out, const struct samples *samples, bool is_by
     const sample_row_array *rows = is_by_line ? &samples->lines : &samples->functions;
     uint32_t count = 0;
     ARRAY_EACH (row, *rows) {
-        if ((is_by_line && !row->file) || count++ >= top)
+        if ((is_by_line && !row->place.file) || count++ >= top)
             continue;
         const struct sample_counts *counts = &row->counts;
         const struct short_text cells[] = {
@@ -50,11 +64,12 @@ static uint32_t write_table(FILE *out, const struct samples *samples, bool is_by
             units_share(samples->all.in_kernel ? (double)counts->in_kernel : NAN,
                         (double)counts->samples)};
         if (is_by_line)
-            grid_add_row(&grid, cells, xasprintf("%s:%" PRIu32, lbasename(row->file), row->line),
-                         concat("  ", row->function, NULL));
+            grid_add_row(&grid, cells,
+                         xasprintf("%s:%" PRIu32, lbasename(row->place.file), row->place.line),
+                         describe_function(row));
         else
-            grid_add_row(&grid, cells, xstrdup(row->function),
-                         strchr(row->function, '@') || *row->module == '['
+            grid_add_row(&grid, cells, xstrdup(row->place.function),
+                         strchr(row->place.function, '@') || *row->module == '['
                              ? NULL
                              : concat("  ", lbasename(row->module), NULL));
     }
@@ -74,7 +89,7 @@ void samples_write_text(FILE *out, const struct samples *samples, uint32_t top)
     fputc('\n', out);
     uint64_t without_lines = 0;
     ARRAY_EACH (row, samples->lines)
-        without_lines += row->file ? 0 : row->counts.samples;
+        without_lines += row->place.file ? 0 : row->counts.samples;
     if (!samples->all.samples)
         table_write_note(out, "There are no samples: the program ended within one period.");
     else if (samples->sampler->sampling.period != 1)

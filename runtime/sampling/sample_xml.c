@@ -13,7 +13,8 @@ static const char *const elements[LEVELS] = {"module", "file", "function"};
 
 static const char *name_at(const struct sample_row *row, int level)
 {
-    const char *const names[LEVELS] = {row->module, row->file ? row->file : "??", row->function};
+    const char *const names[LEVELS] = {row->module, row->place.file ? row->place.file : "??",
+                                       row->place.function};
     return names[level];
 }
 
@@ -31,12 +32,19 @@ static uint64_t periods_in(const struct samples *samples, const struct sample_ro
     return (uint64_t)round((double)row->counts.events / samples_period(samples));
 }
 
-static void write_lines(FILE *out, const struct samples *samples)
+/* The format has no place for callers, so the inlined copies of a line are one. */
+static sample_row_array merge_copies(const struct samples *samples)
 {
     sample_row_array rows = {0};
     ARRAY_EACH (row, samples->lines)
-        ARRAY_PUSH(rows, *row);
-    ARRAY_SORT(rows, sample_rows_compare);
+        ARRAY_PUSH(rows, (struct sample_row){
+                             .module = row->module, .place = row->place, .counts = row->counts});
+    sample_rows_merge(&rows);
+    return rows;
+}
+
+static void write_lines(FILE *out, const struct samples *samples, sample_row_array rows)
+{
     ARRAY_EACH (row, rows) {
         for (int level = shared_levels(row, row > rows.items ? row - 1 : NULL); level < LEVELS;
              level++) {
@@ -44,13 +52,12 @@ static void write_lines(FILE *out, const struct samples *samples)
             hwpc_write_attribute(out, "name", name_at(row, level));
             fputs(">\n", out);
         }
-        fprintf(out, "          <line lineno=\"%" PRIu32 "\">%" PRIu64 "</line>\n", row->line,
+        fprintf(out, "          <line lineno=\"%" PRIu32 "\">%" PRIu64 "</line>\n", row->place.line,
                 periods_in(samples, row));
         const int kept = shared_levels(row, row + 1 < rows.items + rows.count ? row + 1 : NULL);
         for (int level = LEVELS - 1; level >= kept; level--)
             fprintf(out, "%*s</%s>\n", 4 + 2 * level, "", elements[level]);
     }
-    free(rows.items);
 }
 
 void samples_write_xml(FILE *out, const struct samples *samples, uint32_t top)
@@ -69,12 +76,14 @@ void samples_write_xml(FILE *out, const struct samples *samples, uint32_t top)
     fputs("/>\n", out);
     if (!isnan(samples_period(samples)))
         fprintf(out, "    <period>%.0f</period>\n", samples_period(samples));
+    const sample_row_array rows = merge_copies(samples);
     uint64_t total = 0;
-    ARRAY_EACH (row, samples->lines)
+    ARRAY_EACH (row, rows)
         total += periods_in(samples, row);
     fprintf(out, "    <totalsamples lost=\"%" PRIu64 "\">%" PRIu64 "</totalsamples>\n",
             samples->sampler->lost, total);
-    write_lines(out, samples);
+    write_lines(out, samples, rows);
+    free(rows.items);
     fputs("  </hwpcprofile>\n", out);
     ARRAY_EACH (warning, samples->warnings) {
         fputs("  <warning", out);

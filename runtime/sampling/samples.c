@@ -19,36 +19,50 @@ const char *samples_keep(struct samples *samples, const char *text)
     return printable;
 }
 
-int sample_rows_compare(const void *left_row, const void *right_row)
+struct sample_place *samples_add_callers(struct samples *samples, uint32_t count)
+{
+    ARRAY_PUSH(samples->callers, xcalloc(count, sizeof(struct sample_place)));
+    return samples->callers.items[samples->callers.count - 1];
+}
+
+static int compare_places(const struct sample_place *left, const struct sample_place *right)
+{
+    int order = strcmp(left->file ? left->file : "", right->file ? right->file : "");
+    order = order ? order : strcmp(left->function, right->function);
+    return order ? order : COMPARE(left->line, right->line);
+}
+
+static int compare_rows(const void *left_row, const void *right_row)
 {
     const struct sample_row *left = left_row;
     const struct sample_row *right = right_row;
     int order = strcmp(left->module, right->module);
-    order = order ? order : strcmp(left->file ? left->file : "", right->file ? right->file : "");
-    order = order ? order : strcmp(left->function, right->function);
+    order = order ? order : compare_places(&left->place, &right->place);
     order = order ? order : COMPARE(left->address, right->address);
-    return order ? order : COMPARE(left->line, right->line);
+    order = order ? order : COMPARE(left->caller_count, right->caller_count);
+    for (uint32_t i = 0; i < left->caller_count && !order; i++)
+        order = compare_places(&left->callers[i], &right->callers[i]);
+    return order;
 }
 
 static int compare_sizes(const void *left, const void *right)
 {
     const int order = COMPARE(((const struct sample_row *)right)->counts.events,
                               ((const struct sample_row *)left)->counts.events);
-    return order ? order : sample_rows_compare(left, right);
+    return order ? order : compare_rows(left, right);
 }
 
-static void merge_rows(sample_row_array *rows)
+void sample_rows_merge(sample_row_array *rows)
 {
-    ARRAY_SORT(*rows, sample_rows_compare);
+    ARRAY_SORT(*rows, compare_rows);
     uint32_t kept = 0;
     ARRAY_EACH (row, *rows) {
-        if (kept && sample_rows_compare(&rows->items[kept - 1], row) == 0)
+        if (kept && compare_rows(&rows->items[kept - 1], row) == 0)
             sample_counts_add(&rows->items[kept - 1].counts, row->counts);
         else
             rows->items[kept++] = *row;
     }
     rows->count = kept;
-    ARRAY_SORT(*rows, compare_sizes);
 }
 
 static void warn_of_missing_time(struct samples *samples)
@@ -94,15 +108,19 @@ static void add_warnings(struct samples *samples)
 
 void samples_settle(struct samples *samples)
 {
-    merge_rows(&samples->lines);
+    sample_rows_merge(&samples->lines);
+    ARRAY_SORT(samples->lines, compare_sizes);
     ARRAY_EACH (line, samples->lines) {
-        struct sample_row function = *line;
-        function.file = NULL;
-        function.line = 0;
-        ARRAY_PUSH(samples->functions, function);
+        const struct sample_place *holder =
+            line->caller_count ? &line->callers[line->caller_count - 1] : &line->place;
+        ARRAY_PUSH(samples->functions, (struct sample_row){.module = line->module,
+                                                           .address = line->address,
+                                                           .place.function = holder->function,
+                                                           .counts = line->counts});
         sample_counts_add(&samples->all, line->counts);
     }
-    merge_rows(&samples->functions);
+    sample_rows_merge(&samples->functions);
+    ARRAY_SORT(samples->functions, compare_sizes);
     add_warnings(samples);
 }
 
@@ -118,6 +136,9 @@ void samples_free(struct samples *samples)
 {
     free(samples->functions.items);
     free(samples->lines.items);
+    ARRAY_EACH (callers, samples->callers)
+        free(*callers);
+    free(samples->callers.items);
     strings_free(&samples->warnings);
     strings_free(&samples->strings);
 }

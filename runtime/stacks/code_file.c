@@ -1,9 +1,9 @@
 #include "runtime/stacks/code_file.h"
 
+#include "runtime/stacks/source_scopes.h"
 #include "runtime/support/elf_file.h"
 #include "runtime/support/names.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -30,6 +30,7 @@ struct code_file {
     Elf *elf;
     ARRAY_OF(struct code_symbol) symbols; /* by address, once one is asked for */
     Dwarf_Addr start;
+    struct indexed_unit *units;
     struct described *described;
     UT_hash_handle hh;
 };
@@ -134,82 +135,6 @@ static char *readable_name(const char *symbol)
     return demangled ? demangled : bare;
 }
 
-static char *source_text(const char *path, Dwarf_Word line)
-{
-    return path && line ? xasprintf("%s:%lu", path, line) : NULL;
-}
-
-static Dwarf_Word number_of(Dwarf_Die *scope, unsigned int name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr(scope, name, &attribute), &number);
-    return number;
-}
-
-static const char *text_of(Dwarf_Die *scope, unsigned int name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(scope, name, &attribute));
-}
-
-static bool find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Die *unit)
-{
-    Dwarf *dwarf = dwfl_module_getdwarf(module, &(Dwarf_Addr){0});
-    if (!dwarf || dwarf_addrdie(dwarf, address, unit))
-        return dwarf != NULL;
-    /* clang writes no index of addresses. */
-    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL) == 0;)
-        if (dwarf_haspc(unit, address) > 0)
-            return true;
-    return false;
-}
-
-static const char *find_line(Dwfl_Module *module, uint64_t address, Dwarf_Die *unit, int *number)
-{
-    Dwarf_Line *line = find_unit(module, address, unit) ? dwarf_getsrc_die(unit, address) : NULL;
-    return line && dwarf_lineno(line, number) == 0 ? dwarf_linesrc(line, NULL, NULL) : NULL;
-}
-
-const char *code_file_line(struct code_file *file, uint64_t address, uint32_t *line)
-{
-    int number = 0;
-    const char *path = find_line(file->module, address, &(Dwarf_Die){0}, &number);
-    *line = path ? (uint32_t)number : 0;
-    return *line ? path : NULL;
-}
-
-/* Adds the functions that are inlined at the address, and returns the line of the one around them.
- */
-static char *add_inlined(Dwfl_Module *module, uint64_t address, code_place_array *places)
-{
-    Dwarf_Die unit;
-    int number = 0;
-    const char *path = find_line(module, address, &unit, &number);
-    Dwarf_Files *sources = NULL;
-    if (!path || dwarf_getsrcfiles(&unit, &sources, NULL) != 0)
-        return NULL;
-    char *source = source_text(path, (Dwarf_Word)number);
-    Dwarf_Die *innermost = NULL;
-    Dwarf_Die *scopes = NULL;
-    const int count = dwarf_getscopes(&unit, address, &innermost) > 0
-                          ? dwarf_getscopes_die(innermost, &scopes)
-                          : 0;
-    for (int i = 0; i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
-        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
-            continue;
-        const char *symbol = text_of(&scopes[i], DW_AT_linkage_name);
-        symbol = symbol ? symbol : text_of(&scopes[i], DW_AT_name);
-        ARRAY_PUSH(*places, (struct code_place){readable_name(symbol), source});
-        source =
-            source_text(dwarf_filesrc(sources, number_of(&scopes[i], DW_AT_call_file), NULL, NULL),
-                        number_of(&scopes[i], DW_AT_call_line));
-    }
-    free(innermost);
-    free(scopes);
-    return source;
-}
-
 /* libdw would go through every symbol for each address. */
 static void index_symbols(struct code_file *file)
 {
@@ -253,7 +178,16 @@ const code_place_array *code_file_describe(struct code_file *file, uint64_t addr
     known = xcalloc(1, sizeof *known);
     known->address = address;
     HASH_ADD(hh, file->described, address, sizeof address, known);
-    char *source = with_sources ? add_inlined(file->module, address, &known->places) : NULL;
-    ARRAY_PUSH(known->places, (struct code_place){readable_name(symbol_at(file, address)), source});
+    Dwarf *dwarf = with_sources ? dwfl_module_getdwarf(file->module, &(Dwarf_Addr){0}) : NULL;
+    source_scope_array scopes = source_scopes_at(dwarf, &file->units, address);
+    ARRAY_EACH (scope, scopes) {
+        const bool is_inlined = scope + 1 < scopes.items + scopes.count;
+        const char *symbol = !is_inlined     ? symbol_at(file, address)
+                             : scope->symbol ? scope->symbol
+                                             : "?";
+        ARRAY_PUSH(known->places, (struct code_place){readable_name(symbol), scope->file,
+                                                      scope->line, is_inlined});
+    }
+    free(scopes.items);
     return &known->places;
 }

@@ -18,12 +18,11 @@ bool code_file_read(const struct code_file *file, uint64_t address, void *data, 
 uint64_t code_file_unwind_index(const struct code_file *file);
 uint64_t code_file_entry(const struct code_file *file);
 
-/* Sets the line and returns its file, which is the innermost inlined code's. NULL if unknown. */
-const char *code_file_line(struct code_file *file, uint64_t address, uint32_t *line);
-
 struct code_place {
-    char *function; /* NULL if it has no name */
-    char *source;   /* FILE:LINE, or NULL */
+    char *function;   /* NULL if it has no name, which an inlined one always has */
+    const char *file; /* NULL if the line is not known */
+    uint32_t line;    /* in this function: of the address, or of the call that was inlined */
+    bool is_inlined;
 };
 
 typedef ARRAY_OF(struct code_place) code_place_array;

@@ -53,7 +53,8 @@ static char *describe_stack(const struct slow_call *call)
 {
     char *text = xstrdup("");
     ARRAY_EACH (frame, call->stack)
-        text = reconcat(text, text, *text ? "\n" : "", frame->function, frame->source ? " " : "",
+        text = reconcat(text, text, *text ? "\n" : "", frame->function,
+                        frame->is_inlined ? INLINED_MARK : "", frame->source ? " " : "",
                         frame->source ? frame->source : "", NULL);
     return text;
 }

@@ -14,7 +14,7 @@
     const lines = call.stack.map((name, index) =>
       element(
         "li",
-        element("span.code", name),
+        element("span.code", call.stack_inlined[index] ? `${name} (inlined)` : name),
         element("span.note", call.sources[index] ?? call.stack_modules[index] ?? ""),
       ),
     );
@@ -44,7 +44,7 @@
       call.off_cpu_ns === null
         ? "time off the CPU not measured"
         : `${formatDuration(call.off_cpu_ns)} off the CPU`,
-      `began ${formatDuration(call.at_ns)} into the program`,
+      `began ${formatDuration(call.at_ns)} into the run`,
       `thread ${call.tid} of process ${call.pid}`,
     ].join(" \u00b7 ");
     fillFacts(
