@@ -61,6 +61,7 @@ runtime_offline_sources = fold_sources + files(
   'profile/recorder_copy.c',
   'profile/recorder_reader.c',
   'profile/route_shaping.c',
+  'profile/run_clock.c',
   'profile/run_folder.c',
   'profile/sealing.c',
   'profile/slow_call_reader.c',

@@ -138,7 +138,8 @@ void counts_reader_add_process(struct source *source)
     }
     counts->has_unfinished_process |= source->process->state == PROCESS_RUNNING;
     ARRAY_PUSH(counts->lifetimes,
-               (struct lifetime){source->process->started_ns, source->process->latest.ns});
+               (struct lifetime){source_wall_ns(source, source->process->started_ns),
+                                 source_wall_ns(source, source->process->latest.ns)});
 }
 
 static void add_spans(const struct source *source, reading_array *readings, uint32_t counter,

@@ -98,9 +98,9 @@ struct profile_process {
     bool is_finished;
     bool has_tsc;
     double clock_hz;
-    uint64_t started_ns;
-    uint64_t ended_ns;  /* if it is finished */
-    double reset_at_ns; /* from the start of its program, or NAN if it was never reset */
+    uint64_t started_ns; /* since 1970 */
+    uint64_t ended_ns;   /* if it is finished */
+    double reset_at_ns;  /* from the start of its run, or NAN if it was never reset */
 };
 
 struct context_key {

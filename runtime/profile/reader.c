@@ -30,24 +30,6 @@ static bool read_block(struct reader *reader, uint64_t offset, void *block, size
     return probe_file_read(&reader->file, offset, block, size);
 }
 
-static bool is_catalog_sound(const struct catalog *catalog)
-{
-    const uint32_t size = catalog->size;
-    const uint64_t tables = sizeof *catalog +
-                            (uint64_t)catalog->entry_count * sizeof(struct catalog_entry) +
-                            (uint64_t)catalog->note_count * sizeof(struct catalog_note);
-    if (tables >= size || *catalog_string(catalog, size - 1) || catalog->name >= size ||
-        catalog->path >= size || catalog->build_id >= size)
-        return false;
-    for (uint32_t i = 0; i < catalog->entry_count; i++)
-        if (catalog->entries[i].name >= size || catalog->entries[i].reason >= size)
-            return false;
-    for (uint32_t i = 0; i < catalog->note_count; i++)
-        if (catalog_notes(catalog)[i].text >= size || catalog_notes(catalog)[i].nearest >= size)
-            return false;
-    return true;
-}
-
 static struct known_catalog *read_catalog(struct reader *reader, uint64_t offset)
 {
     struct catalog header = {0};
@@ -56,7 +38,7 @@ static struct known_catalog *read_catalog(struct reader *reader, uint64_t offset
     const bool has_size = header.size > sizeof header && header.size <= reader->file.length;
     struct catalog *catalog = has_size ? xmalloc(header.size) : NULL;
     if (!catalog || !probe_file_read(&reader->file, offset, catalog, header.size) ||
-        catalog->size != header.size || !is_catalog_sound(catalog)) {
+        catalog->size != header.size || !catalog_is_sound(catalog)) {
         free(catalog);
         probe_file_damaged(&reader->file, "a table of function names is broken");
         return NULL;
@@ -145,14 +127,6 @@ static uint32_t read_recorders(struct reader *reader, struct process_id process)
     return count;
 }
 
-static double reset_at_ns(const struct source *source)
-{
-    const struct profile_header *header = &source->file->header;
-    return header->reset_at
-               ? (double)(int64_t)(header->reset_at - header->started.ticks) * source->ns_per_tick
-               : NAN;
-}
-
 static bool read_process(struct reader *reader, const struct process_block *process)
 {
     struct source *source = &reader->source;
@@ -163,17 +137,18 @@ static bool read_process(struct reader *reader, const struct process_block *proc
     char *command = xstrndup(process->command, sizeof process->command - 1);
     struct machine machine = reader->file.header.machine;
     machine_make_printable(&machine);
-    const struct profile_process added = {.pid = process->pid,
-                                          .rank = reader->rank,
-                                          .command = name_printable(command),
-                                          .host = xstrdup(machine.host),
-                                          .is_finished = process->state != PROCESS_RUNNING,
-                                          .has_tsc =
-                                              reader->file.header.clock_source == CLOCK_SOURCE_TSC,
-                                          .clock_hz = 1e9 / source->ns_per_tick,
-                                          .started_ns = process->started_ns,
-                                          .ended_ns = process->latest.ns,
-                                          .reset_at_ns = reset_at_ns(source)};
+    const uint64_t reset_at = reader->file.header.reset_at;
+    const struct profile_process added = {
+        .pid = process->pid,
+        .rank = reader->rank,
+        .command = name_printable(command),
+        .host = xstrdup(machine.host),
+        .is_finished = process->state != PROCESS_RUNNING,
+        .has_tsc = reader->file.header.clock_source == CLOCK_SOURCE_TSC,
+        .clock_hz = 1e9 / source->ns_per_tick,
+        .started_ns = source_wall_ns(source, process->started_ns),
+        .ended_ns = source_wall_ns(source, process->latest.ns),
+        .reset_at_ns = reset_at ? source_at_ns(source, reset_at) : NAN};
     free(command);
     source->process = process;
     source->command = added.command;
@@ -244,11 +219,14 @@ static void read_file(struct reader *reader)
     reader->source.profile->recording_faults |= reader->file.header.faults;
 }
 
-char *reader_add_file(struct profile *profile, int descriptor, int32_t rank)
+char *reader_add_file_of_run(struct profile *profile, int descriptor, int32_t rank,
+                             const struct file_start *start)
 {
     struct reader reader = {.source = {.profile = profile, .file = &reader.file}, .rank = rank};
-    if (probe_file_open(&reader.file, descriptor))
+    if (probe_file_open(&reader.file, descriptor)) {
+        reader.source.start = start ? *start : run_clock_describe(&reader.file.header, NULL).start;
         read_file(&reader);
+    }
     struct known_catalog *known = reader.catalogs;
     HASH_CLEAR(hh, reader.catalogs);
     while (known) {
@@ -258,4 +236,9 @@ char *reader_add_file(struct profile *profile, int descriptor, int32_t rank)
         known = next;
     }
     return reader.file.problem;
+}
+
+char *reader_add_file(struct profile *profile, int descriptor, int32_t rank)
+{
+    return reader_add_file_of_run(profile, descriptor, rank, NULL);
 }

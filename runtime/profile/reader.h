@@ -3,8 +3,13 @@
 #define RUNTIME_PROFILE_READER_H
 
 #include "runtime/profile/profile.h"
+#include "runtime/profile/run_clock.h"
 
 /* Returns NULL, or what is wrong with the file, for the caller to free. */
 char *reader_add_file(struct profile *profile, int descriptor, int32_t rank);
+
+/* The same, with its times counted from the start of its run and not from its own. */
+char *reader_add_file_of_run(struct profile *profile, int descriptor, int32_t rank,
+                             const struct file_start *start);
 
 #endif

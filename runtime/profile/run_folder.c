@@ -325,21 +325,39 @@ char *run_folder_write(const struct run_folder *run, const char *name,
     return publish_draft(run, draft, name, error);
 }
 
+static void describe_clock(struct probe_file *file, const char *name, void *described)
+{
+    *(struct clock_file *)described = run_clock_describe(&file->header, name);
+}
+
+/* What is wrong with a file is said when it is read. */
+static struct clock_file *place_files(const struct run_folder *run, const string_array *names)
+{
+    struct clock_file *files = xcalloc(names->count, sizeof *files);
+    for (uint32_t i = 0; i < names->count; i++)
+        free(run_folder_visit_file(run, names->items[i], O_RDONLY, describe_clock, &files[i]));
+    run_clock_place(files, names->count);
+    return files;
+}
+
 char *run_folder_read(const struct run_folder *run, struct profile *profile)
 {
     string_array names = list_folder(run->descriptor, ".", is_profile);
     char *problem = NULL;
+    struct clock_file *clocks = place_files(run, &names);
     profile->started_programs = 1; /* the first */
     for (uint32_t i = 0; i < names.count && !problem; i++) {
         const int file = openat(run->descriptor, names.items[i], OPEN_FILE | O_RDONLY);
         char *cause = file < 0 ? xstrdup(strerror(errno))
-                               : reader_add_file(profile, file, rank_of(names.items[i]));
+                               : reader_add_file_of_run(profile, file, rank_of(names.items[i]),
+                                                        &clocks[i].start);
         if (cause)
             problem = xasprintf("cannot read %s/%s: %s", run->path, names.items[i], cause);
         if (file >= 0)
             close(file);
         free(cause);
     }
+    free(clocks);
     if (profile->started_programs > names.count)
         profile->missing_programs += profile->started_programs - names.count;
     strings_free(&names);

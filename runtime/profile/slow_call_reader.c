@@ -45,9 +45,8 @@ static void add_inside(struct inner_tree *tree)
 static struct slow_call read_call(const struct source *source, const struct fold *fold,
                                   const struct kept_call *kept, const struct value_names *names)
 {
-    const int64_t since_start = (int64_t)(kept->started_at - source->file->header.started.ticks);
     struct slow_call call = {.ns = fmax(source_ns(source, (double)kept->duration), 0),
-                             .at_ns = (double)since_start * source->ns_per_tick,
+                             .at_ns = source_at_ns(source, kept->started_at),
                              .pid = source->process->pid,
                              .tid = kept->tid};
     call.off_cpu_ns =

@@ -4,6 +4,7 @@
 
 #include "runtime/profile/probe_file.h"
 #include "runtime/profile/profile.h"
+#include "runtime/profile/run_clock.h"
 
 struct known_catalog {
     uint64_t offset;
@@ -28,6 +29,7 @@ struct source {
     const struct process_block *process;
     const char *command;       /* the process's, printable; it lives as long as the profile */
     struct profile_part *part; /* that also gets what this thread did, or NULL */
+    struct file_start start;
     double ns_per_tick;
     struct process_counting counting;
 };
@@ -52,7 +54,26 @@ static inline double source_ns(const struct source *source, double time_units)
     return time_units / (1 << TIME_UNIT_SHIFT) * source->ns_per_tick;
 }
 
-/* On CLOCK_MONOTONIC_RAW. */
+/* From the start of the run. */
+static inline double source_at_ns(const struct source *source, uint64_t ticks)
+{
+    const int64_t in_file = (int64_t)(ticks - source->file->header.started.ticks);
+    return (double)source->start.in_run + (double)in_file * source->ns_per_tick;
+}
+
+/* Turns the file's CLOCK_MONOTONIC_RAW into nanoseconds since 1970, which hold across runs. */
+static inline uint64_t source_wall_ns(const struct source *source, uint64_t ns)
+{
+    return source->start.wall + (ns - source->file->header.started.ns);
+}
+
+/* The file's first sample, on the CLOCK_MONOTONIC_RAW of its run's first file. */
+static inline struct clock_sample source_started(const struct source *source)
+{
+    return (struct clock_sample){source->file->header.started.ticks, source->start.monotonic};
+}
+
+/* On the clock of `started`. */
 static inline uint64_t clock_ns_at(struct clock_sample started, double ns_per_tick, uint64_t ticks)
 {
     /* Cut to 52 bits, so that no damaged file can overflow the conversion. */

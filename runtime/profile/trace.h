@@ -22,7 +22,7 @@ enum traced_end {
 
 struct traced_call {
     const struct profile_function *function;
-    /* On the machine's CLOCK_MONOTONIC_RAW, so they include the time that probes took. */
+    /* On the CLOCK_MONOTONIC_RAW of the run's first process, so they include the probes' time. */
     uint64_t start_ns;
     uint64_t end_ns;
     double ns; /* its duration as the statistics have it, without that time */

@@ -49,7 +49,7 @@ struct trace_source *trace_sources_add(const struct source *source,
         .path = path_of_descriptor(source->file->descriptor),
         .thread_name = name_printable(name),
         .thread = {source->process->pid, recorder->tid, source->command, NULL},
-        .started = header->started,
+        .started = source_started(source),
         .reset_at = header->reset_at,
         .ns_per_tick = source->ns_per_tick};
     trace->thread.name = trace->thread_name;

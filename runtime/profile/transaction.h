@@ -10,7 +10,7 @@
 #include <stdbool.h>
 
 struct instance_step {
-    uint64_t at_ns; /* on the machine's CLOCK_MONOTONIC_RAW */
+    uint64_t at_ns; /* on the CLOCK_MONOTONIC_RAW of its run's first process */
     double ns;      /* since the step before, without the probes' own time; 0 for the first */
     int32_t tid;
 };
@@ -18,7 +18,7 @@ struct instance_step {
 /* One complete transaction. */
 struct transaction_instance {
     double ns;
-    double at_ns;  /* when it began, from the start of its program */
+    double at_ns;  /* when it began, from the start of its run */
     double weight; /* how many it stands for, if it is a sample */
     int32_t pid;
     bool has_key; /* that is a number */

@@ -46,7 +46,7 @@ static void add_instances(const struct reading *reading, const struct transactio
                           heap_ref first, uint32_t count, double weight, instance_array *instances)
 {
     const struct source *source = reading->source;
-    const struct clock_sample started = source->file->header.started;
+    const struct clock_sample started = source_started(source);
     const uint32_t size = transaction_record_size(group->point_count);
     if (!fold_holds(reading->fold, first, (uint64_t)count * size))
         return;
@@ -58,7 +58,7 @@ static void add_instances(const struct reading *reading, const struct transactio
         const struct step *steps = record->steps;
         struct transaction_instance instance = {
             .ns = source_ns(source, (double)record->duration),
-            .at_ns = (double)(int64_t)(steps->ticks - started.ticks) * source->ns_per_tick,
+            .at_ns = source_at_ns(source, steps->ticks),
             .weight = weight,
             .pid = source->process->pid,
             .has_key = record->has_key != 0,
