@@ -1,5 +1,6 @@
 #include "preload/steering/replanning.h"
 
+#include "patcher/elf/binary.h"
 #include "runtime/support/paths.h"
 
 #include <fcntl.h>
@@ -139,6 +140,27 @@ static bool is_still_loaded(const struct remote *remote, const struct loaded_mod
     return link.l_addr == record->bias && (uintptr_t)link.l_ld == record->dynamic;
 }
 
+/* Whether the mapping is of a library that took the module's place for a while. */
+static bool is_other_library(const struct subject *subject, const char *file)
+{
+    const struct loaded_module *record = &subject->module->record;
+    struct stat status;
+    if (record->file.inode == subject->file.inode || !file || stat(file, &status) != 0 ||
+        status.st_ino != subject->file.inode)
+        return false;
+    struct binary binary;
+    const bool is_other =
+        !binary_open(&binary, file) && binary.dynamic != record->dynamic - record->bias;
+    binary_close(&binary);
+    return is_other;
+}
+
+static void close_subject(const struct subject *subject)
+{
+    if (subject->descriptor >= 0)
+        close(subject->descriptor);
+}
+
 static void allow_most_descriptors(void)
 {
     struct rlimit limit;
@@ -162,9 +184,15 @@ static subject_array add_modules(struct plan_request *request, struct resident *
         const struct subject subject = {module,
                                         {record->dynamic, mapping->inode, mapping->is_deleted},
                                         open_mapped_file(thread, mapping)};
+        char *file = choose_file(thread, mapping, &subject);
+        if (is_other_library(&subject, file)) {
+            close_subject(&subject);
+            free(file);
+            continue;
+        }
         char *loaded_as = remote_string(&resident->remote, (uintptr_t)record->path);
         struct requested_module wanted = {.path = choose_name(loaded_as, mapping->path),
-                                          .file = choose_file(thread, mapping, &subject),
+                                          .file = file,
                                           .dynamic = record->dynamic - record->bias,
                                           .is_program = record->is_program};
         ARRAY_EACH (entry, *known)
@@ -290,8 +318,7 @@ char *replanning_make(struct new_plan *plan, struct resident *resident, const ch
         take_reply(plan, &subjects, &known);
     }
     ARRAY_EACH (subject, subjects)
-        if (subject->descriptor >= 0)
-            close(subject->descriptor);
+        close_subject(subject);
     free(subjects.items);
     reply_free_request(&request);
     ARRAY_EACH (entry, known)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -69,6 +70,27 @@ def skip_if_yama_forbids(result):
         pytest.skip(result.stderr.strip())
 
 
+def finish(command, how=signal.SIGINT):
+    if how:
+        command.send_signal(how)
+    stdout, stderr = command.communicate(timeout=TIMEOUT_SECONDS)
+    assert command.returncode == 0, stderr
+    return stdout, stderr
+
+
+def attach_briefly(sandbox, pid, *flags, status=0, seconds=0.01):
+    result = sandbox.probe("attach", pid, "--duration", seconds, *flags)
+    skip_if_yama_forbids(result)
+    assert result.status == status, result.stderr
+    return result
+
+
+def worker_of(command):
+    """None until there is one."""
+    children = Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text()
+    return int(children) if children else None
+
+
 class Target:
     """A program that says "done NUMBER" when it is ready, and after each order."""
 
@@ -120,3 +142,24 @@ def started(sandbox, *command, preload=True, **env):
         env["LD_PRELOAD"] = LIBPROBE
     with sandbox.start(*command, env=env, stdin=subprocess.PIPE) as process:
         yield Target(sandbox, process)
+
+
+def attach_while_swapping(sandbox, build, count):
+    """Attaches to a program that loads two libraries in turn, which differ only in their code."""
+    steps = {"libplugin.so": "plugin_step", "libvariant.so": "variant_step"}
+    libraries = [
+        build.library("processes/plugin.c", name=name, flags=flags)
+        for name, flags in zip(steps, ([], ["-DVARIANT"]))
+    ]
+    command = ["sh", "-c", 'exec "$0" 2>/dev/null', build("steering/loader.c")]
+    seen = set()
+    with started(sandbox, *command, preload=False) as target:
+        target.do("libraries {} {}".format(*libraries), "begin-swapping")
+        for _ in range(count):
+            attach_briefly(sandbox, target.pid, seconds=0.02)
+            rows = sandbox.report()["functions"]
+            seen |= {(row["module"], row["name"]) for row in rows if row["name"] in steps.values()}
+        target.do("end-swapping")
+        target.end()
+    assert seen <= set(steps.items())
+    return seen

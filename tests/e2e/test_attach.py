@@ -14,6 +14,8 @@ import pytest
 import servers
 from harness import BUILD, PROBE, TIMEOUT_SECONDS, Report, Result
 from steering import (
+    attach_briefly,
+    finish,
     is_recording,
     lengthening_waits,
     mapped_bytes,
@@ -22,6 +24,7 @@ from steering import (
     started,
     status_field,
     wait_until,
+    worker_of,
 )
 
 NOBODY = 65534
@@ -49,21 +52,6 @@ def public_folder(puppet):
         yield Path(folder)
 
 
-def finish(command, how=signal.SIGINT):
-    if how:
-        command.send_signal(how)
-    stdout, stderr = command.communicate(timeout=TIMEOUT_SECONDS)
-    assert command.returncode == 0, stderr
-    return stdout, stderr
-
-
-def attach_briefly(sandbox, pid, *flags, status=0, seconds=0.01):
-    result = sandbox.probe("attach", pid, "--duration", seconds, *flags)
-    skip_if_yama_forbids(result)
-    assert result.status == status, result.stderr
-    return result
-
-
 def attach_until_called(sandbox, pid, function, run, *flags):
     """Records until the function's calls have been seen to grow."""
 
@@ -79,12 +67,6 @@ def attach_until_called(sandbox, pid, function, run, *flags):
         first = calls()
         wait_until(lambda: calls() > first, f"{function} is called again")
         finish(command)
-
-
-def worker_of(command):
-    """None until there is one."""
-    children = Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text()
-    return int(children) if children else None
 
 
 def outward_state(pid):
