@@ -188,13 +188,21 @@ static bool holds_code(const struct loaded_module *module, uintptr_t address)
     return module->link && address >= module->bias && address < module->dynamic;
 }
 
+/* The innermost, since a library may lie in the gap between the loader's segments. */
+static const struct loaded_module *find_holder(uintptr_t address)
+{
+    const struct loaded_module *found = NULL;
+    for (const struct loaded_module *module = modules_first(); module; module = module->next)
+        if (holds_code(module, address) && (!found || module->bias > found->bias))
+            found = module;
+    return found;
+}
+
 /* Only unwinders are shown the arenas. AddressSanitizer ends a program whose first library it is
  * not, so it is not shown this one. To everyone else the list of modules is what it was. */
 uintptr_t unwinders_on_iterate(const struct hook_call *call)
 {
-    const struct loaded_module *module = modules_first();
-    while (module && !holds_code(module, call->caller))
-        module = module->next;
+    const struct loaded_module *module = find_holder(call->caller);
     const char *name = module ? text_base_name(module->path) : "";
     const bool is_unwinder =
         text_starts_with(name, "libunwind") || text_starts_with(name, "libgcc_s.");

@@ -72,9 +72,13 @@ void code_map_release(uint32_t ticket)
 static const struct code_module *find_module(uintptr_t address)
 {
     const bool may_be_gone = __atomic_load_n(&is_unloading, __ATOMIC_ACQUIRE);
-    const struct code_module *module = __atomic_load_n(&modules, __ATOMIC_ACQUIRE);
-    while (module && address - module->base >= __atomic_load_n(&module->size, __ATOMIC_ACQUIRE))
-        module = module->next;
+    /* The innermost, since a library may lie in the gap between the loader's segments. */
+    const struct code_module *module = NULL;
+    for (const struct code_module *each = __atomic_load_n(&modules, __ATOMIC_ACQUIRE); each;
+         each = each->next)
+        if (address - each->base < __atomic_load_n(&each->size, __ATOMIC_ACQUIRE) &&
+            (!module || each->base > module->base))
+            module = each;
     /* The loader is busy, so what has taken a module's place is no library. */
     if (module && may_be_gone && !system_word_equals((const uint32_t *)module->base, ELF_MAGIC))
         return NULL;
