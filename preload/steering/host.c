@@ -2,6 +2,7 @@
 
 #include "patcher/elf/binary.h"
 #include "preload/hook_list.h"
+#include "runtime/system/system.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -133,12 +134,18 @@ char *host_find_obstacle(const struct remote *remote)
     const int32_t thread = procfs_live_thread(remote->pid);
     if (procfs_number(thread, "status", "TracerPid", 10) > 0)
         return remote_explain_refusal(remote->pid, thread);
+    const char *kernel_problem = system_kernel_problem();
+    if (kernel_problem)
+        return refuse(remote, kernel_problem);
     /* A container's filter is one that this command lives under too. */
     const int64_t mode = procfs_number(thread, "status", "Seccomp", 10);
+    const int64_t filters = procfs_number(thread, "status", "Seccomp_filters", 10);
+    if (mode > SECCOMP_MODE_DISABLED && filters < 0)
+        return refuse(remote, "it has a seccomp filter, and before Linux 5.9 nothing tells whether "
+                              "`probe` shares that; profile it from its start with `probe run`");
     if (mode > SECCOMP_MODE_DISABLED &&
         (mode != procfs_number(getpid(), "status", "Seccomp", 10) ||
-         procfs_number(thread, "status", "Seccomp_filters", 10) >
-             procfs_number(getpid(), "status", "Seccomp_filters", 10)))
+         filters > procfs_number(getpid(), "status", "Seccomp_filters", 10)))
         return refuse(remote, "it has a seccomp filter that might kill it for the system calls of "
                               "libprobe.so; attach from inside its container, or profile it from "
                               "its start with `probe run`");
