@@ -14,7 +14,9 @@ add_project_arguments('-D_GNU_SOURCE', language: 'c')
 add_project_arguments('-fwrapv', '-fno-strict-aliasing', language: 'c')
 strict_warnings = compiler.get_supported_arguments(
   '-Wconversion', '-Wsign-conversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
-  '-Wcast-qual', '-Wwrite-strings', '-Wvla', '-Wundef', '-Wpointer-arith')
+  '-Wcast-qual', '-Wwrite-strings', '-Wvla', '-Wundef', '-Wpointer-arith',
+  # Integer constants are enumerators here, which are plain ints in C.
+  '-Wno-enum-float-conversion')
 
 # libprobe.so and probe find each other by relative paths, so any prefix works.
 configuration = configuration_data()
