@@ -14,18 +14,10 @@ static const struct hook_target hook_targets[] = {
 #undef X
 };
 
-static void add_message(byte_array *reply, enum message_type type, uint32_t tag,
-                        const void *payload, size_t size)
-{
-    bytes_append(reply, &(struct message){type, tag, size}, sizeof(struct message), 1);
-    bytes_append(reply, payload, size, 1);
-    bytes_append(reply, NULL, 0, MESSAGE_ALIGNMENT);
-}
-
 void reply_send(enum message_type type, uint32_t tag, const void *payload, size_t size)
 {
     byte_array message = {0};
-    add_message(&message, type, tag, payload, size);
+    reply_add_message(&message, type, tag, payload, size);
     fwrite(message.items, 1, message.count, stdout);
     free(message.items);
 }
@@ -116,7 +108,7 @@ static void add_notes(byte_array *reply, const struct plan *plan)
 {
     struct catalog *notes = catalog_of_notes(plan, &(string_array){0});
     if (notes->note_count)
-        add_message(reply, MESSAGE_NOTES, 0, notes, notes->size);
+        reply_add_message(reply, MESSAGE_NOTES, 0, notes, notes->size);
     free(notes);
 }
 
@@ -144,11 +136,11 @@ static void make_plans(const struct plan_request *request, const byte_array *key
         if (plan.modules.items[i].problem)
             continue;
         struct image *image = image_of_module(&plan, &plan.modules.items[i], request->target);
-        add_message(reply, MESSAGE_MODULE, i, image, image->size);
+        reply_add_message(reply, MESSAGE_MODULE, i, image, image->size);
         free(image);
     }
     add_notes(reply, &plan);
-    add_message(reply, MESSAGE_END, plan.next_id, NULL, 0);
+    reply_add_message(reply, MESSAGE_END, plan.next_id, NULL, 0);
     if (!request->avoids_cache)
         keep(&plan, key, reply);
     /* The helper ends right after this, and the program is waiting for that. */

@@ -24,6 +24,14 @@ struct plan_request {
     ARRAY_OF(struct requested_module) modules;
 };
 
+static inline void reply_add_message(byte_array *reply, enum message_type type, uint32_t tag,
+                                     const void *payload, size_t size)
+{
+    bytes_append(reply, &(struct message){type, tag, size}, sizeof(struct message), 1);
+    bytes_append(reply, payload, size, 1);
+    bytes_append(reply, NULL, 0, MESSAGE_ALIGNMENT);
+}
+
 void reply_send(enum message_type type, uint32_t tag, const void *payload, size_t size);
 
 /* Messages with an image for each module that can be read, the notes and the end. They are

@@ -51,8 +51,8 @@ static known_array read_catalogs(struct resident *resident)
     return all;
 }
 
-static void read_wishes(struct wishes *wishes, string_array *settings, struct resident *resident,
-                        const char *steered)
+/* The options point into `settings`. */
+static struct options read_options(string_array *settings, struct resident *resident)
 {
     struct remote *remote = &resident->remote;
     const char *const *next = resident->control.environment;
@@ -65,10 +65,28 @@ static void read_wishes(struct wishes *wishes, string_array *settings, struct re
     string_array problems = {0};
     struct options options;
     options_read_settings(&options, settings->items, &problems);
-    char *selectors = remote_string(remote, (uintptr_t)resident->control.selectors);
-    wishes_read(wishes, &options, selectors, steered, &problems);
+    strings_free(&problems);
+    return options;
+}
+
+static void read_wishes(struct wishes *wishes, const struct options *options,
+                        struct resident *resident, const char *steered)
+{
+    string_array problems = {0};
+    char *selectors = remote_string(&resident->remote, (uintptr_t)resident->control.selectors);
+    wishes_read(wishes, options, selectors, steered, &problems);
     free(selectors);
     strings_free(&problems);
+}
+
+/* Either the process or the command that steers it can turn the cache off. */
+static bool avoids_cache(const struct options *of_process)
+{
+    string_array problems = {0};
+    struct options own;
+    options_read_environment(&own, &problems);
+    strings_free(&problems);
+    return own.avoids_cache || of_process->avoids_cache;
 }
 
 static bool leads_to(const char *path, const char *real_path)
@@ -300,13 +318,15 @@ char *replanning_make(struct new_plan *plan, struct resident *resident, const ch
                          resident->remote.pid);
     struct wishes wishes = {0};
     string_array settings = {0};
+    const struct options options = read_options(&settings, resident);
     if (!is_pause)
-        read_wishes(&wishes, &settings, resident, steered);
+        read_wishes(&wishes, &options, resident, steered);
     struct plan_request request = {.target = {control->tls_offset,
                                               header.clock_source == CLOCK_SOURCE_TSC,
                                               header.settings.counters.count > 0},
                                    .first_id = plan->first_id,
                                    .is_for_live_process = true,
+                                   .avoids_cache = avoids_cache(&options),
                                    .wishes = &wishes};
     known_array known = read_catalogs(resident);
     subject_array subjects = add_modules(&request, resident, &known);

@@ -5,6 +5,7 @@ import cached_plans
 import orchard
 import pytest
 from orchard import program_fixture  # noqa: F401
+from steering import skip_if_yama_forbids, started
 
 MEGABYTE = 1 << 20
 NOBODY = 65534
@@ -230,3 +231,41 @@ def test_children_and_loaded_libraries_follow_the_flag(sandbox, program, cache, 
     assert (result.status, result.diagnostics) == (0, [])
     assert orchard.known_counts(sandbox.report()) == {**CALLS, **orchard.IN_PLUGIN}
     assert cache.parent.exists() == (state == "on")
+
+
+@pytest.mark.parametrize("state", ["on", "off"])
+def test_ctl_follows_the_setting_of_the_process(sandbox, build, cache, state):
+    with started(sandbox, build("steering/puppet.c"), PROBE_FUNCS="alpha", PROBE_CACHE=state) as target:
+        for action in (["add", "beta"], ["pause"], ["resume"]):
+            target.ctl(*action)
+        target.do("beta 3")
+        target.end()
+    assert sandbox.report().calls("beta") == 3
+    assert cache.exists() == (state == "on")
+
+
+def test_ctl_follows_its_own_setting_too(sandbox, build, cache):
+    with started(sandbox, build("steering/puppet.c"), PROBE_FUNCS="alpha") as target:
+        before = set(cache.iterdir())
+        sandbox.environment["PROBE_CACHE"] = "off"
+        target.ctl("add", "beta")
+        assert set(cache.iterdir()) == before
+
+
+@pytest.mark.parametrize("state", ["on", "off"])
+def test_attach_follows_the_flag(sandbox, build, cache, state):
+    with started(sandbox, build("steering/puppet.c"), preload=False) as target:
+        result = sandbox.probe("attach", target.pid, "--cache", state, "--duration", "0.05")
+        skip_if_yama_forbids(result)
+        assert result.status == 0, result.stderr
+    assert cache.exists() == (state == "on")
+
+
+def test_plans_for_a_live_process_pass_their_check(sandbox, build, cache):
+    def entries_after_steering():
+        with started(sandbox, build("steering/puppet.c"), PROBE_FUNCS="alpha") as target:
+            for action in (["add", "*@*"], ["remove", "alpha"], ["pause"]):
+                target.ctl(*action)
+        return {path.name: path.stat().st_ino for path in cache.iterdir()}
+
+    assert entries_after_steering() == entries_after_steering()
