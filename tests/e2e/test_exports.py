@@ -24,10 +24,10 @@ def pprof(sandbox, *flags):
 
 
 def pprof_stacks(sandbox, *flags):
-    stacks = {}
+    stacks = Counter()
     for block in re.split(r"-+\+-+\n", pprof(sandbox, "-traces", *flags))[1:-1]:
         value, names = re.match(r" *(\d+)\S* +(.*)", block, re.DOTALL).groups()
-        stacks[tuple(name.strip() for name in reversed(names.splitlines()))] = int(value)
+        stacks[tuple(name.strip() for name in reversed(names.splitlines()))] += int(value)
     return stacks
 
 
