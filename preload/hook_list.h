@@ -12,6 +12,7 @@
     X(HOOK_LOADER, _dl_debug_state, modules_on_change, HOOK_WATCHES)                               \
     X(HOOK_LIBC, exit, finish_on_exit, HOOK_WATCHES)                                               \
     X(HOOK_LIBC, _exit, finish_on_termination, HOOK_WATCHES)                                       \
+    X(HOOK_LIBC, fclose, finish_on_closing, HOOK_WATCHES)                                          \
     X(HOOK_LIBC, execve, exec_on_execve, HOOK_REPLACES)                                            \
     X(HOOK_LIBC, fexecve, exec_on_execve, HOOK_REPLACES)                                           \
     X(HOOK_LIBC, execveat, exec_on_execveat, HOOK_REPLACES)                                        \

@@ -48,6 +48,7 @@ runtime_live_sources = fold_sources + files(
 
 runtime_offline_sources = fold_sources + files(
   'profile/block_list.c',
+  'profile/census.c',
   'profile/counts.c',
   'profile/counts_reader.c',
   'profile/distribution.c',
@@ -55,6 +56,7 @@ runtime_offline_sources = fold_sources + files(
   'profile/live_copy.c',
   'profile/live_reset.c',
   'profile/machine.c',
+  'profile/out_folder.c',
   'profile/probe_file.c',
   'profile/profile.c',
   'profile/reader.c',

@@ -129,9 +129,9 @@ static char *try_attaching(void *argument)
     problem = problem ? problem : add_probes(attachment);
     free(name);
     if (problem) {
-        unlink(attachment->session.profile_path);
+        unlinkat(attachment->run.descriptor, lbasename(attachment->session.profile_path), 0);
         run_folder_leave(&attachment->run, pid);
-        rmdir(attachment->run.path);
+        run_folder_remove(&attachment->run);
         run_folder_close(&attachment->run);
     }
     return problem;

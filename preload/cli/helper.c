@@ -5,19 +5,14 @@
 #include "preload/cli/messages.h"
 #include "preload/cli/reply.h"
 #include "preload/cli/setup.h"
+#include "preload/cli/watchdog.h"
 #include "preload/steering/library_build.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
-#include <signal.h>
 #include <stdio_ext.h>
 #include <unistd.h>
-
-enum {
-    /* The program is waiting, and must not wait for ever on a pipe or a dead file server. */
-    TIME_LIMIT_SECONDS = 120
-};
 
 struct helper {
     char **argv;
@@ -58,12 +53,7 @@ static void prepare_process(void)
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
-    sigset_t alarm_signal;
-    sigemptyset(&alarm_signal);
-    sigaddset(&alarm_signal, SIGALRM);
-    signal(SIGALRM, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &alarm_signal, NULL);
-    alarm(TIME_LIMIT_SECONDS);
+    watchdog_start();
     /* Page faults are most of a short analysis. Memory that is freed is kept and used again. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, INT32_MAX);
@@ -76,7 +66,7 @@ static char *join_run(struct helper *helper)
     const char *colon = join ? strchr(join, ':') : NULL;
     helper->has_joined = colon != NULL;
     helper->first_pid = colon ? (int32_t)strtol(join, NULL, 10) : helper->pid;
-    return colon ? run_folder_open(&helper->run, colon + 1) : NULL;
+    return colon ? run_folder_reach(&helper->run, colon + 1) : NULL;
 }
 
 static enum clock_source start_session(struct helper *helper)
@@ -129,8 +119,8 @@ static void plan_modules(struct helper *helper, bool is_start, const char *join_
                                     helper->argv[ARGUMENT_COMMAND], helper->pid);
     if (is_start && problem)
         decline(problem);
-    setup_read(setup, helper->has_joined ? &helper->run : NULL, helper->argv[ARGUMENT_STEERED],
-               &helper->warnings);
+    setup_read(setup, helper->has_joined && !problem ? &helper->run : NULL,
+               helper->argv[ARGUMENT_STEERED], &helper->warnings);
     if (!helper->has_joined)
         setup_keep(setup, &helper->run);
     /* What is wrong with the options has been said by the process that started the run. */
@@ -158,13 +148,15 @@ static void plan_modules(struct helper *helper, bool is_start, const char *join_
         message_print("%s", helper->warnings.items[i]);
 }
 
-static void finish(struct helper *helper, const char *join_problem)
+static void finish(struct helper *helper, const char *join_problem, bool is_early)
 {
     if (join_problem) {
         conclude_alone(STDIN_FILENO, &helper->setup.options);
         message_print("no report is written: %s; the user who started the program can get one "
                       "with `probe report`",
                       join_problem);
+    } else if (is_early) {
+        conclude_early(&helper->run, &helper->setup.options);
     } else {
         conclude_run(&helper->run, &helper->setup.options, helper->pid);
     }
@@ -183,8 +175,9 @@ int command_helper(int argc, char **argv)
     helper.pid = (int32_t)number(&helper, ARGUMENT_PID);
     options_read_environment(&helper.setup.options, &helper.warnings);
     char *join_problem = join_run(&helper);
-    if (strcmp(argv[ARGUMENT_VERB], VERB_FINISH) == 0)
-        finish(&helper, join_problem);
+    const bool is_early = strcmp(argv[ARGUMENT_VERB], VERB_FINISH_EARLY) == 0;
+    if (is_early || strcmp(argv[ARGUMENT_VERB], VERB_FINISH) == 0)
+        finish(&helper, join_problem, is_early);
     else
         plan_modules(&helper, strcmp(argv[ARGUMENT_VERB], VERB_START) == 0, join_problem);
     free(join_problem);

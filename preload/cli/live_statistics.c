@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <unistd.h>
 
 struct snapshot {
@@ -19,9 +18,7 @@ struct snapshot {
 static struct run_folder run_of_profile(const char *profile)
 {
     struct run_folder run;
-    char *path = xstrdup(profile);
-    message_fail_if(run_folder_open(&run, dirname(path)));
-    free(path);
+    message_fail_if(run_folder_open_around(&run, profile));
     return run;
 }
 
@@ -82,8 +79,12 @@ void live_statistics_snapshot(int32_t pid)
     struct run_folder run = run_of_profile(profile);
     free(profile);
     struct snapshot snapshot = {0};
-    message_fail_if(run_folder_create(&snapshot.folder, run.path, NULL, "snapshot", pid));
-    message_fail_if(run_folder_visit(&run, O_RDONLY, copy_file, &snapshot));
+    message_fail_if(run_folder_create_inside(&snapshot.folder, &run, "snapshot", pid));
+    const char *problem = run_folder_visit(&run, O_RDONLY, copy_file, &snapshot);
+    if (problem)
+        run_folder_seal(&snapshot.folder, 0);
+    message_fail_if(problem);
+    run_folder_seal_as_reader(&run);
     conclude_run(&snapshot.folder, &(struct options){.reports = snapshot.reports, .is_quiet = true},
                  0);
     print_path("Snapshot", &snapshot.folder);

@@ -19,8 +19,10 @@ static void add_run(struct profile *profile, const char *path, string_array *add
     bool is_new = true;
     ARRAY_EACH (earlier, *added)
         is_new &= strcmp(*earlier, run.path) != 0;
-    if (is_new)
+    if (is_new) {
         message_fail_if(run_folder_read(&run, profile));
+        run_folder_seal_as_reader(&run);
+    }
     ARRAY_PUSH(*added, xstrdup(run.path));
     run_folder_close(&run);
 }

@@ -50,7 +50,8 @@ static void start_run(struct run_folder *run, struct setup *setup, const char *p
                                       lbasename(program), getpid()));
     setup_keep(setup, run);
     /* No process of the run is its first: this one concludes it. */
-    char *join = concat("0:", run->path, NULL);
+    char *join = run_folder_address(run);
+    join = reconcat(join, "0:", join, NULL);
     setenv(JOIN_VARIABLE, join, 1);
     free(join);
 }
@@ -65,14 +66,18 @@ int command_run(int argc, char **argv)
     struct setup setup;
     struct run_folder run;
     start_run(&run, &setup, argv[optind]);
+    const int presence = run_folder_attend(&run);
     const int status = child_run(path, argv + optind, NULL, NULL);
+    /* First, so that a child that outlasts the reading below concludes the run again. */
+    close(presence);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (run_folder_has_profiles(&run)) {
         conclude_run(&run, &setup.options, 0);
     } else {
         message_print("nothing was recorded: %s did not start with libprobe.so", path);
-        rmdir(run.path);
+        run_folder_leave(&run, getpid());
+        run_folder_remove(&run);
     }
     run_folder_close(&run);
     setup_free(&setup);

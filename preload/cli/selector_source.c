@@ -18,7 +18,7 @@ void selector_source_read(struct selector_source *source, const struct options *
         selectors_parse(&source->selectors, options->funcs ? options->funcs : "*", problems);
     if (options->funcs_file && joined_run) {
         char *name = copy_name(options);
-        char *path = concat(joined_run->path, "/", name, NULL);
+        char *path = xasprintf("/proc/self/fd/%d/%s", joined_run->descriptor, name);
         text_file_read(path, &source->file_text);
         free(path);
         free(name);

@@ -38,8 +38,10 @@ char *setup_session(const struct setup *setup, const struct run_folder *run, int
     if (!problem && strlen(path) >= sizeof session->profile_path)
         problem = xstrdup("the run folder's path is too long");
     snprintf(session->profile_path, sizeof session->profile_path, "%s", path);
+    char *address = run_folder_address(run);
     snprintf(session->join_setting, sizeof session->join_setting, JOIN_VARIABLE "=%" PRId32 ":%s",
-             first_pid, run->path);
+             first_pid, address);
+    free(address);
     free(path);
     return problem;
 }

@@ -2,10 +2,13 @@
 
 #include "preload/library/confinement.h"
 #include "preload/library/helper.h"
+#include "preload/library/presence.h"
 #include "runtime/recording/recording.h"
+#include "runtime/recording/slow_path.h"
 #include "runtime/system/system.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,25 +79,60 @@ static void reopen_error_file(void)
                                                  O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 }
 
-void finish_report(void)
+static void ask_helper(const char *verb)
 {
-    helper_run(&(struct helper_request){.verb = VERB_FINISH,
+    helper_run(&(struct helper_request){.verb = verb,
                                         .error_descriptor = finish_error_descriptor(),
                                         .consequence = "`probe report` shows the run"});
 }
 
+void finish_report(void)
+{
+    ask_helper(VERB_FINISH);
+}
+
+static void show_table(void)
+{
+    ask_helper(VERB_FINISH_EARLY);
+}
+
+/* A pipe or a socket cannot be opened again, and nothing tells a program that is about to exit from
+ * one that will go on, whose reader must see the end now. So the table comes before the closing.
+ * close() is left alone: that is how daemons let go, and they want no table. */
+uintptr_t finish_on_closing(const struct hook_call *call)
+{
+    const FILE *stream = (const FILE *)call->arguments[0];
+    if (!stream || stream->_fileno != STDERR_FILENO || *state.error_path ||
+        state.kept_descriptor >= 0 || confinement_forbids_system_calls() ||
+        finish_error_descriptor() != STDERR_FILENO)
+        return 0;
+    struct process *process = process_own();
+    if (!process || process->is_stopped)
+        return 0;
+    recording_mark_end(process, PROCESS_REPLACED); /* as for an exec that fails */
+    slow_path_run_unclocked(show_table);
+    recording_mark_running(process);
+    return 0;
+}
+
+/* The first process reports on the run, and the last does so again, with no table. */
 static void finish(void)
 {
-    struct process *process = confinement_forbids_system_calls() ? NULL : process_own();
-    if (!process || process->is_stopped)
+    if (confinement_forbids_system_calls() || process_is_borrowed())
+        return;
+    struct process *process = process_own();
+    if (process && process->is_stopped)
         return;
     /* Unprobed, the process would be gone by the time that a signal arrived. */
     const uint64_t mask = system_block_signals();
-    recording_mark_end(process, PROCESS_EXITED);
-    if (state.first_pid == process->block->pid) {
+    if (process)
+        recording_mark_end(process, PROCESS_EXITED);
+    const bool is_last = presence_end();
+    const bool is_first = process && state.first_pid == process->block->pid;
+    if (is_first)
         reopen_error_file();
+    if (is_first || is_last)
         finish_report();
-    }
     if (!state.is_hooked)
         system_restore_signals(mask);
 }

@@ -16,6 +16,7 @@ int finish_error_descriptor(void);
 /* Has the helper show the table and write the reports. */
 void finish_report(void);
 
+hook_function finish_on_closing;
 hook_function finish_on_exit;
 hook_function finish_on_termination;
 

@@ -9,6 +9,7 @@
 #include "preload/library/first_place.h"
 #include "preload/library/helper.h"
 #include "preload/library/modules.h"
+#include "preload/library/presence.h"
 #include "preload/library/text.h"
 #include "preload/library/unwinders.h"
 #include "runtime/recording/calibration.h"
@@ -137,6 +138,7 @@ static void begin_recording(const struct message *reply, const char *command, co
         decline(session->profile_path, " cannot be mapped as shared memory");
         return;
     }
+    presence_begin(session->profile_path);
     const bool has_room =
         begin_session(session, (const void *)(message_next(reply) + 1), command, library);
     if (has_room) {

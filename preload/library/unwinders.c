@@ -2,6 +2,7 @@
 
 #include "preload/library/modules.h"
 #include "preload/library/text.h"
+#include "runtime/recording/store.h"
 #include "runtime/system/system.h"
 
 #include <fcntl.h>
@@ -44,11 +45,11 @@ static int64_t move_to_file(void *argument)
 {
     const struct jit_code_entry *arena = argument;
     char digits[HEX_TEXT_BYTES];
-    const char *path = arena_file_prefix;
+    const char *path = text_base_name(arena_file_prefix);
     const char *suffixes[] = {".stubs-", text_hex((uintptr_t)arena->file, digits)};
     for (int i = 0; i < 2 && path; i++)
         path = text_join(path, strlen(path), suffixes[i]);
-    const int64_t file = SYSTEM_CALL(SYS_open, path, O_RDWR | O_CREAT | O_EXCL, 0600);
+    const int64_t file = store_create_beside(path);
     if (SYSTEM_CALL(SYS_write, file, arena->file, arena->size) != (int64_t)arena->size)
         return -1;
     return SYSTEM_CALL(SYS_mmap, arena->file, arena->size, PROT_READ | PROT_EXEC,

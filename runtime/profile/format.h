@@ -8,6 +8,7 @@
 #define RUNTIME_PROFILE_FORMAT_H
 
 #include "runtime/profile/catalog.h"
+#include "runtime/profile/fate.h"
 #include "runtime/profile/machine.h"
 #include "runtime/profile/trace_format.h"
 #include "runtime/profile/transaction_format.h"
@@ -95,14 +96,6 @@ enum process_state {
     PROCESS_RUNNING,
     PROCESS_EXITED,
     PROCESS_REPLACED, /* by exec */
-};
-
-enum process_fate {
-    FATE_NOT_NOTED,
-    FATE_UNKNOWN, /* its end was not recorded, and it cannot be looked for from here */
-    FATE_RUNNING,
-    FATE_KILLED,
-    FATE_FINISHED,
 };
 
 struct process_block {

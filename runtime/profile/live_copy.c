@@ -1,12 +1,14 @@
 /* What changes in place is copied first, a thread at a time. Everything else is complete before it
  * is linked, so copying it afterwards leaves no reference without its block. */
 #include "runtime/profile/block_list.h"
+#include "runtime/profile/census.h"
 #include "runtime/profile/live_file.h"
 #include "runtime/profile/recorder_copy.h"
 #include "runtime/profile/stored_heap.h"
 #include "runtime/system/syscall.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 struct stretch {
@@ -73,20 +75,17 @@ static void copy_recorder(struct copying *copying, uint64_t offset)
 
 static void copy_processes(struct copying *copying)
 {
-    offset_array processes = {0};
+    struct census census = census_take(copying->file);
     offset_array recorders = {0};
-    struct process_block process;
-    block_list_read(copying->file, copying->file->header.processes, &processes);
-    ARRAY_EACH (offset, processes) {
-        if (!probe_file_read(copying->file, *offset, &process, sizeof process))
-            break;
-        put(copying, *offset, &process, sizeof process);
-        block_list_read(copying->file, process.recorders, &recorders);
+    ARRAY_EACH (entry, census.processes) {
+        entry->block.fate = entry->fate;
+        put(copying, entry->offset, &entry->block, sizeof entry->block);
+        block_list_read(copying->file, entry->block.recorders, &recorders);
     }
     ARRAY_EACH (offset, recorders)
         copy_recorder(copying, *offset);
     free(recorders.items);
-    free(processes.items);
+    free(census.processes.items);
 }
 
 static int compare_stretches(const void *left, const void *right)
@@ -109,6 +108,33 @@ static void copy_stretch(struct copying *copying, uint64_t start, uint64_t end)
     }
 }
 
+/* A heap that has been added meanwhile is no part of the copy, where nothing would wipe its stacks.
+ * It is linked before it is used, so one that is missed here was empty when it was copied. */
+static void clear_later_heaps(struct copying *copying, uint64_t used)
+{
+    static struct recorder_block recorder;
+    offset_array recorders = {0};
+    struct probe_file *file = copying->file;
+    probe_file_read(file, offsetof(struct profile_header, processes), &file->header.processes,
+                    sizeof file->header.processes);
+    block_list_read_recorders(file, &recorders);
+    memset(copying->buffer, 0, sizeof copying->buffer);
+    ARRAY_EACH (offset, recorders) {
+        if (!probe_file_read(file, *offset, &recorder, offsetof(struct recorder_block, banks)))
+            break;
+        for (uint32_t i = 0; i < HEAP_EXTENTS && recorder.extents[i]; i++) {
+            const struct stretch heap = {recorder.extents[i],
+                                         recorder.extents[i] + heap_extent_size(i)};
+            if (heap.start >= used || bsearch(&heap, copying->done.items, copying->done.count,
+                                              sizeof heap, compare_stretches))
+                continue;
+            for (uint64_t at = heap.start; at < heap.end; at += PAGE_BYTES)
+                probe_file_write(&copying->copy, at, copying->buffer, PAGE_BYTES);
+        }
+    }
+    free(recorders.items);
+}
+
 static void copy_rest(struct copying *copying)
 {
     struct profile_header header = copying->file->header;
@@ -122,6 +148,7 @@ static void copy_rest(struct copying *copying)
         copy_stretch(copying, start, done->start);
         start = done->end;
     }
+    clear_later_heaps(copying, header.used);
     header.size = header.used;
     header.resizing = 0;
     header.sealed_size = 0;

@@ -39,7 +39,8 @@ bool probe_file_fail(struct probe_file *file, int error);
 /* Notes that the named part makes no sense, and returns false. */
 bool probe_file_damaged(struct probe_file *file, const char *part);
 
-/* If nothing will write to the file again, names its stacks, trims it and adds a checksum.
+/* Names and wipes the stacks of the processes that have ended. If nothing will write to the file
+ * again, also trims it and adds a checksum.
  * `exiting_pid` is a process that is waiting to exit and will write no more, or 0. */
 void probe_file_seal(struct probe_file *file, int32_t exiting_pid);
 void probe_file_unseal(struct probe_file *file);

@@ -4,12 +4,14 @@
 #include "runtime/profile/reader.h"
 #include "runtime/support/paths.h"
 #include "runtime/support/procfs.h"
+#include "runtime/support/progress.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libiberty/safe-ctype.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -17,38 +19,15 @@
 
 #define RANK_TAG "-rank"
 #define MEMBER_PREFIX ".member-"
+#define DRAFT_PREFIX ".draft-"
 
 enum {
     OPEN_FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
     OPEN_FILE = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
     LONGEST_PROGRAM_NAME = 64,
+    LOCK_PAUSE_US = 2000,
     START_TIME_FIELD = 22, /* of /proc/PID/stat */
 };
-
-static bool make_folders(const char *path)
-{
-    char *copy = xstrdup(path);
-    for (char *slash = copy; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
-        *slash = '\0';
-        mkdir(copy, 0755);
-    }
-    free(copy);
-    return mkdir(path, 0700) == 0 || errno == EEXIST;
-}
-
-/* A link is followed only if the user both named it and owns it. */
-static char *open_out_folder(const char *out, int *descriptor)
-{
-    const char *path = out ? out : DEFAULT_OUT_FOLDER;
-    struct stat status;
-    const bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
-    if (is_link && (!out || (status.st_uid != geteuid() && status.st_uid != 0)))
-        return xasprintf("cannot use the output folder %s: it is a symbolic link", path);
-    *descriptor = make_folders(path) ? open(path, OPEN_FOLDER | (is_link ? 0 : O_NOFOLLOW)) : -1;
-    if (*descriptor < 0)
-        return xasprintf("cannot create the output folder %s: %s", path, strerror(errno));
-    return NULL;
-}
 
 static char *new_run_name(const char *program, int32_t pid, int attempt)
 {
@@ -89,50 +68,128 @@ static char *member_name(int32_t pid)
                : xasprintf(MEMBER_PREFIX "%" PRId32 "-%" PRId64, pid, started);
 }
 
-static void add_member(const struct run_folder *run, int32_t pid)
+static void add_empty_file(const struct run_folder *run, const char *name)
 {
-    char *name = member_name(pid);
-    const int file =
-        name ? openat(run->descriptor, name, OPEN_FILE | O_WRONLY | O_CREAT, 0600) : -1;
+    const int file = openat(run->descriptor, name, OPEN_FILE | O_WRONLY | O_CREAT, 0600);
     if (file >= 0)
         close(file);
-    free(name);
+}
+
+static char *create_in(struct run_folder *run, const struct run_folder *out, const char *name,
+                       const char *program, int32_t pid)
+{
+    *run = (struct run_folder){.descriptor = -1};
+    char *chosen = NULL;
+    int error = EEXIST;
+    for (int attempt = 0; error == EEXIST && (attempt == 0 || !name); attempt++) {
+        free(chosen);
+        chosen = name ? xstrdup(name) : new_run_name(program, pid, attempt);
+        error = mkdirat(out->descriptor, chosen, 0700) == 0 ? 0 : errno;
+    }
+    const char *cause =
+        error && error != EEXIST ? strerror(error) : enter_own_folder(run, out->descriptor, chosen);
+    run->path = concat(out->path, "/", chosen, NULL);
+    free(chosen);
+    return cause ? xasprintf("cannot create the run folder %s: %s", run->path, cause) : NULL;
 }
 
 char *run_folder_create(struct run_folder *run, const char *out, const char *name,
                         const char *program, int32_t pid)
 {
     *run = (struct run_folder){.descriptor = -1};
-    int out_folder = -1;
-    char *problem = open_out_folder(out, &out_folder);
+    struct run_folder outer;
+    char *problem = out_folder_open(out, &outer.descriptor);
     if (problem)
         return problem;
-    char *chosen = NULL;
-    int error = EEXIST;
-    for (int attempt = 0; error == EEXIST && (attempt == 0 || !name); attempt++) {
-        free(chosen);
-        chosen = name ? xstrdup(name) : new_run_name(program, pid, attempt);
-        error = mkdirat(out_folder, chosen, 0700) == 0 ? 0 : errno;
-    }
-    const char *cause =
-        error && error != EEXIST ? strerror(error) : enter_own_folder(run, out_folder, chosen);
-    char *out_path = path_resolve(out ? out : DEFAULT_OUT_FOLDER);
-    run->path = concat(out_path, "/", chosen, NULL);
-    if (cause)
-        problem = xasprintf("cannot create the run folder %s: %s", run->path, cause);
-    else if (name)
-        add_member(run, pid);
-    free(out_path);
-    free(chosen);
-    close(out_folder);
-    return problem;
+    outer.path = path_resolve(out ? out : DEFAULT_OUT_FOLDER);
+    problem = create_in(run, &outer, name, program, pid);
+    run_folder_close(&outer);
+    if (problem)
+        return problem;
+    add_empty_file(run, PRESENCE_FILE);
+    char *member = name ? member_name(pid) : NULL;
+    if (member)
+        add_empty_file(run, member);
+    free(member);
+    return NULL;
 }
 
-char *run_folder_open(struct run_folder *run, const char *path)
+char *run_folder_create_inside(struct run_folder *run, const struct run_folder *outer,
+                               const char *program, int32_t pid)
+{
+    return create_in(run, outer, NULL, program, pid);
+}
+
+void run_folder_remove(const struct run_folder *run)
+{
+    if (run_folder_has_profiles(run) || run_folder_count_members(run))
+        return;
+    unlinkat(run->descriptor, PRESENCE_FILE, 0);
+    char *name = concat("../", lbasename(run->path), NULL);
+    unlinkat(run->descriptor, name, AT_REMOVEDIR);
+    free(name);
+}
+
+static char *open_path(struct run_folder *run, const char *path)
 {
     *run = (struct run_folder){.path = path_resolve(path)};
     run->descriptor = open(path, OPEN_FOLDER);
     return run->descriptor < 0 ? xasprintf("cannot open %s: %s", path, strerror(errno)) : NULL;
+}
+
+static char *refuse_substitute(struct run_folder *run, const char *path)
+{
+    close(run->descriptor);
+    run->descriptor = -1;
+    return xasprintf("%s is no longer the folder that the run created", path);
+}
+
+char *run_folder_address(const struct run_folder *run)
+{
+    struct stat status = {0};
+    fstat(run->descriptor, &status);
+    return xasprintf("%" PRIx32 "-%" PRIx64 "-%" PRIx64 ":%s", machine_boot(), status.st_dev,
+                     status.st_ino, run->path);
+}
+
+char *run_folder_reach(struct run_folder *run, const char *address)
+{
+    char *rest = NULL;
+    const uint64_t boot = strtoull(address, &rest, 16);
+    const uint64_t device = strtoull(rest + (*rest == '-'), &rest, 16);
+    const uint64_t inode = strtoull(rest + (*rest == '-'), &rest, 16);
+    const char *path = rest + (*rest == ':');
+    char *problem = open_path(run, path);
+    struct stat status = {0};
+    if (problem)
+        return problem;
+    fstat(run->descriptor, &status);
+    /* Each machine gives a shared file system a number of its own. */
+    const bool is_same =
+        status.st_ino == inode &&
+        (status.st_dev == device || (boot != machine_boot() && strcmp(run->path, path) == 0));
+    return is_same ? NULL : refuse_substitute(run, path);
+}
+
+char *run_folder_open_around(struct run_folder *run, const char *profile)
+{
+    char *path = xstrndup(profile, (size_t)(lbasename(profile) - profile - 1));
+    char *problem = open_path(run, path);
+    char *opened = path_of_descriptor(run->descriptor);
+    if (!problem &&
+        (strcmp(opened, path) != 0 || faccessat(run->descriptor, lbasename(profile), F_OK, 0) != 0))
+        problem = refuse_substitute(run, path);
+    free(opened);
+    free(path);
+    return problem;
+}
+
+int run_folder_attend(const struct run_folder *run)
+{
+    const int file = openat(run->descriptor, PRESENCE_FILE, OPEN_FILE | O_RDONLY);
+    if (file >= 0)
+        fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+    return file;
 }
 
 void run_folder_close(struct run_folder *run)
@@ -173,22 +230,50 @@ static int is_member(const struct dirent *entry)
     return strncmp(entry->d_name, MEMBER_PREFIX, strlen(MEMBER_PREFIX)) == 0;
 }
 
-uint32_t run_folder_leave(const struct run_folder *run, int32_t pid)
+uint32_t run_folder_count_members(const struct run_folder *run)
 {
-    flock(run->descriptor, LOCK_EX);
     string_array names = list_folder(run->descriptor, ".", is_member);
-    uint32_t others = 0;
+    uint32_t count = 0;
     ARRAY_EACH (name, names) {
-        const int32_t member = (int32_t)strtol(*name + strlen(MEMBER_PREFIX), NULL, 10);
-        char *alive = member_name(member);
-        const bool is_alive = alive && strcmp(alive, *name) == 0;
-        if (is_alive && member == pid)
-            unlinkat(run->descriptor, *name, 0);
-        others += is_alive && member != pid;
+        char *alive = member_name((int32_t)strtol(*name + strlen(MEMBER_PREFIX), NULL, 10));
+        count += alive && strcmp(alive, *name) == 0;
         free(alive);
     }
     strings_free(&names);
-    return others;
+    return count;
+}
+
+static int is_draft(const struct dirent *entry)
+{
+    return strncmp(entry->d_name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0;
+}
+
+static off_t size_of_drafts(const struct run_folder *run)
+{
+    string_array names = list_folder(run->descriptor, ".", is_draft);
+    off_t size = 0;
+    struct stat status;
+    ARRAY_EACH (name, names)
+        if (fstatat(run->descriptor, *name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            size += status.st_size;
+    strings_free(&names);
+    return size;
+}
+
+void run_folder_leave(const struct run_folder *run, int32_t pid)
+{
+    /* To wait for another's long export is not to be stuck. */
+    for (off_t before = 0; flock(run->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         usleep(LOCK_PAUSE_US)) {
+        const off_t size = size_of_drafts(run);
+        if (size != before)
+            progress_step();
+        before = size;
+    }
+    char *member = member_name(pid);
+    if (member)
+        unlinkat(run->descriptor, member, 0);
+    free(member);
 }
 
 bool run_folder_has_profiles(const struct run_folder *run)
@@ -201,7 +286,7 @@ bool run_folder_has_profiles(const struct run_folder *run)
 
 char *run_folder_find(struct run_folder *run, const char *path)
 {
-    char *problem = run_folder_open(run, path);
+    char *problem = open_path(run, path);
     if (problem || run_folder_has_profiles(run))
         return problem;
     string_array runs = list_folder(run->descriptor, ".", is_visible);
@@ -220,7 +305,7 @@ char *run_folder_find(struct run_folder *run, const char *path)
     if (latest) {
         char *latest_path = concat(path, "/", latest, NULL);
         run_folder_close(run);
-        problem = run_folder_open(run, latest_path);
+        problem = open_path(run, latest_path);
         free(latest_path);
     } else {
         problem = xasprintf("%s holds no run: it has no readable " PROFILE_SUFFIX " file", path);
@@ -235,7 +320,7 @@ static int create_draft(const struct run_folder *run, char **name)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    *name = xasprintf(".draft-%d-%ld", getpid(), now.tv_nsec);
+    *name = xasprintf(DRAFT_PREFIX "%d-%ld", getpid(), now.tv_nsec);
     return openat(run->descriptor, *name, OPEN_FILE | O_WRONLY | O_CREAT | O_EXCL, 0600);
 }
 
@@ -402,4 +487,15 @@ static void seal_file(struct probe_file *file, const char *name, void *exiting_p
 void run_folder_seal(const struct run_folder *run, int32_t exiting_pid)
 {
     free(run_folder_visit(run, O_RDWR, seal_file, &exiting_pid));
+}
+
+void run_folder_seal_as_reader(const struct run_folder *run)
+{
+    /* Whoever has the lock is about to do the same. */
+    if (flock(run->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return;
+    const sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN);
+    run_folder_seal(run, 0);
+    signal(SIGXFSZ, on_size_limit);
+    flock(run->descriptor, LOCK_UN);
 }

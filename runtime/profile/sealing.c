@@ -1,36 +1,51 @@
-/* Finishes a .probe file that nothing will write to again. */
+/* Finishes the parts of a .probe file that nothing will write to again. */
 #include "runtime/profile/block_list.h"
+#include "runtime/profile/census.h"
 #include "runtime/profile/resize_lock.h"
 #include "runtime/profile/stack_names.h"
 #include "runtime/system/syscall.h"
 
-#include <sys/file.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 struct survey {
-    offset_array recorders;
+    offset_array ended_recorders;
+    bool is_abandoned;
     bool is_own; /* the exiting process recorded into it */
     bool has_running_process;
     bool has_running_thread; /* in a process that is ending */
 };
 
+static bool is_of_this_host(const struct probe_file *file)
+{
+    const struct machine here = machine_describe();
+    return strncmp(file->header.machine.host, here.host, sizeof here.host) == 0;
+}
+
+/* A file server need not pass another machine's lock on, so a file that seems unused is only taken
+ * for abandoned if each process is accounted for. */
 static struct survey survey_file(struct probe_file *file, int32_t exiting_pid)
 {
-    struct survey survey = {0};
-    offset_array processes = {0};
-    struct process_block process;
     static struct recorder_block recorder;
-    block_list_read(file, file->header.processes, &processes);
-    ARRAY_EACH (offset, processes) {
-        if (!probe_file_read(file, *offset, &process, sizeof process))
-            break;
-        survey.has_running_process |= process.state == PROCESS_RUNNING;
-        survey.is_own |= process.pid == exiting_pid && process.state == PROCESS_EXITED;
-        block_list_read(file, process.recorders, &survey.recorders);
+    struct census census = census_take(file);
+    struct survey survey = {.is_abandoned = !census.is_mapped};
+    const bool has_no_writer = !census.is_mapped && (census.is_original || is_of_this_host(file));
+    ARRAY_EACH (entry, census.processes) {
+        const struct process_block *process = &entry->block;
+        /* An exec that has begun may yet fail. */
+        const bool may_go_on = process->state != PROCESS_EXITED && entry->is_present;
+        if (entry->fate == FATE_KILLED && !census.is_mapped)
+            probe_file_write(file, entry->offset + offsetof(struct process_block, fate),
+                             &(uint32_t){FATE_KILLED}, sizeof process->fate);
+        survey.is_abandoned &= entry->fate != FATE_UNKNOWN || process->fate != FATE_NOT_NOTED;
+        survey.has_running_process |= may_go_on || process->state == PROCESS_RUNNING;
+        survey.is_own |= process->pid == exiting_pid && process->state == PROCESS_EXITED;
+        if (!may_go_on && (entry->fate != FATE_UNKNOWN || has_no_writer || process->fate))
+            block_list_read(file, process->recorders, &survey.ended_recorders);
     }
-    free(processes.items);
-    ARRAY_EACH (offset, survey.recorders)
+    free(census.processes.items);
+    ARRAY_EACH (offset, survey.ended_recorders)
         if (probe_file_read(file, *offset, &recorder, offsetof(struct recorder_block, extents)))
             survey.has_running_thread |= recorder.seen_at != 0;
     return survey;
@@ -62,7 +77,7 @@ static void name_stacks(struct probe_file *file, const struct survey *survey,
                         struct profile_header *header)
 {
     static struct recorder_block recorder;
-    ARRAY_EACH (offset, survey->recorders)
+    ARRAY_EACH (offset, survey->ended_recorders)
         if (probe_file_read(file, *offset, &recorder, offsetof(struct recorder_block, ring)))
             stack_names_store(file, &recorder, append, &(struct sealing){file->descriptor, header});
 }
@@ -83,15 +98,17 @@ static void trim(int descriptor, struct profile_header *header)
 
 static void seal(struct probe_file *file, int32_t exiting_pid)
 {
-    const bool is_abandoned = flock(file->descriptor, LOCK_EX | LOCK_NB) == 0;
     struct profile_header *header =
         mmap(NULL, PROFILE_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor, 0);
     if (header == MAP_FAILED)
         return;
     const struct survey survey = survey_file(file, exiting_pid);
+    const bool is_abandoned = survey.is_abandoned;
+    if (is_abandoned)
+        resize_unlock(header); /* its holder was killed */
     const bool has_stopped = is_abandoned || (survey.is_own && !survey.has_running_process);
     /* The other threads of an exiting process still fill their rings, but keep no more stacks. */
-    if (!file->problem && has_stopped)
+    if (!file->problem)
         name_stacks(file, &survey, header);
     const uint64_t used = __atomic_load_n(&header->used, __ATOMIC_SEQ_CST);
     if (!file->problem && has_stopped && (is_abandoned || !survey.has_running_thread)) {
@@ -104,7 +121,7 @@ static void seal(struct probe_file *file, int32_t exiting_pid)
         }
     }
     munmap(header, PROFILE_HEADER_BYTES);
-    free(survey.recorders.items);
+    free(survey.ended_recorders.items);
 }
 
 void probe_file_seal(struct probe_file *file, int32_t exiting_pid)

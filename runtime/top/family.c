@@ -51,10 +51,7 @@ char *family_begin(struct family *family, int32_t pid, const char *path)
     const char *name = lbasename(path);
     *family = (struct family){.own_file = xstrdup(name)};
     add_member(family, pid);
-    char *folder = xstrndup(path, (size_t)(name - path));
-    char *problem = run_folder_open(&family->run, folder);
-    free(folder);
-    return problem;
+    return run_folder_open_around(&family->run, path);
 }
 
 void family_free(struct family *family)
