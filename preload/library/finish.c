@@ -121,7 +121,7 @@ static void finish(void)
     if (confinement_forbids_system_calls() || process_is_borrowed())
         return;
     struct process *process = process_own();
-    if (process && process->is_stopped)
+    if (process ? process->is_stopped : !presence_has_begun())
         return;
     /* Unprobed, the process would be gone by the time that a signal arrived. */
     const uint64_t mask = system_block_signals();

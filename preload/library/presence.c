@@ -28,9 +28,14 @@ void presence_begin(const char *profile_path)
     SYSTEM_CALL(SYS_close, file);
 }
 
+bool presence_has_begun(void)
+{
+    return mapping > 0;
+}
+
 bool presence_end(void)
 {
-    if (mapping <= 0)
+    if (!presence_has_begun())
         return false;
     /* Replaced and not unmapped: this may be a vfork child, whose parent will do the same. */
     SYSTEM_CALL(SYS_mmap, mapping, PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,

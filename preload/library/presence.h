@@ -9,6 +9,8 @@
 
 void presence_begin(const char *profile_path);
 
+bool presence_has_begun(void);
+
 /* Returns whether nobody is left. Of those that leave together, at least one is told so. */
 bool presence_end(void);
 

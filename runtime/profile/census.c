@@ -69,18 +69,22 @@ static bool find_present(struct census *census, int descriptor, uid_t owner)
     char *path = path_of_descriptor(descriptor);
     const struct search search = {census, lbasename(path), owner};
     bool is_any_missing = false;
+    bool is_any_seen = false;
     ARRAY_EACH (entry, census->processes) {
-        entry->is_present =
-            maps_file(&search, entry->block.pid) && !is_pid_used_again(census, entry);
+        if (entry->block.state != PROCESS_EXITED)
+            entry->is_present =
+                maps_file(&search, entry->block.pid) && !is_pid_used_again(census, entry);
         is_any_missing |= is_missing(entry);
     }
     if (is_any_missing)
         search_inner_namespaces(&search);
-    free(path);
     ARRAY_EACH (entry, census->processes)
-        if (entry->is_present)
-            return true;
-    return false;
+        is_any_seen |= entry->is_present;
+    /* The lock may be held by one that is exiting. */
+    ARRAY_EACH (entry, census->processes)
+        is_any_seen = is_any_seen || (is_any_missing && maps_file(&search, entry->block.pid));
+    free(path);
+    return is_any_seen;
 }
 
 static enum process_fate fate_of(const struct census_entry *entry, bool would_be_seen)
@@ -94,26 +98,31 @@ static enum process_fate fate_of(const struct census_entry *entry, bool would_be
     return would_be_seen ? FATE_KILLED : FATE_UNKNOWN;
 }
 
-struct census census_take(struct probe_file *file)
+struct census census_list(struct probe_file *file)
 {
     struct census census = {0};
     offset_array offsets = {0};
-    bool may_any_go_on = false;
     block_list_read(file, file->header.processes, &offsets);
     ARRAY_EACH (offset, offsets) {
         struct census_entry entry = {.offset = *offset};
         if (!probe_file_read(file, *offset, &entry.block, sizeof entry.block))
             break;
-        may_any_go_on |= entry.block.state != PROCESS_EXITED;
+        entry.fate = fate_of(&entry, false);
         ARRAY_PUSH(census.processes, entry);
     }
     free(offsets.items);
+    return census;
+}
+
+struct census census_take(struct probe_file *file)
+{
+    struct census census = census_list(file);
     struct stat status = {0};
     fstat(file->descriptor, &status);
     census.is_original = file->header.machine.origin == machine_origin_of(status.st_ino);
     census.is_mapped = census.processes.count && is_locked(file->descriptor);
     const bool is_any_seen =
-        census.is_mapped && may_any_go_on && find_present(&census, file->descriptor, status.st_uid);
+        census.is_mapped && find_present(&census, file->descriptor, status.st_uid);
     /* The lock may have been that of another census, or of a process that has just ended. */
     if (census.is_mapped && !is_any_seen)
         census.is_mapped = is_locked(file->descriptor);

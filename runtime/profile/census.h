@@ -22,5 +22,7 @@ struct census {
 };
 
 struct census census_take(struct probe_file *file);
+/* Only what the file says, which disturbs no process. */
+struct census census_list(struct probe_file *file);
 
 #endif
