@@ -47,6 +47,7 @@ enum counter_reason {
     COUNTER_UNSUPPORTED_IN_FILE,
     COUNTER_UNCOUNTED_IN_FILE,
     COUNTER_NO_SPAN,
+    COUNTER_TOOK_TURNS,
     COUNTER_REASON_COUNT,
 };
 
@@ -68,6 +69,13 @@ static inline bool counter_spec_is_clock(const struct counter_spec *spec)
            (spec->config == PERF_COUNT_SW_TASK_CLOCK || spec->config == PERF_COUNT_SW_CPU_CLOCK);
 }
 
+/* Whether an event of this type needs a counter of a PMU. */
+static inline bool counter_type_is_hardware(uint32_t type)
+{
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+           type != PERF_TYPE_BREAKPOINT;
+}
+
 struct counter_list {
     uint32_t count;
     uint32_t processor_kind; /* that the names were looked up for */
@@ -75,8 +83,13 @@ struct counter_list {
 };
 
 enum counter_marks {
-    COUNTER_MARK_USER_ONLY = 1, /* the kernel's share was asked for too, but is not permitted */
-    COUNTER_MARK_SAMPLED = 2,   /* user and kernel time were told apart at the timer tick */
+    COUNTER_MARK_USER_ONLY = 1,    /* the kernel's share was asked for too, but is not permitted */
+    COUNTER_MARK_SAMPLED = 2,      /* user and kernel time were told apart at the timer tick */
+    COUNTER_MARK_SOME_CORES = 4,   /* other kinds of core lack the event, so it is not scaled up */
+    COUNTER_MARK_SOME_THREADS = 8, /* a process's total that lacks a thread, or the end of one */
+    /* A thread's calls and segments have counts only if it ran throughout them. Files without this
+     * have every count, to be scaled by the process's share of the time. */
+    COUNTER_MARK_WHOLE_SPANS = 16,
 };
 
 /* All zeros is an empty sum. */
@@ -103,6 +116,18 @@ static inline void counter_value_add(struct counter_value *sum, const struct cou
     sum->source = sum->source ? sum->source : part->source;
     sum->reason = sum->reason ? sum->reason : part->reason;
     sum->marks |= part->marks;
+}
+
+static inline uint64_t counter_value_missed_ns(const struct counter_value *value)
+{
+    return value->enabled_ns - value->running_ns;
+}
+
+/* Rises with the count, and also while the event waits for its turn. So a span that begins at or
+ * after the stamp of the latest wait was counted throughout, and its stamps differ by its count. */
+static inline uint64_t counter_value_stamp(const struct counter_value *value)
+{
+    return value->count + counter_value_missed_ns(value);
 }
 
 /* What happened between two samples of one counter. */

@@ -34,8 +34,18 @@ static const struct perf_page_hardware processor = {execute_rdpmc, execute_rdtsc
 
 static bool is_hardware(const struct counter_event *event)
 {
-    return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE ||
-           event->type == PERF_TYPE_RAW;
+    return counter_type_is_hardware(event->type);
+}
+
+/* An event that any PMU has, for the one that `event` is on. */
+static struct counter_event cycles_beside(const struct counter_event *event)
+{
+    struct counter_event cycles = user_cycles;
+    const uint64_t type = event->type >= PERF_TYPE_MAX   ? event->type
+                          : event->type == PERF_TYPE_RAW ? 0
+                                                         : event->config >> CORE_KIND_TYPE_SHIFT;
+    cycles.config |= type << CORE_KIND_TYPE_SHIFT;
+    return cycles;
 }
 
 static int64_t open_once(const struct counter_event *event, enum counter_scope scope,
@@ -51,6 +61,8 @@ static int64_t open_once(const struct counter_event *event, enum counter_scope s
         .exclude_user = !(event->modes & COUNTER_USER),
         .exclude_kernel = !(event->modes & COUNTER_KERNEL) || drops_kernel,
         .exclude_hv = event->modes != COUNTER_BOTH_MODES || drops_kernel,
+        .pinned = event->takes_over,
+        .exclusive = event->takes_over,
         .inherit = scope != COUNTER_SCOPE_THREAD,
         .disabled = scope == COUNTER_SCOPE_CHILDREN,
         .enable_on_exec = scope == COUNTER_SCOPE_CHILDREN};
@@ -66,7 +78,8 @@ static int64_t join_group(const struct counter_events *events, const struct coun
     const int64_t member = open_once(event, events->scope, events->thread, leader);
     if (member < 0 || leader < 0)
         return member;
-    const int64_t spare = open_once(&user_cycles, events->scope, events->thread, leader);
+    const struct counter_event cycles = cycles_beside(event);
+    const int64_t spare = open_once(&cycles, events->scope, events->thread, leader);
     if (spare >= 0)
         SYSTEM_CALL(SYS_close, spare);
     if (spare != -EINVAL)
@@ -138,7 +151,8 @@ static int64_t open_for_rdpmc(void *argument)
 {
     struct counter_events *events = argument;
     int64_t leader = -1;
-    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_EVENT_LIMIT;
+         event++) {
         if (!is_waiting(event) || !is_hardware(event))
             continue;
         bool is_leader = false;
@@ -171,7 +185,8 @@ static int64_t move_high(int64_t descriptor)
 static void open_for_read(struct counter_events *events)
 {
     int64_t leader = -1;
-    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_EVENT_LIMIT;
+         event++) {
         if (!is_waiting(event))
             continue;
         bool is_leader = false;
@@ -207,21 +222,42 @@ static bool is_safe_to_open(void)
     return SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) <= 0 || system_errand(check_opening, NULL) == 1;
 }
 
+static void spread_over_kinds(struct counter_events *events)
+{
+    for (uint32_t kind = 1; kind < CORE_KIND_LIMIT; kind++) {
+        if (!core_kinds_types()[kind])
+            continue;
+        events->is_hybrid = true;
+        for (uint32_t i = 0; i < COUNTER_LIMIT; i++) {
+            struct counter_event twin = events->all[i];
+            if (!is_waiting(&twin) || !is_hardware(&twin))
+                continue;
+            if (core_kinds_aim(twin.type, &twin.config, kind))
+                events->all[kind * COUNTER_LIMIT + i] = twin;
+            else
+                events->all[i].carried.marks |= COUNTER_MARK_SOME_CORES;
+        }
+    }
+}
+
 static void open_waiting(struct counter_events *events)
 {
     bool has_any = false;
     bool has_hardware = false;
-    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_EVENT_LIMIT;
+         event++) {
         has_any |= is_waiting(event);
         has_hardware |= is_waiting(event) && is_hardware(event);
     }
     if (has_any && !is_safe_to_open()) {
-        for (uint32_t i = 0; i < COUNTER_LIMIT; i++)
+        for (uint32_t i = 0; i < COUNTER_EVENT_LIMIT; i++)
             if (is_waiting(&events->all[i]))
                 events->all[i].carried.reason = COUNTER_BLOCKED;
         return;
     }
-    if (has_hardware && events->scope == COUNTER_SCOPE_THREAD)
+    if (has_hardware && !events->is_hybrid)
+        spread_over_kinds(events);
+    if (has_hardware && events->scope == COUNTER_SCOPE_THREAD && !events->is_hybrid)
         system_errand(open_for_rdpmc, events);
     open_for_read(events);
 }
@@ -270,22 +306,57 @@ static bool read_after_nap(const volatile struct perf_event_mmap_page *page,
     const uint32_t sequence = page->lock;
     for (uint32_t i = 0; i < NAP_ATTEMPTS && page->lock == sequence; i++)
         SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    value->count = (uint64_t)page->offset;
-    value->enabled_ns = page->time_enabled;
-    value->running_ns = page->time_running;
-    return page->lock != sequence;
+    return page->lock != sequence && perf_page_read_at_rest(page, value);
+}
+
+struct eviction {
+    const struct counter_event *event;
+    int32_t thread;
+    struct counter_value *value;
+};
+
+/* An errand. While a thread has a pinned and exclusive event, its others are off their counters. */
+static int64_t evict_and_read(void *argument)
+{
+    const struct eviction *eviction = argument;
+    struct counter_event intruder = cycles_beside(eviction->event);
+    intruder.takes_over = true;
+    open_once(&intruder, COUNTER_SCOPE_THREAD, eviction->thread, -1);
+    return perf_page_read_at_rest(eviction->event->page, eviction->value);
+}
+
+/* Without rdpmc or a descriptor. Only a page that is open to rdpmc tells whether it is current. */
+static bool read_page_alone(const struct counter_event *event, int32_t thread,
+                            struct counter_value *value)
+{
+    if (!event->page)
+        return false;
+    if (!event->page->cap_user_rdpmc)
+        return thread == system_thread_id() && read_after_nap(event->page, value);
+    return perf_page_read_at_rest(event->page, value) ||
+           (is_safe_to_open() &&
+            system_errand(evict_and_read, &(struct eviction){event, thread, value}) == 1);
+}
+
+static struct counter_value read_by_any_means(const struct counter_event *event, int32_t thread)
+{
+    struct counter_value value = {0};
+    const bool is_read = (event->descriptor && read_descriptor(event, &value)) ||
+                         read_page_alone(event, thread, &value);
+    if (!is_read && (event->descriptor || event->page))
+        value = (struct counter_value){.reason = COUNTER_DESCRIPTOR_CLOSED};
+    counter_value_add(&value, &event->carried);
+    return value;
 }
 
 /* All of them together, so that the new ones form groups as the old ones did. */
 static void replace_descriptors(struct counter_events *events)
 {
-    for (struct counter_event *event = events->all; event < events->all + COUNTER_LIMIT; event++) {
+    for (struct counter_event *event = events->all; event < events->all + COUNTER_EVENT_LIMIT;
+         event++) {
         if (!event->descriptor)
             continue;
-        struct counter_value last = {0};
-        if (!read_descriptor(event, &last) && !(event->page && read_after_nap(event->page, &last)))
-            last.reason = COUNTER_DESCRIPTOR_CLOSED;
-        counter_value_add(&event->carried, &last);
+        event->carried = read_by_any_means(event, events->thread);
         release(event, true);
     }
     open_waiting(events);
@@ -303,9 +374,8 @@ static struct counter_value read_mapping(struct counter_event *event)
     return value;
 }
 
-struct counter_value counter_events_read(struct counter_events *events, uint32_t index)
+static struct counter_value read_event(struct counter_events *events, struct counter_event *event)
 {
-    struct counter_event *event = &events->all[index];
     for (bool is_replaced = false;;) {
         const uint32_t replacements = events->replacements;
         signal_fence();
@@ -330,8 +400,51 @@ struct counter_value counter_events_read(struct counter_events *events, uint32_t
     }
 }
 
+static bool is_spread(const struct counter_events *events, uint32_t index)
+{
+    return events->is_hybrid && events->all[index].modes && is_hardware(&events->all[index]);
+}
+
+/* A kind of core on which the event could not be opened is left out, unless all are. */
+static struct counter_value sum_kinds(const struct counter_events *events, uint32_t index,
+                                      struct core_turns *turns, struct counter_value *parts)
+{
+    const struct counter_value first = parts[0];
+    for (uint32_t kind = 0; kind < CORE_KIND_LIMIT; kind++) {
+        const struct counter_event *event = &events->all[kind * COUNTER_LIMIT + index];
+        if (event->modes && !event->carried.source)
+            parts[kind] = (struct counter_value){.marks = COUNTER_MARK_SOME_CORES};
+    }
+    const struct counter_value sum = core_kinds_sum(turns, parts);
+    return sum.source ? sum : first;
+}
+
+struct counter_value counter_events_read(struct counter_events *events, uint32_t index)
+{
+    if (!is_spread(events, index))
+        return read_event(events, &events->all[index]);
+    struct counter_value parts[CORE_KIND_LIMIT];
+    const uint64_t mask = system_block_signals();
+    for (uint32_t kind = 0; kind < CORE_KIND_LIMIT; kind++)
+        parts[kind] = read_event(events, &events->all[kind * COUNTER_LIMIT + index]);
+    const struct counter_value sum = sum_kinds(events, index, &events->turns[index], parts);
+    system_restore_signals(mask);
+    return sum;
+}
+
+struct counter_value counter_events_peek(const struct counter_events *events, uint32_t index)
+{
+    if (!is_spread(events, index))
+        return read_by_any_means(&events->all[index], events->thread);
+    struct core_turns turns = events->turns[index];
+    struct counter_value parts[CORE_KIND_LIMIT];
+    for (uint32_t kind = 0; kind < CORE_KIND_LIMIT; kind++)
+        parts[kind] = read_by_any_means(&events->all[kind * COUNTER_LIMIT + index], events->thread);
+    return sum_kinds(events, index, &turns, parts);
+}
+
 void counter_events_close(struct counter_events *events, bool is_forked_copy)
 {
-    for (uint32_t i = 0; i < COUNTER_LIMIT; i++)
+    for (uint32_t i = 0; i < COUNTER_EVENT_LIMIT; i++)
         release(&events->all[i], !is_forked_copy);
 }

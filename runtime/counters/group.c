@@ -75,7 +75,8 @@ static void plan_counter(struct counter_group *group, uint32_t index,
         return;
     }
     group->quantities[index] = (uint8_t)quantity_for(spec);
-    if (!prefers_event(spec, scope))
+    if (!prefers_event(spec, scope) ||
+        (scope == COUNTER_SCOPE_PROCESS && counter_type_is_hardware(spec->type)))
         return;
     *event = (struct counter_event){
         .type = spec->type,
@@ -90,7 +91,7 @@ static void plan_counter(struct counter_group *group, uint32_t index,
 static void settle_source(struct counter_group *group, uint32_t index,
                           const struct counter_spec *spec)
 {
-    group->sources[index] = group->events.all[index].carried.source;
+    group->sources[index] = counter_events_read(&group->events, index).source;
     if (group->sources[index])
         group->quantities[index] = QUANTITY_NONE;
     const enum quantity quantity = group->quantities[index];
@@ -212,6 +213,15 @@ void counter_group_read(struct counter_group *group, struct counter_value *value
             !values[i].reason && !values[i].enabled_ns)
             values[i].reason = COUNTER_NOT_STARTED;
     }
+}
+
+struct counter_value counter_group_peek(struct counter_group *group, uint32_t index, bool is_own)
+{
+    if (group->quantities[index])
+        return (struct counter_value){.source = group->sources[index]};
+    const struct counter_value now = is_own ? counter_events_read(&group->events, index)
+                                            : counter_events_peek(&group->events, index);
+    return counter_value_between(&group->started[index], &now);
 }
 
 void counter_group_stop(struct counter_group *group)

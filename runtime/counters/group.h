@@ -37,6 +37,10 @@ void counter_group_reset(struct counter_group *group);
 /* Fills `count` values, in the list's order, with the totals since the last reset. */
 void counter_group_read(struct counter_group *group, struct counter_value *values);
 
+/* What a thread's perf event has counted since the start. Any thread may ask, also after that one's
+ * end. A counter of another source gives only its source. */
+struct counter_value counter_group_peek(struct counter_group *group, uint32_t index, bool is_own);
+
 /* Fills `count` values that never go back, for counter_value_between(), started or not. */
 void counter_group_sample(struct counter_group *group, struct counter_value *values);
 

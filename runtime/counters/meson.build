@@ -1,4 +1,4 @@
-counting_sources = files('events.c', 'group.c')
+counting_sources = files('core_kinds.c', 'events.c', 'group.c')
 runtime_live_sources += counting_sources
 
 runtime_offline_sources += counting_sources + files(

@@ -47,4 +47,18 @@ static inline bool perf_page_read(const volatile struct perf_event_mmap_page *pa
     }
 }
 
+/* For any thread. Fails while the event is on a counter, whose register is out of reach. */
+static inline bool perf_page_read_at_rest(const volatile struct perf_event_mmap_page *page,
+                                          struct counter_value *value)
+{
+    const uint32_t sequence = page->lock;
+    signal_fence(); /* x86 keeps loads in order */
+    const bool is_at_rest = !page->index;
+    value->count = (uint64_t)page->offset;
+    value->enabled_ns = page->time_enabled;
+    value->running_ns = page->time_running;
+    signal_fence();
+    return is_at_rest && sequence % 2 == 0 && page->lock == sequence;
+}
+
 #endif

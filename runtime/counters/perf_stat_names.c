@@ -27,7 +27,8 @@ static uint32_t skip_unit(const char **name)
     return 0;
 }
 
-/* Takes cycles:up, cpu_core/cycles/u and cpu_core/cycles:u/. Returns the bit of its kind of core. */
+/* Takes cycles:up, cpu_core/cycles/u and cpu_core/cycles:u/. Returns the bit of its kind of core.
+ */
 static uint32_t rename_row(struct perf_stat_row *row)
 {
     const char *name = row->event;
@@ -71,14 +72,17 @@ static void add_part(struct perf_stat_row *sum, struct perf_stat_row *part)
     /* perf has scaled each of a task's rows up to the whole time, so their sum counts it twice. */
     const bool is_shared = share_their_time(sum, part);
     const double running_ns = sum->running_ns + part->running_ns;
-    const double one = perf_stat_number(sum->value) * (is_shared ? sum->running_ns / running_ns : 1);
+    const double one =
+        perf_stat_number(sum->value) * (is_shared ? sum->running_ns / running_ns : 1);
     const double other =
         perf_stat_number(part->value) * (is_shared ? part->running_ns / running_ns : 1);
     const double percent =
-        is_shared ? sum->percent + part->percent
-                  : running_ns / (sum->running_ns / sum->percent + part->running_ns / part->percent);
+        is_shared
+            ? sum->percent + part->percent
+            : running_ns / (sum->running_ns / sum->percent + part->running_ns / part->percent);
     sum->percent = percent >= 100 - CORE_KIND_LIMIT * percent_error ? 100 : percent;
-    sum->error_percent = hypot(one * sum->error_percent, other * part->error_percent) / (one + other);
+    sum->error_percent =
+        hypot(one * sum->error_percent, other * part->error_percent) / (one + other);
     sum->running_ns = running_ns;
     free(sum->value);
     sum->value = xasprintf("%.0f", one + other);

@@ -26,7 +26,8 @@ typedef ARRAY_OF(struct perf_stat_row) perf_stat_rows;
 char *perf_stat_csv_parse(const string_array *lines, perf_stat_rows *rows);
 char *perf_stat_json_parse(const string_array *lines, perf_stat_rows *rows);
 
-/* Turns cpu_core/cycles/u and cpu_atom/cycles/u into one row of cycles:u. The values must be valid. */
+/* Turns cpu_core/cycles/u and cpu_atom/cycles/u into one row of cycles:u. The values must be valid.
+ */
 void perf_stat_rows_rename(perf_stat_rows *rows);
 
 /* For fields that may be NULL, and times that may be NAN. */

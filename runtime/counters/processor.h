@@ -10,16 +10,18 @@ enum processor_kind {
     PROCESSOR_OTHER_INTEL = 1 << 1,
     PROCESSOR_SANDY_BRIDGE = 1 << 2, /* to Broadwell */
     PROCESSOR_SKYLAKE = 1 << 3,      /* to Comet Lake */
-    /* Only in profiles of earlier releases: Ice Lake or later, without the events that correct top-down. */
+    /* Only in profiles of earlier releases: Ice Lake or later, without the events that correct
+     * top-down. */
     PROCESSOR_ICE_LAKE_OR_LATER = 1 << 4,
     PROCESSOR_OTHER_ZEN = 1 << 5,
     PROCESSOR_ZEN_4 = 1 << 6,
     PROCESSOR_ZEN_5 = 1 << 7,
-    PROCESSOR_ICE_LAKE = 1 << 8, /* with Tiger Lake and Rocket Lake */
+    PROCESSOR_ICE_LAKE = 1 << 8,        /* with Tiger Lake and Rocket Lake */
     PROCESSOR_SAPPHIRE_RAPIDS = 1 << 9, /* to Granite Rapids */
 
     PROCESSORS_FOUR_WIDE = PROCESSOR_SANDY_BRIDGE | PROCESSOR_SKYLAKE,
-    PROCESSORS_WITH_SLOTS = PROCESSOR_ICE_LAKE_OR_LATER | PROCESSOR_ICE_LAKE | PROCESSOR_SAPPHIRE_RAPIDS,
+    PROCESSORS_WITH_SLOTS =
+        PROCESSOR_ICE_LAKE_OR_LATER | PROCESSOR_ICE_LAKE | PROCESSOR_SAPPHIRE_RAPIDS,
     PROCESSORS_INTEL_CORE = PROCESSORS_FOUR_WIDE | PROCESSORS_WITH_SLOTS,
     PROCESSORS_INTEL = PROCESSORS_INTEL_CORE | PROCESSOR_OTHER_INTEL,
     PROCESSORS_ZEN_4_AND_5 = PROCESSOR_ZEN_4 | PROCESSOR_ZEN_5,

@@ -29,7 +29,9 @@ static const struct {
                                            "none; count it without :u, or with domain=\"all\""},
     [COUNTER_OLD_KERNEL] = {UNSUPPORTED, "this kernel cannot count it in this way; use probe stat, "
                                          "or Linux 5.13 or later"},
-    [COUNTER_NOT_PERMITTED] = {UNCOUNTED, "this user may not count it; set kernel.perf_event_paranoid to 1, or grant CAP_PERFMON (CAP_SYS_ADMIN if the setting is above 2, or before Linux 5.8)"},
+    [COUNTER_NOT_PERMITTED] =
+        {UNCOUNTED, "this user may not count it; set kernel.perf_event_paranoid to 1, or grant "
+                    "CAP_PERFMON (CAP_SYS_ADMIN if the setting is above 2, or before Linux 5.8)"},
     [COUNTER_BLOCKED] = {UNCOUNTED, "a sandbox or the kernel refuses the system call; allow "
                                     "perf_event_open and getrusage in the seccomp profile"},
     [COUNTER_NO_RESOURCES] = {UNCOUNTED, "descriptors, memory or counters ran out; raise ulimit "
@@ -48,6 +50,9 @@ static const struct {
                                               "measure for longer, or with fewer events"},
     [COUNTER_NO_SPAN] = {UNCOUNTED, "no call was seen from its entry to its return; record without "
                                     "PROBE_TIMING=count, or name a function that returns"},
+    [COUNTER_TOOK_TURNS] = {UNCOUNTED,
+                            "the event was off its hardware counter for some of this time; ask for "
+                            "fewer events, or name a generic one on a hybrid processor"},
 };
 
 static enum counter_reason reason_for(const struct counter_value *value, double tsc_hz)
@@ -76,7 +81,10 @@ struct counter_reading counter_reading_make(const struct counter_spec *spec,
         return reading;
     reading.source = value->source;
     reading.running_ns = (double)value->running_ns;
-    reading.is_scaled = value->running_ns < value->enabled_ns;
+    const bool has_waited = value->running_ns < value->enabled_ns;
+    reading.is_scaled = has_waited && !(value->marks & COUNTER_MARK_SOME_CORES);
+    reading.is_lower_bound =
+        (has_waited && !reading.is_scaled) || value->marks & COUNTER_MARK_SOME_THREADS;
     if (reading.is_scaled)
         reading.running_share = reading.running_ns / (double)value->enabled_ns;
     const double rate = value->source == COUNTER_SOURCE_TSC ? tsc_hz / 1e9 : 1;
@@ -89,12 +97,28 @@ struct counter_reading counter_reading_make(const struct counter_spec *spec,
     return reading;
 }
 
+void counter_reading_extend(struct counter_reading *reading, uint64_t parts)
+{
+    if (!reading->reason && parts > reading->parts) {
+        const double share = (double)reading->parts / (double)parts;
+        reading->value = round(reading->value / share);
+        reading->running_share *= share;
+        reading->is_scaled = true;
+    }
+    reading->parts = parts;
+}
+
 void counter_reading_add(struct counter_reading *sum, const struct counter_reading *part)
 {
     const uint64_t parts = sum->parts + part->parts;
     if (!part->parts)
         return;
-    if (!sum->parts || (part->reason && !sum->reason)) {
+    if (sum->parts && part->reason == COUNTER_TOOK_TURNS) {
+        counter_reading_extend(sum, parts);
+    } else if (sum->parts && sum->reason == COUNTER_TOOK_TURNS) {
+        *sum = *part;
+        counter_reading_extend(sum, parts);
+    } else if (!sum->parts || (part->reason && !sum->reason)) {
         *sum = *part;
     } else if (!sum->reason) {
         const double enabled_ns =
@@ -143,8 +167,7 @@ char *counter_reading_note(const struct counter_reading *reading)
     note = add_clause(note, reading->is_approximate, "approximate: the nearest generic event");
     note = add_clause(note, reading->is_sampled,
                       "estimated: the kernel tells user from kernel time at its timer tick");
-    note = add_clause(note, reading->is_lower_bound,
-                      "a lower bound: some of it was not counted to its end");
+    note = add_clause(note, reading->is_lower_bound, "a lower bound: some of it was not counted");
     return add_clause(note, reading->is_user_only,
                       "user mode only: set kernel.perf_event_paranoid to 1 to add the kernel");
 }

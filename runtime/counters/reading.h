@@ -31,7 +31,11 @@ typedef ARRAY_OF(struct counter_reading) reading_array;
 struct counter_reading counter_reading_make(const struct counter_spec *spec,
                                             const struct counter_value *value, double tsc_hz);
 
-/* A sum of no parts takes the part's place. One with a part that has no value has none. */
+/* Lets its parts stand for that many, of which the others took turns. That makes it an estimate. */
+void counter_reading_extend(struct counter_reading *reading, uint64_t parts);
+
+/* A sum of no parts takes the part's place. One with a part that has no value has none, unless the
+ * part only took turns. */
 void counter_reading_add(struct counter_reading *sum, const struct counter_reading *part);
 
 bool counter_reading_is_time(const struct counter_reading *reading);

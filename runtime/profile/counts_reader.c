@@ -4,6 +4,7 @@
 #include "runtime/profile/stored_durations.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Over a process's threads. */
 struct thread_sums {
@@ -27,7 +28,7 @@ static void add_values(const struct source *source, reading_array *readings,
 {
     for (uint32_t i = 0; i < source->counting.count; i++) {
         struct counter_reading reading = reading_of(source, i, &values[i]);
-        reading.is_lower_bound = is_lower_bound && !reading.reason;
+        reading.is_lower_bound |= is_lower_bound && !reading.reason;
         if (values[i].source || values[i].reason)
             counts_add(source->profile->counts, readings, source->counting.indexes[i], &reading);
     }
@@ -78,6 +79,13 @@ static double unaccounted_share(const struct counter_value *process,
                : 0;
 }
 
+/* What one raw count stands for. */
+static double rate_of(const struct source *source, const struct counter_reading *reading)
+{
+    return (reading->source == COUNTER_SOURCE_TSC ? 1 / source->ns_per_tick : 1) /
+           reading->running_share;
+}
+
 /* The process's own total also has what its threads did after their last events. */
 static void add_total(const struct source *source, const struct thread_sums *sums, uint32_t counter)
 {
@@ -87,7 +95,7 @@ static void add_total(const struct source *source, const struct thread_sums *sum
     struct counter_reading total = reading_of(source, counter, &process->counters[counter]);
     const bool has_total = process->has_counters && process->state != PROCESS_RUNNING &&
                            !source->profile->only_tid && (!total.reason || threads.reason);
-    const double probes = (double)sums->probes[counter] * source->counting.rates[counter];
+    const double probes = (double)sums->probes[counter] * rate_of(source, &threads);
     if (has_total && total.is_sampled && !threads.reason) {
         total.value =
             threads.value + round(total.value * unaccounted_share(&process->counters[counter],
@@ -96,7 +104,7 @@ static void add_total(const struct source *source, const struct thread_sums *sum
         total.value = fmax(round(total.value - probes), fmax(threads.value, 0));
     } else if (!has_total) {
         total = threads;
-        total.is_lower_bound = !total.reason && sums->has_open_threads;
+        total.is_lower_bound |= !total.reason && sums->has_open_threads;
     }
     const uint32_t index = source->counting.indexes[counter];
     if (index < COUNTER_LIMIT &&
@@ -104,13 +112,6 @@ static void add_total(const struct source *source, const struct thread_sums *sum
         counts_add(counts, &counts->program, index, &total);
         counts->probes[index] += probes;
     }
-}
-
-/* What one raw count stands for. */
-static double rate_of(const struct source *source, const struct counter_reading *reading)
-{
-    return (reading->source == COUNTER_SOURCE_TSC ? 1 / source->ns_per_tick : 1) /
-           reading->running_share;
 }
 
 void counts_reader_add_process(struct source *source)
@@ -132,7 +133,10 @@ void counts_reader_add_process(struct source *source)
     if (source->profile->only_tid && !sums.has_wanted_thread)
         return;
     for (uint32_t i = 0; i < list.count; i++) {
-        counting->states[i] = reading_of(source, i, &sums.own[i]);
+        struct counter_value state = sums.own[i];
+        if (state.marks & COUNTER_MARK_WHOLE_SPANS && state.running_ns)
+            state.enabled_ns = state.running_ns;
+        counting->states[i] = reading_of(source, i, &state);
         counting->rates[i] = rate_of(source, &counting->states[i]);
         add_total(source, &sums, i);
     }
@@ -142,13 +146,18 @@ void counts_reader_add_process(struct source *source)
                                  source_wall_ns(source, source->process->latest.ns)});
 }
 
+/* `stored` is the sum over those of the `parts` spans that were not `missed`. */
 static void add_spans(const struct source *source, reading_array *readings, uint32_t counter,
-                      double stored, uint64_t parts)
+                      double stored, uint64_t parts, uint64_t missed)
 {
     const struct process_counting *counting = &source->counting;
     struct counter_reading reading = counting->states[counter];
+    if (missed >= parts && !reading.reason)
+        reading =
+            reading_of(source, counter, &(struct counter_value){.reason = COUNTER_TOOK_TURNS});
     reading.value = reading.reason ? NAN : round(fmax(stored, 0) * counting->rates[counter]);
-    reading.parts = parts;
+    reading.parts = parts - missed;
+    counter_reading_extend(&reading, parts);
     counts_add(source->profile->counts, readings, counting->indexes[counter], &reading);
 }
 
@@ -156,7 +165,30 @@ void counts_reader_add_spans(const struct source *source, reading_array *reading
                              const uint64_t *stored, uint64_t parts)
 {
     for (uint32_t i = 0; i < source->counting.count; i++)
-        add_spans(source, readings, i, (double)stored[i], parts);
+        add_spans(source, readings, i, (double)stored[i], parts,
+                  stored[i] == COUNT_MISSED ? parts : 0);
+}
+
+void counts_reader_add_segment(const struct source *source, const struct fold *fold,
+                               const struct segment_stats *stored, reading_array *readings)
+{
+    uint64_t missed[COUNTER_LIMIT] = {0};
+    if (fold_holds(fold, stored->missed, sizeof missed))
+        memcpy(missed, fold->heap + stored->missed, sizeof missed);
+    for (uint32_t i = 0; i < source->counting.count; i++)
+        add_spans(source, readings, i, (double)stored->counters[i], stored->counted, missed[i]);
+}
+
+/* Long calls are the likeliest to be missed, so the others' mean would be too low. All that was
+ * counted inside the function is scaled by the share of its own time instead. */
+static void add_estimate(const struct source *source, reading_array *readings, uint32_t counter,
+                         const struct counter_value *outermost, uint64_t parts)
+{
+    struct counter_reading reading = reading_of(source, counter, outermost);
+    if (reading.reason == COUNTER_NOT_SCHEDULED)
+        reading.reason = COUNTER_TOOK_TURNS;
+    reading.parts = parts;
+    counts_add(source->profile->counts, readings, source->counting.indexes[counter], &reading);
 }
 
 void counts_reader_add_function(const struct source *source, const struct fold *fold,
@@ -167,6 +199,8 @@ void counts_reader_add_function(const struct source *source, const struct fold *
     if (!counting->count ||
         !fold_holds(fold, named->counters, counting->count * sizeof(struct function_stats)))
         return;
+    const bool has_turns =
+        fold_holds(fold, named->turns, counting->count * sizeof(struct counter_turns));
     while (function->counts_per_call.count < source->profile->counts->list.count)
         ARRAY_PUSH(function->counts_per_call, (struct distribution){.min = NAN, .max = NAN});
     for (uint32_t i = 0; i < counting->count; i++) {
@@ -177,9 +211,15 @@ void counts_reader_add_function(const struct source *source, const struct fold *
         ARRAY_EACH (bin, calls.bins)
             bin->ns -= counting->rates[i] / 2;
         distribution_settle(&calls);
-        add_spans(source, &function->counters, i,
-                  ((double)stats->sum - (double)stats->recursive_sum) / (1 << TIME_UNIT_SHIFT),
-                  calls.count);
+        const struct counter_turns *turns =
+            has_turns ? FOLD_AT(fold, counter_turns, named->turns) + i : NULL;
+        if (turns && counter_value_missed_ns(&turns->outermost) && !counting->states[i].reason)
+            add_estimate(source, &function->counters, i, &turns->outermost,
+                         calls.count + turns->missed_calls);
+        else
+            add_spans(source, &function->counters, i,
+                      ((double)stats->sum - (double)stats->recursive_sum) / (1 << TIME_UNIT_SHIFT),
+                      calls.count, 0);
         if (counting->indexes[i] < COUNTER_LIMIT && !counting->states[i].reason)
             distribution_merge(&function->counts_per_call.items[counting->indexes[i]], &calls);
         free(calls.bins.items);

@@ -5,12 +5,15 @@
 #include "runtime/profile/sources.h"
 #include "runtime/recording/fold.h"
 
-/* Fills the source's `counting`, which the other two need. */
+/* Fills the source's `counting`, which the others need. */
 void counts_reader_add_process(struct source *source);
 
 /* `stored` has a raw count for each of the file's counters, summed over `parts` spans. */
 void counts_reader_add_spans(const struct source *source, reading_array *readings,
                              const uint64_t *stored, uint64_t parts);
+
+void counts_reader_add_segment(const struct source *source, const struct fold *fold,
+                               const struct segment_stats *stored, reading_array *readings);
 
 void counts_reader_add_function(const struct source *source, const struct fold *fold,
                                 const struct named_function *named,

@@ -37,7 +37,12 @@ static void adopt_queues(struct join *join, const struct fold *stored, heap_ref 
             queue.remembered_count <= REMEMBERED_LIMIT ? queue.remembered_count : 0;
         for (uint32_t i = 0; i < TRANSACTION_LIMIT; i++)
             queue.current[i].transaction = 0;
+        const heap_ref waits = queue.whole_since;
+        queue.whole_since = 0;
         *FOLD_AT(join->fold, queue_state, added) = queue;
+        const bool has_waits = fold_holds(stored, waits, COUNTER_LIMIT * sizeof(uint64_t));
+        for (uint32_t i = 0; has_waits && i < COUNTER_LIMIT; i++)
+            join_note_wait(join, added, i, ((const uint64_t *)(void *)(stored->heap + waits))[i]);
     }
 }
 

@@ -13,6 +13,8 @@ enum {
     INNER_CALL_LIMIT = 32,
 };
 
+#define COUNT_MISSED UINT64_MAX
+
 struct call_values {
     heap_ref next_free;
     uint8_t known; /* these three have a bit for each value */
@@ -20,7 +22,7 @@ struct call_values {
     uint8_t is_cut;
     uint8_t has_counters;
     uint64_t text_size;
-    uint64_t counters[COUNTER_LIMIT]; /* the thread's at its entry, and at its end its own */
+    uint64_t counters[COUNTER_LIMIT]; /* stamps at its entry; at its end counts, or COUNT_MISSED */
     int64_t numbers[VALUE_LIMIT];     /* for a string, its offset in `text` */
     char text[VALUE_TEXT_BYTES];
 };
@@ -69,6 +71,14 @@ struct kept_call {
     uint32_t reserved;
 };
 
+/* What estimates a function's total for a counter that took turns. */
+struct counter_turns {
+    struct counter_value opened; /* the thread's, at the latest outermost entry */
+    struct counter_value
+        outermost;         /* the sum over those calls, whether counted throughout or not */
+    uint64_t missed_calls; /* that were not, and so are not in the statistics */
+};
+
 struct named_function {
     int64_t off_cpu_ns; /* of its outermost calls */
     int64_t tallies_since;
@@ -76,7 +86,7 @@ struct named_function {
     uint32_t kept_count;
     /* struct function_stats for each counter, in which a tick stands for one count */
     heap_ref counters;
-    uint32_t reserved;
+    heap_ref turns; /* struct counter_turns for each counter; 0 in older files */
     struct kept_call kept[];
 };
 

@@ -129,8 +129,12 @@ static void add_counters_between(reading_array *into, const struct profile_route
             const struct counter_reading *part = &route->segments[next].counters.items[i];
             /* Otherwise it is not known which of them stayed on one thread throughout. */
             const bool is_whole = sum.parts == route->durations.count && part->parts == sum.parts;
+            const uint64_t parts = is_whole ? sum.parts : 0;
             sum.value += part->value;
-            sum.parts = is_whole ? sum.parts : 0;
+            sum.is_scaled |= part->is_scaled;
+            sum.running_share = fmin(sum.running_share, part->running_share);
+            sum = part->reason ? *part : sum;
+            sum.parts = parts;
         }
         counts_add(counts, into, i, &sum);
     }

@@ -53,7 +53,7 @@ struct step {
     int32_t tid;
     uint8_t point;
     uint8_t is_on_same_thread;
-    uint16_t reserved;
+    uint16_t missed_counters; /* a bit for each that waited for its turn since the step before */
 };
 
 struct open_transaction {
@@ -88,6 +88,7 @@ struct segment_stats {
     struct function_stats durations;
     uint64_t counted; /* how many stayed on one thread, and so are in `counters` */
     uint64_t counters[COUNTER_LIMIT];
+    heap_ref missed; /* uint64_t[COUNTER_LIMIT]: how many of those each counter lacks, if any */
 };
 
 /* The transactions of one definition, category and route. One without a route has those that are
@@ -135,6 +136,7 @@ struct queue_state {
     } current[TRANSACTION_LIMIT];
     uint64_t counters[COUNTER_LIMIT];
     uint32_t remembered_count;
+    heap_ref whole_since; /* uint64_t[COUNTER_LIMIT], once a counter has waited for its turn */
     struct remembered_values remembered[REMEMBERED_LIMIT];
 };
 

@@ -84,8 +84,7 @@ static bool add_route(const struct reading *reading, const struct transaction_gr
         is_whole &=
             stored_durations_add(reading->fold, &stored[group->point_count > 2 ? i : 0].durations,
                                  reading->source->ns_per_tick, &segment->durations);
-        counts_reader_add_spans(reading->source, &segment->counters, stored[i].counters,
-                                stored[i].counted);
+        counts_reader_add_segment(reading->source, reading->fold, &stored[i], &segment->counters);
     }
     add_instances(reading, group, group->slowest, group->slowest_count, 1, &route->slowest);
     if (group->sample_count)

@@ -1,7 +1,8 @@
 /* Performance counters in the profiled program.
  *
  * Like its clock, a thread's counters stand still while it is in the slow path: they are sampled on
- * the way in and on the way out. Whole-process totals come from a group of their own. */
+ * the way in and on the way out. A process's totals come from a group of their own, but
+ * those of hardware events are the sum of its threads' groups. */
 #ifndef RUNTIME_RECORDING_COUNTING_H
 #define RUNTIME_RECORDING_COUNTING_H
 
@@ -14,6 +15,10 @@ struct thread_counters {
     struct counter_group group;
     struct counter_value latest[COUNTER_LIMIT];
     uint64_t sample_costs[COUNTER_LIMIT]; /* what sampling itself adds between two samples */
+    uint32_t unknown_costs; /* a bit for each counter that has not run for long enough to tell */
+    uint64_t whole_since[COUNTER_LIMIT]; /* the stamp after each one's latest wait for its turn */
+    bool is_held; /* against the closing of `group` while another thread reads it */
+    struct counter_value closed[COUNTER_LIMIT]; /* hardware events of the lane's earlier threads */
 };
 
 /* Nothing is counted before this, in a program or in a forked child. A later call is for a thread

@@ -46,6 +46,7 @@ struct fold {
     const struct live_event *live;
     struct trace_writer *trace;
     const struct counter_value *counters; /* the thread's, as of the live event */
+    const uint64_t *whole_since;          /* for each, see counter_value_stamp() */
     uint32_t counter_count;
     uint32_t slowest;
     int32_t tid;

@@ -56,19 +56,39 @@ void named_calls_clear(struct fold *fold, heap_ref stats)
         named->kept[i].started_at = 0;
     for (uint32_t i = 0; named->counters && i < fold->counter_count; i++)
         durations_clear(fold, named->counters + i * (uint32_t)sizeof(struct function_stats));
+    for (uint32_t i = 0; named->turns && i < fold->counter_count; i++) {
+        struct counter_turns *turns = FOLD_AT(fold, counter_turns, named->turns) + i;
+        *turns = (struct counter_turns){.opened = turns->opened};
+    }
     set_threshold(fold, stats);
+}
+
+static void open_counters(struct fold *fold, heap_ref stats)
+{
+    if (!named_of(fold, stats)->turns) {
+        const heap_ref added =
+            fold_allocate(fold, fold->counter_count * (uint32_t)sizeof(struct counter_turns));
+        named_of(fold, stats)->turns = added;
+    }
+    const heap_ref turns = named_of(fold, stats)->turns;
+    struct call_values *values = turns ? call_values_of_top(fold, fold_top(fold)->stack) : NULL;
+    if (!values)
+        return;
+    const bool is_outermost = FOLD_AT(fold, function_stats, stats)->open <= 1;
+    for (uint32_t i = 0; i < fold->counter_count; i++) {
+        values->counters[i] = counter_value_stamp(&fold->counters[i]);
+        if (is_outermost)
+            FOLD_AT(fold, counter_turns, turns)[i].opened = fold->counters[i];
+    }
+    values->has_counters = true;
 }
 
 void named_calls_open(struct fold *fold)
 {
     fold->thread->update_off_cpu(fold);
     fold_top(fold)->off_cpu_before = fold->state->off_cpu_ns;
-    struct call_values *values =
-        fold->counter_count ? call_values_of_top(fold, fold_top(fold)->stack) : NULL;
-    for (uint32_t i = 0; values && i < fold->counter_count; i++)
-        values->counters[i] = fold->counters[i].count;
-    if (values)
-        values->has_counters = true;
+    if (fold->counter_count)
+        open_counters(fold, FOLD_AT(fold, call_node, fold_top(fold)->node)->stats);
 }
 
 static heap_ref counters_of(struct fold *fold, heap_ref stats)
@@ -84,15 +104,28 @@ static heap_ref counters_of(struct fold *fold, heap_ref stats)
 
 static void close_counters(struct fold *fold, heap_ref stats, heap_ref values, bool is_recursive)
 {
-    heap_ref ref = fold->live ? counters_of(fold, stats) : 0;
+    heap_ref ref = fold->live && named_of(fold, stats)->turns ? counters_of(fold, stats) : 0;
     FOLD_AT(fold, call_values, values)->has_counters = ref != 0;
-    for (uint32_t i = 0; ref && i < fold->counter_count; i++) {
+    for (uint32_t i = 0; ref && i < fold->counter_count;
+         i++, ref += (heap_ref)sizeof(struct function_stats)) {
+        struct counter_turns *turns =
+            FOLD_AT(fold, counter_turns, named_of(fold, stats)->turns) + i;
+        if (!is_recursive) {
+            const struct counter_value span =
+                counter_value_between(&turns->opened, &fold->counters[i]);
+            counter_value_add(&turns->outermost, &span);
+            turns->opened = fold->counters[i]; /* the calls of fibers overlap */
+        }
         uint64_t *count = &FOLD_AT(fold, call_values, values)->counters[i];
-        *count = fold->counters[i].count - *count;
+        if (*count < fold->whole_since[i]) {
+            *count = COUNT_MISSED;
+            turns->missed_calls++;
+            continue;
+        }
+        *count = counter_value_stamp(&fold->counters[i]) - *count;
         const int64_t amount = (int64_t)(*count << TIME_UNIT_SHIFT);
         FOLD_AT(fold, function_stats, ref)->recursive_sum += is_recursive ? amount : 0;
         durations_add(fold, fold->heap, ref, amount, 1);
-        ref += (heap_ref)sizeof(struct function_stats);
     }
 }
 

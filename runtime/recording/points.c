@@ -18,7 +18,8 @@ static void add(struct lane *lane, const struct point_record *record)
     for (uint32_t i = 0; i < lane->fold.counter_count; i++)
         point_queue_add(
             lane, &(struct point_record){.ticks = record->ticks,
-                                         .key = lane->fold.counters[i].count,
+                                         .key = counter_value_stamp(&lane->fold.counters[i]),
+                                         .by = lane->fold.whole_since[i],
                                          .site = site_make(NOTICE_COUNTER + i, EVENT_NOTICE)});
     if (!point_queue_add(lane, record))
         store_count_lost(1);

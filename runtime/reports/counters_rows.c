@@ -72,6 +72,11 @@ void counters_put(json_object *row, const struct profile_counts *counts,
         return;
     ARRAY_EACH (reading, *readings)
         json_object_object_add(values, reading->name, json_number(reading->value));
+    json_object *estimated = json_object_new_array();
+    json_put(row, "estimated_counters", estimated);
+    ARRAY_EACH (reading, *readings)
+        if (counter_reading_is_estimate(reading))
+            json_object_array_add(estimated, json_text(reading->name));
     values = json_object_new_object();
     json_put(row, "metrics", values);
     metric_array metrics = counts_metrics(counts, readings, elapsed_ns);

@@ -51,7 +51,9 @@ char *counters_describe(const struct profile_counts *counts, const reading_array
 {
     char *list = NULL;
     ARRAY_EACH (reading, *readings)
-        if (!reading->reason)
+        if (reading->reason == COUNTER_TOOK_TURNS)
+            list = add_item(list, counter_reason_status(reading->reason), reading->name);
+        else if (!reading->reason)
             list = add_item(
                 list,
                 counters_amount(reading, reading->value / (is_mean ? (double)reading->parts : 1))
@@ -129,6 +131,18 @@ static void add_function_row(struct grid *grid, const struct profile_function *f
     grid_add_row(grid, cells, concat(total->name, " in ", function->name, NULL), NULL);
 }
 
+static void note_missed_calls(string_array *notes, const struct profile_function *function)
+{
+    for (uint32_t i = 0; i < function->counts_per_call.count && i < function->counters.count; i++) {
+        const struct counter_reading *total = &function->counters.items[i];
+        const uint64_t counted = function->counts_per_call.items[i].count;
+        if (counted < total->parts && (!total->reason || total->reason == COUNTER_TOOK_TURNS))
+            ARRAY_PUSH(*notes, xasprintf("%s: %s was on a counter throughout %s of %s calls",
+                                         function->name, total->name, units_count(counted).text,
+                                         units_count(total->parts).text));
+    }
+}
+
 static void write_functions(FILE *out, const struct profile *profile, bool is_brief)
 {
     static const struct grid_column columns[] = {
@@ -147,6 +161,7 @@ static void write_functions(FILE *out, const struct profile *profile, bool is_br
         for (uint32_t i = 0; i < function->counters.count; i++)
             if (!function->counters.items[i].reason)
                 add_function_row(&grid, function, i);
+        note_missed_calls(&notes, function);
         char *metrics = add_metrics(
             NULL, counts_metrics(profile->counts, &function->counters, function->total_ns));
         if (metrics)

@@ -107,6 +107,21 @@ static bool map_buffers(struct sampler *sampler, size_t size)
     return true;
 }
 
+/* A CPU of a hybrid processor refuses the events of the other kinds of core. */
+static int open_for_core(struct counter_spec *event, struct perf_event_attr *attributes, int cpu)
+{
+    int result = open_event(event, attributes, cpu);
+    for (uint32_t kind = 1; result == -ENOENT && kind < CORE_KIND_LIMIT; kind++) {
+        uint64_t config = event->config;
+        if (!core_kinds_aim(event->type, &config, kind))
+            continue;
+        attributes->config = config;
+        result = open_event(event, attributes, cpu);
+        attributes->config = event->config;
+    }
+    return result;
+}
+
 /* The kernel maps an inherited event only if it is tied to one CPU. */
 static enum counter_reason open_buffers(struct sampler *sampler)
 {
@@ -114,7 +129,7 @@ static enum counter_reason open_buffers(struct sampler *sampler)
     struct perf_event_attr attributes = attributes_for(&sampler->sampling);
     int error = 0;
     for (int cpu = 0, cpus = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < cpus; cpu++) {
-        const int result = open_event(spec, &attributes, cpu);
+        const int result = open_for_core(spec, &attributes, cpu);
         if (result >= 0)
             ARRAY_PUSH(sampler->buffers, (struct sampler_buffer){.descriptor = result});
         else if (!error || result != -ENODEV) /* which an offline CPU gives */

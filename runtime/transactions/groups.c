@@ -197,18 +197,33 @@ static void sample(struct join *join, heap_ref group, heap_ref transaction, int6
                 capacity;
 }
 
+/* The heap may move. */
 static void add_counters(const struct join *join, heap_ref group, heap_ref transaction)
 {
-    struct open_transaction *open = OPEN(transaction);
-    struct segment_stats *segments = FOLD_AT(join->fold, segment_stats, GROUP(group)->segments);
-    const uint64_t *before = (const uint64_t *)(void *)(join->fold->heap + open->counters);
-    for (uint32_t i = 1; i < open->step_count; i++, before += join->counter_count) {
-        if (!join_step(join->fold, open, i)->is_on_same_thread)
+    struct fold *fold = join->fold;
+    for (uint32_t i = 1; i < OPEN(transaction)->step_count; i++) {
+        const struct step step = *join_step(fold, OPEN(transaction), i);
+        const heap_ref ref = GROUP(group)->segments + i * (uint32_t)sizeof(struct segment_stats);
+        if (!step.is_on_same_thread)
             continue;
-        segments[i].counted++;
-        for (uint32_t counter = 0; counter < join->counter_count; counter++)
-            segments[i].counters[counter] +=
-                before[join->counter_count + counter] - before[counter];
+        if (step.missed_counters && !FOLD_AT(fold, segment_stats, ref)->missed) {
+            const heap_ref added = fold_allocate(fold, COUNTER_LIMIT * sizeof(uint64_t));
+            if (!added)
+                continue;
+            FOLD_AT(fold, segment_stats, ref)->missed = added;
+        }
+        struct segment_stats *segment = FOLD_AT(fold, segment_stats, ref);
+        const uint64_t *after =
+            (const uint64_t *)(void *)(fold->heap + OPEN(transaction)->counters) +
+            (size_t)i * join->counter_count;
+        const uint64_t *before = after - join->counter_count;
+        segment->counted++;
+        for (uint32_t counter = 0; counter < join->counter_count; counter++) {
+            if (step.missed_counters & 1U << counter)
+                ((uint64_t *)(void *)(fold->heap + segment->missed))[counter]++;
+            else
+                segment->counters[counter] += after[counter] - before[counter];
+        }
     }
 }
 
@@ -260,6 +275,8 @@ void groups_clear(struct join *join)
             durations_clear(join->fold, place);
             segment->counted = 0;
             memset(segment->counters, 0, sizeof segment->counters);
+            if (segment->missed)
+                memset(join->fold->heap + segment->missed, 0, COUNTER_LIMIT * sizeof(uint64_t));
         }
     }
 }

@@ -123,6 +123,28 @@ static uint64_t *counters_at(const struct join *join, heap_ref ref, uint32_t ste
            (size_t)step * join->counter_count;
 }
 
+static uint16_t missed_since(const struct join *join, const struct queue_state *queue,
+                             const uint64_t *stamps)
+{
+    const uint64_t *whole_since = (const uint64_t *)(void *)(join->fold->heap + queue->whole_since);
+    uint32_t missed = 0;
+    for (uint32_t i = 0; queue->whole_since && i < join->counter_count; i++)
+        missed |= stamps[i] < whole_since[i] ? 1U << i : 0;
+    return (uint16_t)missed;
+}
+
+void join_note_wait(struct join *join, heap_ref queue, uint32_t counter, uint64_t whole_since)
+{
+    if (!QUEUE(queue)->whole_since) {
+        const heap_ref added = fold_allocate(join->fold, COUNTER_LIMIT * sizeof(uint64_t));
+        QUEUE(queue)->whole_since = added;
+    }
+    if (QUEUE(queue)->whole_since)
+        ((uint64_t *)(void *)(join->fold->heap + QUEUE(queue)->whole_since))[counter] = whole_since;
+    else
+        join->fold->lost_events++;
+}
+
 static inline void add_step(struct join *join, heap_ref ref, const struct hit *hit)
 {
     const bool has_room = (OPEN(ref)->step_count < INLINE_STEPS - 1 && !join->counter_count) ||
@@ -140,15 +162,20 @@ static inline void add_step(struct join *join, heap_ref ref, const struct hit *h
         return;
     const bool is_on_same_thread = open->queue == queue->queue;
     const uint32_t point = hit->point % POINT_LIMIT;
-    if (open->counters)
+    uint16_t missed = 0;
+    if (open->counters) {
         memcpy(counters_at(join, ref, open->step_count), queue->counters,
                join->counter_count * sizeof *queue->counters);
+        if (open->step_count)
+            missed = missed_since(join, queue, counters_at(join, ref, open->step_count - 1));
+    }
     *join_step(join->fold, open, open->step_count++) =
         (struct step){.ticks = hit->ticks,
                       .hidden = is_on_same_thread ? queue->hidden - open->hidden : 0,
                       .tid = queue->tid,
                       .point = (uint8_t)point,
-                      .is_on_same_thread = is_on_same_thread};
+                      .is_on_same_thread = is_on_same_thread,
+                      .missed_counters = missed};
     open->route_hash = groups_extend_route(open->route_hash, point);
     open->queue = queue->queue;
     open->hidden = queue->hidden;
@@ -240,8 +267,10 @@ struct point_record *join_records(struct join *join, heap_ref queue, struct poin
         } else if (site_function(site) == NOTICE_PAUSE) {
             QUEUE(queue)->hidden += record->key;
         } else {
-            QUEUE(queue)->counters[(site_function(site) - NOTICE_COUNTER) % COUNTER_LIMIT] =
-                record->key;
+            const uint32_t counter = (site_function(site) - NOTICE_COUNTER) % COUNTER_LIMIT;
+            QUEUE(queue)->counters[counter] = record->key;
+            if (record->by)
+                join_note_wait(join, queue, counter, record->by);
         }
         record++->site = 0;
     }

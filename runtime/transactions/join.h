@@ -54,6 +54,9 @@ struct point_record *join_records(struct join *join, heap_ref queue, struct poin
 void join_adopt(struct join *join, const struct open_transaction *open, const struct step *steps,
                 const uint64_t *counters);
 
+/* That thread's counter has run throughout only since this stamp. */
+void join_note_wait(struct join *join, heap_ref queue, uint32_t counter, uint64_t whole_since);
+
 /* Counts every open transaction as one that never ended. */
 void join_finish(struct join *join);
 

@@ -106,6 +106,27 @@ START_TEST(a_multiplexed_count_is_scaled_and_marked)
 
 #ifdef SECCOMP_IOCTL_NOTIF_ADDFD /* Linux 5.9 */
 
+/* Times on a large and a small core, which are read some hundred nanoseconds apart. */
+static const struct {
+    struct counter_value parts[CORE_KIND_LIMIT];
+    uint64_t missed_ns;
+} spans[] = {
+    {{{.enabled_ns = 900, .running_ns = 900}, {.enabled_ns = 1200}}, 0},
+    {{{.enabled_ns = 1200}, {.enabled_ns = 900, .running_ns = 900}}, 0},
+    {{{.enabled_ns = 90000, .running_ns = 40000}, {.enabled_ns = 90300, .running_ns = 49000}}, 0},
+    {{{.enabled_ns = 900, .running_ns = 400}, {.enabled_ns = 900}}, 500},
+    {{{.enabled_ns = 900}, {.enabled_ns = 900}}, 900},
+    {{{.enabled_ns = 90000, .running_ns = 10000}, {.enabled_ns = 90000, .running_ns = 10000}},
+     70000},
+};
+
+START_TEST(only_time_on_no_kind_of_core_is_missed)
+{
+    struct core_turns turns = {0};
+    const struct counter_value sum = core_kinds_sum(&turns, spans[_i].parts);
+    ck_assert_uint_eq(counter_value_missed_ns(&sum), spans[_i].missed_ns);
+}
+
 /* A kernel with a small PMU that has no bus-cycles, and a user who may not count in the kernel.
  * An event is a file that holds its page. */
 static struct {
@@ -206,6 +227,7 @@ void counter_hardware_add_tests(TCase *tests)
     tcase_add_test(tests, a_read_that_the_kernel_interrupts_is_repeated);
     tcase_add_test(tests, a_multiplexed_count_is_scaled_and_marked);
 #ifdef SECCOMP_IOCTL_NOTIF_ADDFD
+    ADD_TABLE_TEST(tests, only_time_on_no_kind_of_core_is_missed, spans);
     tcase_add_test(tests, hardware_events_form_groups_and_live_on_their_pages_alone);
 #endif
 }

@@ -48,8 +48,10 @@ START_TEST(a_name_gives_its_event_and_is_kept)
 static const struct {
     const char *model;
     enum processor_kind kind;
-} models[] = {
-    {"hsw", PROCESSOR_SANDY_BRIDGE}, {"skl", PROCESSOR_SKYLAKE}, {"icx", PROCESSOR_ICE_LAKE}, {"spr", PROCESSOR_SAPPHIRE_RAPIDS}};
+} models[] = {{"hsw", PROCESSOR_SANDY_BRIDGE},
+              {"skl", PROCESSOR_SKYLAKE},
+              {"icx", PROCESSOR_ICE_LAKE},
+              {"spr", PROCESSOR_SAPPHIRE_RAPIDS}};
 
 START_TEST(the_inputs_of_topdown_have_the_codes_that_libpfm4_gives_them)
 {

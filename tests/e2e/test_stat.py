@@ -76,7 +76,7 @@ def test_count_agrees_with_perf(sandbox, known, event, cause, tolerance):
 
 
 def test_threads_hardware_counter_agrees_with_perf(sandbox, build):
-    sources = ["counters/events.c", "counters/group.c", "system/system.c", "system/clone.S"]
+    sources = ["counters/core_kinds.c", "counters/events.c", "counters/group.c", "system/system.c", "system/clone.S"]
     program = build("counters/own_instructions.c", *(REPO / "runtime" / name for name in sources),
                     flags=["-I", REPO])
     expected = perf_stat(sandbox, "instructions:u", program, ROUNDS)
