@@ -89,10 +89,10 @@ def test_a_recording_goes_on_if_its_patches_cannot_be_withdrawn(sandbox, build):
 
 
 def test_samples_that_point_into_an_unloaded_library_do_no_harm(sandbox, build, loader):
-    with started(sandbox, loader, PROBE_FUNCS="*,!unprobed_*") as target:
+    with started(sandbox, loader, PROBE_FUNCS="alph*,plugin_wor*@libplugin") as target:
         target.do(f"libraries {build.plugin()}", "unload-under-stale-words")
         target.end()
-    assert sandbox.report().calls("plugin_construct") == 10
+    assert sandbox.report().calls("plugin_work") == 10
 
 
 @pytest.mark.parametrize("order", ["sleepers 300", "reserve 8"])
@@ -197,3 +197,14 @@ def test_a_process_that_is_stopped_in_its_probes_is_detached_from(sandbox, build
             result = sandbox.probe("attach", busy.pid, "--duration", 0.01)
             assert result.status == 0 or "is stopped in" in result.stderr
         busy.end()
+
+
+def test_counts_stay_exact_when_a_process_is_steered_while_stopped_in_its_probes(sandbox, build):
+    with started(sandbox, build("steering/busy.c"), PROBE_FUNCS="steady") as busy:
+        for _ in range(6):
+            busy.ctl("add", "churn_*")
+            with suspended(busy.pid):
+                result = sandbox.probe("ctl", busy.pid, "remove", "churn_*")
+            assert result.status == 0 or "is stopped in" in result.stderr
+        result = busy.end()
+    sandbox.report().assert_counts(result.calls)

@@ -150,6 +150,7 @@ static void unload_under_stale_words(void)
     REPEAT(5000000, alpha(1)); /* so that CPU samples begin */
     for (int turn = 0; turn < 10; turn++) {
         REQUIRE((plugin = dlopen(paths[0], RTLD_NOW)) != NULL);
+        call_plugin(plugin, 1);
         unprobed_spin(dlsym(plugin, "plugin_work"));
         REQUIRE(dlclose(plugin) == 0);
     }
