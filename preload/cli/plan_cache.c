@@ -17,6 +17,7 @@ enum {
     /* Each entry counts as at least this much, which also limits their number. */
     LEAST_ENTRY_BYTES = 256 << 10,
     PARTS = 3,
+    PAYLOAD = 2,
     /* Of the key and of each file, so that the payload can be read in place. */
     ALIGNMENT = 8,
 };
@@ -128,7 +129,7 @@ static char *entry_name(const byte_array *key)
 }
 
 static const void *check_entry(const uint8_t *entry, size_t entry_size, const byte_array *key,
-                               size_t *size)
+                               size_t *size, uint32_t *checksum)
 {
     const struct entry_header *header = (const void *)entry;
     const uint8_t *parts[PARTS];
@@ -136,17 +137,18 @@ static const void *check_entry(const uint8_t *entry, size_t entry_size, const by
     for (int i = 0; i < PARTS; offset += header->sizes[i++]) {
         parts[i] = entry + offset;
         if (header->sizes[i] > entry_size - offset ||
-            image_hash(parts[i], header->sizes[i]) != header->hashes[i])
+            (i != PAYLOAD && image_hash(parts[i], header->sizes[i]) != header->hashes[i]))
             return NULL;
     }
-    *size = header->sizes[2];
+    *size = header->sizes[PAYLOAD];
+    *checksum = header->hashes[PAYLOAD];
     return header->sizes[0] == key->count && memcmp(parts[0], key->items, key->count) == 0 &&
                    are_files_unchanged((const char *)parts[1], header->sizes[1])
-               ? parts[2]
+               ? parts[PAYLOAD]
                : NULL;
 }
 
-const void *plan_cache_find(const byte_array *key, size_t *size)
+const void *plan_cache_find(const byte_array *key, size_t *size, uint32_t *checksum)
 {
     const int folder = open_folder(false);
     if (folder < 0)
@@ -162,8 +164,9 @@ const void *plan_cache_find(const byte_array *key, size_t *size)
         is_private(file, &status) && (size_t)status.st_size > sizeof(struct entry_header)
             ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0)
             : MAP_FAILED;
-    const void *payload =
-        entry != MAP_FAILED ? check_entry(entry, (size_t)status.st_size, key, size) : NULL;
+    const void *payload = entry != MAP_FAILED
+                              ? check_entry(entry, (size_t)status.st_size, key, size, checksum)
+                              : NULL;
     if (payload)
         futimens(file, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}});
     close(file);
@@ -203,7 +206,8 @@ static void evict(int folder)
     closedir(listing);
 }
 
-void plan_cache_store(const byte_array *key, const byte_array *files, const byte_array *payload)
+void plan_cache_store(const byte_array *key, const byte_array *files, const byte_array *payload,
+                      uint32_t checksum)
 {
     const int folder = payload->count < CACHE_LIMIT_BYTES / 2 ? open_folder(true) : -1;
     if (folder < 0)
@@ -214,7 +218,7 @@ void plan_cache_store(const byte_array *key, const byte_array *files, const byte
     size_t size = sizeof header;
     for (int i = 0; i < PARTS; i++) {
         header.sizes[i] = parts[i]->count;
-        header.hashes[i] = image_hash(parts[i]->items, parts[i]->count);
+        header.hashes[i] = i == PAYLOAD ? checksum : image_hash(parts[i]->items, parts[i]->count);
         pieces[1 + i] = (struct iovec){parts[i]->items, parts[i]->count};
         size += parts[i]->count;
     }

@@ -99,7 +99,7 @@ static void keep(const struct plan *plan, const byte_array *key, const byte_arra
     byte_array files = {0};
     ARRAY_EACH (path, paths)
         plan_cache_add_file(&files, *path);
-    plan_cache_store(key, &files, reply);
+    plan_cache_store(key, &files, reply, reply_checksum(reply->items));
     free(files.items);
     strings_free(&paths);
 }
@@ -152,8 +152,10 @@ const void *reply_plan(const struct plan_request *request, string_array *warning
 {
     static byte_array reply;
     byte_array key = request->avoids_cache ? (byte_array){0} : cache_key(request);
-    const void *cached = request->avoids_cache ? NULL : plan_cache_find(&key, size);
-    if (cached && !reply_is_sound(cached, *size, request, COUNT_OF(hook_targets)))
+    uint32_t checksum = 0;
+    const void *cached = request->avoids_cache ? NULL : plan_cache_find(&key, size, &checksum);
+    if (cached && (!reply_is_sound(cached, *size, request, COUNT_OF(hook_targets)) ||
+                   reply_checksum(cached) != checksum))
         cached = NULL;
     if (!cached) {
         reply.count = 0;

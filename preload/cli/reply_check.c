@@ -57,3 +57,17 @@ bool reply_is_sound(const void *reply, size_t size, const struct plan_request *r
     return (!notes || are_notes_sound(notes)) && end && end->tag == next_id && !end->size &&
            !unread.size;
 }
+
+uint32_t reply_checksum(const void *reply)
+{
+    uint32_t hashes[2] = {0};
+    for (const struct message *message = reply; !message_is_last(message);
+         message = message_next(message)) {
+        const struct image *image = (const void *)(message + 1);
+        const uint64_t size =
+            message->type == MESSAGE_MODULE ? image->ranges.offset : message->size;
+        hashes[1] = image_hash((const uint8_t *)message, (uint32_t)(sizeof *message + size));
+        hashes[0] = image_hash((const uint8_t *)hashes, sizeof hashes);
+    }
+    return hashes[0];
+}

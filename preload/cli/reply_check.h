@@ -8,4 +8,7 @@
 bool reply_is_sound(const void *reply, size_t size, const struct plan_request *request,
                     uint32_t hook_count);
 
+/* Of a sound reply. It leaves out what the images' fingerprints cover, which is most of it. */
+uint32_t reply_checksum(const void *reply);
+
 #endif

@@ -11,6 +11,7 @@ ITEM_BYTES = {"catalog": 1, "arena": 1, "fixups": 4, "patches": 16, "ranges": 16
 ENTRY_HEADER_BYTES = 24
 MESSAGE_BYTES = 16
 MESSAGE_MODULE = 3
+MESSAGE_END = 5
 WORD = (1 << 64) - 1
 
 
@@ -28,11 +29,12 @@ class Entry:
     def __init__(self, data):
         self.data = bytearray(data)
         self.reply = ENTRY_HEADER_BYTES + self.get(0) + self.get(4)
-        self.images = []
+        self.messages = []
         at = self.reply
-        while self.get(at) == MESSAGE_MODULE:
-            self.images.append(at + MESSAGE_BYTES)
+        while self.get(at) != MESSAGE_END:
+            self.messages.append(at)
             at += MESSAGE_BYTES + -(-self.get(at + 8) // MESSAGE_BYTES) * MESSAGE_BYTES
+        self.images = [at + MESSAGE_BYTES for at in self.messages if self.get(at) == MESSAGE_MODULE]
         self.image = self.images[0]
 
     def get(self, at):
@@ -65,5 +67,10 @@ class Entry:
     def sealed(self, with_fingerprints=True):
         for image in self.images if with_fingerprints else []:
             struct.pack_into("Q", self.data, image + IMAGE["fingerprint"], self.fingerprint(image))
-        self.set(20, image_hash(self.data[self.reply:]))
+        checksum = 0
+        for at in self.messages:
+            payload = at + MESSAGE_BYTES
+            size = self.get(payload + IMAGE["ranges"] if payload in self.images else at + 8)
+            checksum = image_hash(struct.pack("2I", checksum, image_hash(self.data[at:payload + size])))
+        self.set(20, checksum)
         return bytes(self.data)
