@@ -1,5 +1,6 @@
 #include "patcher/catalog_builder.h"
 
+#include "patcher/regions.h"
 #include "patcher/selection.h"
 #include "runtime/support/paths.h"
 
@@ -31,6 +32,12 @@ struct catalog *catalog_of_module(const struct module *module)
     byte_array bytes = {0};
     bytes_append(&bytes, NULL, sizeof header + header.entry_count * sizeof(struct catalog_entry),
                  1);
+    const struct code_bytes code = regions_measure(module);
+    const struct catalog_note notes[] = {
+        {.kind = NOTE_CODE_BYTES, .distance = code.all},
+        {.kind = NOTE_KNOWN_CODE_BYTES, .distance = code.in_regions}};
+    header.note_count = COUNT_OF(notes);
+    bytes_append(&bytes, notes, sizeof notes, 1);
     header.name = add_string(&bytes, module->name);
     char *path = path_resolve(module->binary.path);
     header.path = add_string(&bytes, path);

@@ -8,6 +8,8 @@
 #include "patcher/x86_64/tables.h"
 #include "runtime/support/parallel.h"
 
+#include <string.h>
+
 enum {
     DECODE_BATCH = 256
 };
@@ -177,11 +179,14 @@ static void adopt_without_jump(struct task task, const struct region *part)
     ARRAY_EACH (pad, pads)
         adopt(task.module, task.function, module_region_at(task.module, *pad));
     free(pads.items);
-    struct region *next = module_region_at(task.module, part->start + part->size);
+    struct region *next = module_region_after(task.module, part);
     const struct instruction *last = &part->code[part->code_count - 1];
-    if (next && instruction_falls_through(last) &&
-        (regions_are_named_alike(task.function, next) ||
-         (!instruction_is_call(last) && last->kind != KIND_FILLER)))
+    const bool runs_on =
+        instruction_falls_through(last) && !instruction_is_call(last) && last->kind != KIND_FILLER;
+    /* The cold parts of two static functions of one name may be neighbours, but their blocks not.
+     */
+    if (next && (runs_on ||
+                 (regions_are_named_alike(task.function, next) && strstr(next->name, ".__part."))))
         adopt(task.module, task.function, next);
 }
 

@@ -74,7 +74,7 @@ bool image_is_catalog_sound(const struct catalog *catalog, uint64_t size)
         !catalog_is_sound(catalog))
         return false;
     for (uint32_t i = 0; i < catalog->note_count; i++)
-        if (catalog_notes(catalog)[i].kind > NOTE_POINT_MISSED)
+        if (catalog_notes(catalog)[i].kind >= NOTE_KIND_COUNT)
             return false;
     return true;
 }

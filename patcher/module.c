@@ -123,6 +123,21 @@ struct region *module_region_at(const struct module *module, uint32_t address)
     return exists && region->start <= address ? region : NULL;
 }
 
+struct region *module_region_after(const struct module *module, const struct region *region)
+{
+    const uint32_t cache_line = 64;
+    const uint32_t index = (uint32_t)(region - module->regions.items) + 1;
+    if (index == module->regions.count)
+        return NULL;
+    struct region *next = &module->regions.items[index];
+    const uint32_t distance = next->start - (region->start + region->size);
+    const bool is_alignment = distance < cache_line && distance < (next->start & -next->start);
+    return is_alignment && binary_code_section(&module->binary, region->start) ==
+                               binary_code_section(&module->binary, next->start)
+               ? next
+               : NULL;
+}
+
 static void index_exports(struct module *module)
 {
     struct export *next = xcalloc(module->symbols.all.count + 1, sizeof *next);

@@ -40,6 +40,7 @@ struct region {
     uint32_t symbol_count;
     uint8_t kind;
     uint8_t refusal;
+    bool restates_frame;
     bool is_size_guessed; /* it is taken to reach as far as the next one */
 
     /* Selection */
@@ -128,6 +129,8 @@ const struct relocations *module_relocations(struct module *module);
 /* The first region that ends after the address, or the end of the array. */
 struct region *module_region_from(const struct module *module, uint32_t address);
 struct region *module_region_at(const struct module *module, uint32_t address);
+/* The next region, if no more than alignment lies between. Or NULL. */
+struct region *module_region_after(const struct module *module, const struct region *region);
 
 /* Calls `visit` with each version of an exported name, and returns whether there was any. */
 bool module_each_export(struct module *module, const char *name,

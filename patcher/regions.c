@@ -85,6 +85,7 @@ static void add_region(struct module *module, const struct frame_entry *extent,
                                                 .size = extent->size,
                                                 .exception_table = extent->exception_table,
                                                 .kind = (uint8_t)kind_for(extent->first_state),
+                                                .restates_frame = extent->restates_frame,
                                                 .is_size_guessed = is_size_guessed,
                                                 .hook = NO_HOOK});
 }
@@ -178,6 +179,8 @@ static void describe_regions(struct module *module)
         region->refusal = (uint8_t)refusal;
         if (region->name)
             classify_by_name(region, region == module->regions.items);
+        else if (region->restates_frame && region->kind == REGION_FUNCTION)
+            region->kind = REGION_FRAGMENT;
         if (region->start == module->binary.entry)
             region->kind = REGION_OTHER;
         if (region->kind == REGION_FUNCTION)
@@ -206,4 +209,20 @@ void regions_find(struct module *module)
     while (next_symbol < symbol_count)
         add_symbol_region(module, &symbols[next_symbol++]);
     describe_regions(module);
+}
+
+struct code_bytes regions_measure(const struct module *module)
+{
+    struct code_bytes bytes = {0};
+    ARRAY_EACH (section, module->binary.code_sections)
+        bytes.all += section->is_plt ? 0 : section->size;
+    ARRAY_EACH (region, module->regions) {
+        if (region->kind == REGION_LINKAGE)
+            bytes.all -= region->size;
+        else
+            bytes.in_regions += region->size;
+        const struct region *next = module_region_after(module, region);
+        bytes.all -= next ? next->start - (region->start + region->size) : 0;
+    }
+    return bytes;
 }

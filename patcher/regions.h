@@ -15,4 +15,11 @@ struct region *regions_owner_by_name(const struct module *module, struct region 
 /* Whether the fragment's name says that it is part of the function. */
 bool regions_are_named_alike(const struct region *function, const struct region *fragment);
 
+struct code_bytes {
+    uint32_t all; /* without linkage stubs and alignment */
+    uint32_t in_regions;
+};
+
+struct code_bytes regions_measure(const struct module *module);
+
 #endif

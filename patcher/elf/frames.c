@@ -17,6 +17,7 @@ struct common_entry {
     uint8_t address_encoding;
     uint8_t table_encoding;
     bool has_augmentation;
+    bool defines_frame;
     enum stack_state first_state; /* of an entry that starts without rules of its own */
 };
 
@@ -74,6 +75,8 @@ static struct common_entry parse_common(const Dwarf_CIE *cie, Dwarf_Off offset)
     struct common_entry common = {.offset = offset,
                                   .table_encoding = DW_EH_PE_omit,
                                   .has_augmentation = cie->augmentation[0] == 'z'};
+    common.defines_frame = cie->initial_instructions < cie->initial_instructions_end &&
+                           *cie->initial_instructions == DW_CFA_def_cfa;
     if (!cie->augmentation_data)
         return common;
     struct encoded_reader reader = {.next = cie->augmentation_data,
@@ -131,6 +134,8 @@ static void add_entry(struct frames *frames, struct frame_section *section, cons
         size > code->start + code->size - entry.start)
         return;
     entry.size = (uint32_t)size;
+    entry.restates_frame =
+        common->defines_frame && reader.next < reader.end && *reader.next == DW_CFA_def_cfa;
     const bool is_plain = starts_without_rules(&reader);
     entry.first_state = is_plain && common->first_state != STACK_UNKNOWN
                             ? common->first_state

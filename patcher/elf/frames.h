@@ -19,6 +19,7 @@ struct frame_entry {
     uint32_t size;
     uint32_t exception_table; /* the LSDA, or NO_ADDRESS */
     enum stack_state first_state;
+    bool restates_frame; /* as LLVM does for a block that is split off, and not for a function */
 };
 
 struct frames {

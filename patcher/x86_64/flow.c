@@ -167,8 +167,8 @@ static void walk(struct trace *trace)
         }
         if (at < end)
             continue;
-        struct region *next = own_region_at(trace, place.region, instruction_end(end - 1));
-        if (next && next != trace->function)
+        struct region *next = module_region_after(trace->module, place.region);
+        if (next && next->owner == trace->function && next != trace->function)
             ARRAY_PUSH(trace->pending, (struct place){next, next->code});
         else
             trace->runs_on |= last_real && !instruction_is_call(last_real);

@@ -41,6 +41,10 @@ static void write_text(struct profile_module *module, const struct catalog *cata
            module->name, units_count(module->function_count).text,
            units_count(module->selected).text, units_count(module->selected - module->skipped).text,
            units_count(counted).text, units_count(module->skipped).text);
+    if (module->code_bytes)
+        printf("Known functions hold %s%% of its %s bytes of code.\n",
+               units_share(module->known_code_bytes, module->code_bytes).text,
+               units_count(module->code_bytes).text);
 }
 
 static void list(const char *path, struct plan plan, bool shows_markers, bool is_json)

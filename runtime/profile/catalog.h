@@ -43,6 +43,10 @@ enum note_kind {
     NOTE_TRANSACTION,      /* its points come next */
     NOTE_POINT_PLACED,
     NOTE_POINT_MISSED, /* `nearest` says why, and the least `distance` says it best */
+    /* Of a module, in `distance`. Older profiles lack them. */
+    NOTE_CODE_BYTES,       /* without linkage stubs and alignment */
+    NOTE_KNOWN_CODE_BYTES, /* those in a function that was found */
+    NOTE_KIND_COUNT,
 };
 
 struct catalog_note {

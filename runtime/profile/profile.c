@@ -131,6 +131,22 @@ static void add_selected(struct profile_module *module, const struct catalog *ca
     module->selected = module->entries.count;
 }
 
+/* A process that selects nothing in a module does not read its debug file, and may know less. */
+static void add_code_share(struct profile_module *module, const struct catalog *catalog)
+{
+    uint32_t all = 0;
+    uint32_t known = 0;
+    for (uint32_t i = 0; i < catalog->note_count; i++) {
+        const struct catalog_note *note = &catalog_notes(catalog)[i];
+        all = note->kind == NOTE_CODE_BYTES ? note->distance : all;
+        known = note->kind == NOTE_KNOWN_CODE_BYTES ? note->distance : known;
+    }
+    if (all && known <= all && known >= module->known_code_bytes) {
+        module->code_bytes = all;
+        module->known_code_bytes = known;
+    }
+}
+
 struct profile_module *profile_add_catalog(struct profile *profile, const struct catalog *catalog)
 {
     warnings_add_notes(profile, catalog);
@@ -140,6 +156,7 @@ struct profile_module *profile_add_catalog(struct profile *profile, const struct
         return NULL;
     struct profile_module *module = find_module(profile, catalog);
     add_selected(module, catalog);
+    add_code_share(module, catalog);
     for (uint32_t i = 0; i < catalog->entry_count; i++) {
         const struct catalog_entry *entry = &catalog->entries[i];
         if (profile->wants_uncalled && entry->style != STYLE_EXITS)

@@ -84,6 +84,8 @@ struct profile_module {
     char *path;
     char *build_id; /* or NULL */
     uint32_t function_count;
+    uint32_t code_bytes;       /* 0 if it was not measured */
+    uint32_t known_code_bytes; /* those in a function that was found */
     uint32_t selected;
     ARRAY_OF(struct catalog_entry) entries; /* of all its catalogs, one for each address */
     uint32_t skipped;

@@ -63,6 +63,10 @@ json_object *json_of_module(const struct profile_module *module)
     json_put(row, "functions", json_object_new_uint64(module->function_count));
     json_put(row, "selected", json_object_new_uint64(module->selected));
     json_put(row, "probed", json_object_new_uint64(module->selected - module->skipped));
+    json_put(row, "code_bytes",
+             module->code_bytes ? json_object_new_uint64(module->code_bytes) : NULL);
+    json_put(row, "known_code_bytes",
+             module->code_bytes ? json_object_new_uint64(module->known_code_bytes) : NULL);
     return row;
 }
 

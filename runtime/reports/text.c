@@ -13,9 +13,25 @@ enum {
     SUMMARY_ROWS = 15,
     LISTED_PROCESSES = 8,
     LISTED_SKIPS = 50,
+    /* The start-up code of any stripped program is in no known function. */
+    NOTABLE_UNKNOWN_BYTES = 16 * 1024,
 };
 
+static const double notable_unknown_share = 0.1;
 static const double same_rate_tolerance = 0.01;
+
+/* Where most functions are selected, their number suggests that most of the code is. */
+static void write_unknown_code(FILE *out, const struct profile_module *module)
+{
+    const uint32_t unknown = module->code_bytes - module->known_code_bytes;
+    if (module->selected > module->function_count / 2 && unknown >= NOTABLE_UNKNOWN_BYTES &&
+        unknown >= notable_unknown_share * module->code_bytes)
+        table_write_note(out,
+                         "Known functions hold only %s%% of the code of %s: the rest has no "
+                         "symbols or unwind tables.",
+                         units_share(module->known_code_bytes, module->code_bytes).text,
+                         module->name);
+}
 
 static void write_coverage(FILE *out, const struct profile *profile)
 {
@@ -30,6 +46,8 @@ static void write_coverage(FILE *out, const struct profile *profile)
     table_write_note(out, "%s function%s probed, %s skipped, %s called.",
                      units_count(selected - skipped).text, selected - skipped == 1 ? "" : "s",
                      units_count(skipped).text, units_count(profile->called_count).text);
+    ARRAY_EACH (module, profile->modules)
+        write_unknown_code(out, *module);
 }
 
 static void write_clock(FILE *out, const struct profile *profile)

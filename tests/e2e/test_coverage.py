@@ -9,18 +9,23 @@ import pytest
 import servers
 import stock
 
-# The binary, and the least share of its functions that must be probed.
+# What the README and docs/performance.md claim of each binary.
+LEAST_SHARE_PROBED = 0.999
+LEAST_SHARE_PROBED_IN = {"python3.13": 0.997}
+LEAST_SHARE_OF_CODE = 0.99
+START_UP_CODE_BYTES = 512
+
 BINARIES = {
-    "libsqlite3": (stock.library("libsqlite3.so.0"), 0.995),
-    "lua5.4": (stock.LUA, 0.995),
-    "redis-server": (servers.REDIS, 0.995),
-    "nginx": (servers.NGINX, 0.995),
-    "git": (stock.GIT, 0.995),
-    "libstdc++": (stock.library("libstdc++.so.6"), 0.995),
-    "cc1plus": (stock.compiler_proper("cc1plus"), 0.995),
-    "node": (stock.NODE, 0.995),
-    "python3": (stock.PYTHON, 0.985),
-    "libc": (stock.library("libc.so.6"), 0.985),
+    "libsqlite3": stock.library("libsqlite3.so.0"),
+    "lua5.4": stock.LUA,
+    "redis-server": servers.REDIS,
+    "nginx": servers.NGINX,
+    "git": stock.GIT,
+    "libstdc++": stock.library("libstdc++.so.6"),
+    "cc1plus": stock.compiler_proper("cc1plus"),
+    "node": stock.NODE,
+    "python3": stock.PYTHON,
+    "libc": stock.library("libc.so.6"),
 }
 
 
@@ -32,7 +37,7 @@ def unwind_entries(sandbox, binary):
 
 @pytest.mark.parametrize("name", BINARIES)
 def test_nearly_every_function_can_be_probed(sandbox, name):
-    binary, least = BINARIES[name]
+    binary = BINARIES[name]
     if not Path(binary).exists():
         pytest.skip(f"{binary} is not installed")
     result = sandbox.probe("list", binary, "--funcs", "*@*", "--format", "json")
@@ -45,4 +50,22 @@ def test_nearly_every_function_can_be_probed(sandbox, name):
     reasons = collections.Counter(row["reason"] for row in listing["skipped"])
     assert all(reasons)
     assert module["probed"] + len(listing["skipped"]) == module["selected"] == module["functions"]
+    least = LEAST_SHARE_PROBED_IN.get(Path(binary).resolve().name, LEAST_SHARE_PROBED)
     assert module["probed"] / module["functions"] >= least, reasons.most_common()
+    known, code = module["known_code_bytes"], module["code_bytes"]
+    assert LEAST_SHARE_OF_CODE * (code - START_UP_CODE_BYTES) <= known <= code
+
+
+def test_code_in_no_known_function_is_reported(build, sandbox):
+    """Of the 400,000 bytes that it adds, a stripped file tells of a quarter."""
+    sources = ["foreign_code/imports.c", "foreign_code/unknown_code.S"]
+    for flags, percent in ([], 100), (["-s"], 25):
+        program = build(*sources, flags=flags)
+        listed = re.search(r"hold ([\d.]+)% of", sandbox.probe("list", program).stdout)[1]
+        assert float(listed) == pytest.approx(percent, abs=0.5)
+        summary = sandbox.compare(program).stderr
+        (module,) = (row for row in sandbox.report()["modules"] if row["name"] == program.name)
+        assert module["code_bytes"] == pytest.approx(400_000, rel=0.01)
+        assert f"{100 * module['known_code_bytes'] / module['code_bytes']:.1f}" == listed
+        for text in summary, sandbox.probe("report").stdout:
+            assert (f"only {listed}% of the code of {program.name}" in text) == (percent < 100)

@@ -60,3 +60,15 @@ def test_landing_pads_in_a_part_of_their_own_belong_to_their_function(build, san
     assert_joined(reports[1])
     whole, split = ({row["name"]: (row["timed"], row["unwound"]) for row in each["functions"]} for each in reports)
     assert split == whole
+
+
+def test_stripped_blocks_are_not_taken_for_functions(build, sandbox, setting):
+    """A block of a leaf function has a function's frame, and may have live data below it."""
+    source, flags = "control_flow/compiled_shapes.c", ["-DLABELS_IN_SEVERAL_SECTIONS", "-s"]
+    counts = []
+    for more in [], ["-fbasic-block-sections=all"]:
+        program = build(source, toolchain=Toolchain("clang"), flags=[*flags, *more])
+        sandbox.compare(program, "everything", env=setting)
+        rows = sandbox.report()["functions"]
+        counts.append(sorted(row["calls"] for row in rows if row["module"] == program.name))
+    assert counts[0] == counts[1]

@@ -142,6 +142,12 @@ def test_what_was_not_measured_is_a_dash(page, sandbox, build):
     assert page.find("#flame-graph").text == "No call was timed."
 
 
+def test_modules_show_how_much_of_their_code_is_known(page, shop_report):
+    shown = {row["Module"]: row["Code in functions"] for row in page.rows("#module-table")}
+    module = shop_report["modules"][0]
+    assert shown[module["path"]] == f"{module['known_code_bytes'] / module['code_bytes']:.1%}"
+
+
 def test_a_run_without_calls_shows_its_warnings(page, sandbox, build):
     report = shop.record(sandbox, build, PROBE_FUNCS="srve")
     page.open(shop.export(sandbox, "html"))

@@ -79,6 +79,12 @@ def open_run(request, sandbox):
     sandbox.run("chmod", "-R", "u+w", "run")
 
 
+def test_what_an_old_run_did_not_measure_is_null(sandbox):
+    unpack(sandbox, FIXTURES / "format-1" / "counted.tar.xz")
+    modules = sandbox.report(sandbox.folder / "run")["modules"]
+    assert {(row["code_bytes"], row["known_code_bytes"]) for row in modules} == {(None, None)}
+
+
 def test_the_current_format_is_stored(sandbox):
     sandbox.preloaded("true", env={"PROBE_RUN": "run"})
     (version,) = profile_versions(sandbox.out / "run")

@@ -35,6 +35,8 @@
     emptyText: "None.",
   });
 
+  const knownShare = (module) =>
+    module.code_bytes === null ? null : module.known_code_bytes / module.code_bytes;
   new Table(byId("module-table"), {
     rows: report.modules,
     columns: [
@@ -43,6 +45,12 @@
       countColumn("Functions", "functions"),
       countColumn("Selected", "selected"),
       countColumn("Probed", "probed"),
+      {
+        title: "Code in functions",
+        width: 150,
+        value: knownShare,
+        cell: (module) => formatShare(knownShare(module)),
+      },
     ],
     emptyText: "None.",
   });
