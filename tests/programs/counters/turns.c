@@ -49,7 +49,7 @@ SCENARIO(waiting)
     split(PMU_SET_WAITING, 1);
     REPEAT(2, work());
     late();
-    tell(PMU_EXECUTE, 20 * WORK);
+    tell(PMU_EXECUTE, 20L * WORK);
     split(PMU_SET_WAITING, 0);
     work();
 }
