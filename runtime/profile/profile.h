@@ -6,6 +6,7 @@
 #include "runtime/profile/catalog.h"
 #include "runtime/profile/counts.h"
 #include "runtime/profile/distribution.h"
+#include "runtime/profile/fate.h"
 #include "runtime/profile/machine.h"
 #include "runtime/profile/slow_call.h"
 #include "runtime/profile/transaction.h"
@@ -97,7 +98,7 @@ struct profile_process {
     int32_t rank;
     char *command;
     char *host;
-    bool is_finished;
+    enum process_fate fate;
     bool has_tsc;
     double clock_hz;
     uint64_t started_ns; /* since 1970 */

@@ -1,5 +1,6 @@
 #include "runtime/profile/reader.h"
 
+#include "runtime/profile/census.h"
 #include "runtime/profile/counts_reader.h"
 #include "runtime/profile/recorder_reader.h"
 #include "runtime/support/names.h"
@@ -17,10 +18,6 @@ struct reader {
     struct known_catalog *catalogs; /* by offset */
     int32_t rank;
     uint64_t blocks_left; /* so that a list with a loop comes to an end */
-};
-
-struct process_list {
-    ARRAY_OF(struct process_block) blocks;
 };
 
 static bool read_block(struct reader *reader, uint64_t offset, void *block, size_t size)
@@ -127,8 +124,9 @@ static uint32_t read_recorders(struct reader *reader, struct process_id process)
     return count;
 }
 
-static bool read_process(struct reader *reader, const struct process_block *process)
+static bool read_process(struct reader *reader, const struct census_entry *entry)
 {
+    const struct process_block *process = &entry->block;
     struct source *source = &reader->source;
     struct profile *profile = source->profile;
     if ((profile->only_pid && process->pid != profile->only_pid) ||
@@ -143,7 +141,7 @@ static bool read_process(struct reader *reader, const struct process_block *proc
         .rank = reader->rank,
         .command = name_printable(command),
         .host = xstrdup(machine.host),
-        .is_finished = process->state != PROCESS_RUNNING,
+        .fate = entry->fate,
         .has_tsc = reader->file.header.clock_source == CLOCK_SOURCE_TSC,
         .clock_hz = 1e9 / source->ns_per_tick,
         .started_ns = source_wall_ns(source, process->started_ns),
@@ -174,13 +172,13 @@ static bool read_process(struct reader *reader, const struct process_block *proc
 }
 
 /* The rate comes from the longest stretch that any of the file's processes measured. */
-static bool read_clock(struct reader *reader, const struct process_list *processes)
+static bool read_clock(struct reader *reader, const struct census *census)
 {
     const struct profile_header *header = &reader->file.header;
     struct clock_sample latest = header->started;
-    ARRAY_EACH (process, processes->blocks)
-        if (process->latest.ns > latest.ns)
-            latest = process->latest;
+    ARRAY_EACH (entry, census->processes)
+        if (entry->block.latest.ns > latest.ns)
+            latest = entry->block.latest;
     const bool has_tsc = header->clock_source == CLOCK_SOURCE_TSC;
     if (has_tsc &&
         (latest.ticks <= header->started.ticks ||
@@ -200,19 +198,17 @@ static bool read_clock(struct reader *reader, const struct process_list *process
 
 static void read_file(struct reader *reader)
 {
-    struct process_list processes = {0};
+    /* Whoever picks processes is watching them live, and follows them itself. */
+    struct census census = reader->source.profile->wants_process ? census_list(&reader->file)
+                                                                 : census_take(&reader->file);
     reader->blocks_left = reader->file.length / PROFILE_HEADER_BYTES + 1024; /* it may be growing */
-    for (uint64_t offset = reader->file.header.processes; offset;) {
-        struct process_block *process = ARRAY_EXTEND(processes.blocks, 1);
-        offset = read_block(reader, offset, process, sizeof *process) ? process->next : 0;
-    }
-    if (!reader->file.problem && processes.blocks.count && read_clock(reader, &processes))
-        while (processes.blocks.count &&
-               read_process(reader, &processes.blocks.items[--processes.blocks.count]))
+    if (!reader->file.problem && census.processes.count && read_clock(reader, &census))
+        while (census.processes.count &&
+               read_process(reader, &census.processes.items[--census.processes.count]))
             continue;
     reader->source.profile->empty_files +=
         !reader->file.header.processes && !reader->file.header.faults;
-    free(processes.blocks.items);
+    free(census.processes.items);
     machine_load_add(&reader->source.profile->load, &reader->file.header.machine.load);
     reader->source.profile->started_programs += reader->file.header.started_programs;
     reader->source.profile->lost_events += reader->file.header.lost_events;

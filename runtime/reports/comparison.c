@@ -139,7 +139,7 @@ static struct cpu_use cpu_use_of(const struct profile *profile)
     const uint32_t processes = profile->processes.count;
     double elapsed_ns = NAN;
     ARRAY_EACH (process, profile->processes)
-        if (process->is_finished)
+        if (process->fate == FATE_FINISHED)
             elapsed_ns = fmax(elapsed_ns, (double)(process->ended_ns - process->started_ns));
     if (load->processes < processes)
         return (struct cpu_use){elapsed_ns, NAN, NAN, NAN, false};

@@ -42,12 +42,17 @@ static json_object *json_of_machine(const struct machine *machine)
 
 static json_object *json_of_process(const struct profile_process *process)
 {
+    static const char *const states[] = {[FATE_UNKNOWN] = "unknown",
+                                         [FATE_RUNNING] = "running",
+                                         [FATE_KILLED] = "killed",
+                                         [FATE_FINISHED] = "finished"};
     json_object *row = json_object_new_object();
     json_put(row, "pid", json_object_new_int(process->pid));
     json_put(row, "rank", process->rank < 0 ? NULL : json_object_new_int(process->rank));
     json_put(row, "host", json_text(process->host));
     json_put(row, "command", json_text(process->command));
-    json_put(row, "finished", json_object_new_boolean(process->is_finished));
+    json_put(row, "finished", json_object_new_boolean(process->fate == FATE_FINISHED));
+    json_put(row, "state", json_text(states[process->fate]));
     json_put(row, "clock", json_text(process->has_tsc ? "tsc" : "kernel"));
     json_put(row, "hz", json_of_rate(process->clock_hz));
     json_put(row, "reset_at_ns", json_tenths(process->reset_at_ns));

@@ -79,12 +79,28 @@ static void write_machine(FILE *out, const struct machine *machine)
                          machine->cpu_count, machine->cpu, machine->kernel);
 }
 
-static uint32_t count_unfinished(const struct profile *profile)
+static const struct {
+    const char *of_one;
+    const char *of_several; /* NULL if it is not worth a note */
+} fate_texts[] = {
+    [FATE_UNKNOWN] = {" (end not recorded)", "have no recorded end"},
+    [FATE_RUNNING] = {" (still running)",
+                      "are still running. `probe report` shows what they record later"},
+    [FATE_KILLED] = {" (killed)", "were killed"},
+    [FATE_FINISHED] = {"", NULL},
+};
+
+static void write_unfinished(FILE *out, const struct profile *profile)
 {
-    uint32_t count = 0;
-    ARRAY_EACH (process, profile->processes)
-        count += !process->is_finished;
-    return count;
+    for (size_t fate = 0; fate < COUNT_OF(fate_texts); fate++) {
+        uint32_t count = 0;
+        ARRAY_EACH (process, profile->processes)
+            count += process->fate == fate;
+        if (count && fate_texts[fate].of_several)
+            table_write_note(out, "%s of %s processes %s.", units_count(count).text,
+                             units_count(profile->processes.count).text,
+                             fate_texts[fate].of_several);
+    }
 }
 
 static void write_processes(FILE *out, const struct profile *profile)
@@ -94,12 +110,12 @@ static void write_processes(FILE *out, const struct profile *profile)
             table_write_note(
                 out, "Process %s: %s%s",
                 spread_process_name((struct process_id){process->pid, process->rank}).text,
-                process->command, process->is_finished ? "" : " (killed, or still running)");
+                process->command, fate_texts[process->fate].of_one);
     }
-    if (profile->processes.count > LISTED_PROCESSES)
-        table_write_note(out, "%s processes in all, %s of them killed or still running.",
-                         units_count(profile->processes.count).text,
-                         units_count(count_unfinished(profile)).text);
+    if (profile->processes.count > LISTED_PROCESSES) {
+        table_write_note(out, "%s processes in all.", units_count(profile->processes.count).text);
+        write_unfinished(out, profile);
+    }
 }
 
 static void write_reasons(FILE *out, const char *title, const function_array *functions,
@@ -177,12 +193,8 @@ void report_write_summary(FILE *out, const struct profile *profile)
     spread_write_hint(out, profile);
     slowest_write_hint(out, profile);
     transactions_write_hint(out, profile);
-    if (profile->processes.count > 1 && count_unfinished(profile))
-        table_write_note(out,
-                         "%s of %s processes were killed or are still running. `probe report` "
-                         "shows what they record later.",
-                         units_count(count_unfinished(profile)).text,
-                         units_count(profile->processes.count).text);
+    if (profile->processes.count > 1)
+        write_unfinished(out, profile);
     write_coverage(out, profile);
     write_clock(out, profile);
 }

@@ -28,7 +28,7 @@
       { ...codeColumn("Command", (process) => process.command), grow: 4 },
       {
         title: "State",
-        value: (process) => (process.finished ? "finished" : "killed, or still running"),
+        value: (process) => (process.state === "unknown" ? "end not recorded" : process.state),
       },
       { title: "PID", width: 100, value: (process) => process.pid },
     ],
