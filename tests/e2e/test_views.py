@@ -135,16 +135,14 @@ def test_runs_with_different_clocks_merge_and_show_their_spread(build, sandbox):
 def test_mpi_job_prints_one_whole_table_and_names_its_ranks(build, sandbox):
     program = build("reports/ranks.c", flags=["-l:libmpi.so.40"])
     settings = [f"LD_PRELOAD={LIBPROBE}", "PROBE_RUN=job", "PROBE_FUNCS=solve", "PROBE_REPORT=json"]
-    # It needs neither ssh nor a network. Open MPI 5 has another launcher, with its own settings.
-    if re.search(r"\) 4\.", sandbox.run("mpirun", "--version").stdout):
-        alone = ["--mca", "plm", "isolated", "--mca", "oob_tcp_if_include", "lo"]
-    else:
-        alone = ["--prtemca", "plm_ssh_agent", "false", "--prtemca", "prte_if_include", "lo"]
+    last_on_another_clock = '[ $OMPI_COMM_WORLD_RANK != 3 ] || export PROBE_CLOCK=kernel; exec "$@"'
+    # The launcher of Open MPI 5 has no such mode, and does not start on loopback alone.
+    is_version_4 = ") 4." in sandbox.run("mpirun", "--version").stdout
+    alone = "--mca plm isolated --mca oob_tcp_if_include lo".split() if is_version_4 else []
     result = sandbox.run(
         "mpirun", "--allow-run-as-root", "--oversubscribe", *alone,
         "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
-        "-n", 3, "env", *settings, program, ":", "-n", 1, "env", *settings, "PROBE_CLOCK=kernel",
-        program)
+        "-n", 4, "sh", "-c", last_on_another_clock, "sh", "env", *settings, program)
     assert result.status == 0, result.stderr
     ranks = {int(line.split()[0]): list(map(int, line.split()[1:]))
              for line in result.stdout.splitlines()}
