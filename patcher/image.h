@@ -5,7 +5,7 @@
 #ifndef PATCHER_IMAGE_H
 #define PATCHER_IMAGE_H
 
-#include "runtime/recording/stub_abi.h"
+#include "runtime/inside/journal/stub_abi.h"
 
 /* Where an array is, counted from the start of the image. */
 struct image_part {

@@ -7,7 +7,7 @@
 
 #include "patcher/elf/binary.h"
 #include "patcher/image.h"
-#include "runtime/profile/catalog.h"
+#include "runtime/inside/journal/catalog.h"
 
 /* `size` bytes can be read, and are aligned. `next_id` is the first function id that is free before
  * the image, and is advanced past its catalog. */

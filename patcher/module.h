@@ -12,7 +12,7 @@
 #include "patcher/instruction.h"
 #include "patcher/refusal.h"
 #include "patcher/values.h"
-#include "runtime/profile/catalog.h"
+#include "runtime/inside/journal/catalog.h"
 
 enum region_kind {
     REGION_FUNCTION,

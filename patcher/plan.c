@@ -7,7 +7,7 @@
 #include "patcher/x86_64/flow.h"
 #include "patcher/x86_64/inbound.h"
 #include "patcher/x86_64/windows.h"
-#include "runtime/recording/stub_abi.h"
+#include "runtime/inside/journal/stub_abi.h"
 #include "runtime/support/parallel.h"
 
 #include <fnmatch.h>

@@ -2,7 +2,7 @@
 #ifndef PATCHER_VALUES_H
 #define PATCHER_VALUES_H
 
-#include "runtime/recording/stub_abi.h"
+#include "runtime/inside/journal/stub_abi.h"
 
 #include <stdbool.h>
 

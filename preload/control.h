@@ -22,7 +22,7 @@
 #include "patcher/image.h"
 #include "patcher/live/commit.h"
 #include "preload/protocol.h"
-#include "runtime/recording/code_map.h"
+#include "runtime/inside/record/code_map.h"
 
 #include <link.h>
 

@@ -11,7 +11,7 @@
 #ifndef PRELOAD_PROTOCOL_H
 #define PRELOAD_PROTOCOL_H
 
-#include "runtime/profile/format.h"
+#include "runtime/inside/journal/format.h"
 
 #include <linux/limits.h>
 #include <stdbool.h>

@@ -1,99 +1,12 @@
-# Folding runs in the program, and again in the reader for what a ring still holds.
-fold_sources = files(
-  'recording/call_tree.c',
-  'recording/call_values.c',
-  'recording/clock.c',
-  'recording/durations.c',
-  'recording/fold.c',
-  'recording/fold_records.c',
-  'recording/named_calls.c',
-  'recording/parking.c',
-  'recording/reset.c',
-  'recording/trace_writer.c',
-  'transactions/groups.c',
-  'transactions/join.c',
-  'transactions/merge.c',
-  'transactions/open_table.c',
-  'transactions/whole.c',
-)
-
-runtime_live_sources = fold_sources + files(
-  'recording/calibration.c',
-  'recording/code_map.c',
-  'recording/counting.c',
-  'recording/cpu_samples.c',
-  'recording/fold_thread.c',
-  'recording/interruption.c',
-  'recording/lane.c',
-  'recording/lane_heap.c',
-  'recording/long_calls.c',
-  'recording/off_cpu.c',
-  'recording/pacing.c',
-  'recording/peek.c',
-  'recording/point_queue.c',
-  'recording/points.c',
-  'recording/process.c',
-  'recording/recording.c',
-  'recording/ring.c',
-  'recording/slow_path.c',
-  'recording/store.c',
-  'recording/thread_events.c',
-  'recording/trace_chunks.c',
-  'recording/trampoline.S',
-  'recording/windows.c',
-  'system/clone.S',
-  'system/strings.c',
-  'system/system.c',
-)
-
-runtime_offline_sources = fold_sources + files(
-  'profile/block_list.c',
-  'profile/census.c',
-  'profile/counts.c',
-  'profile/counts_reader.c',
-  'profile/distribution.c',
-  'profile/join_rest.c',
-  'profile/live_copy.c',
-  'profile/live_reset.c',
-  'profile/machine.c',
-  'profile/out_folder.c',
-  'profile/probe_file.c',
-  'profile/profile.c',
-  'profile/reader.c',
-  'profile/recorder_copy.c',
-  'profile/recorder_reader.c',
-  'profile/route_shaping.c',
-  'profile/run_clock.c',
-  'profile/run_folder.c',
-  'profile/sealing.c',
-  'profile/slow_call_reader.c',
-  'profile/stack_names.c',
-  'profile/stored_durations.c',
-  'profile/stored_heap.c',
-  'profile/thread_totals.c',
-  'profile/trace.c',
-  'profile/trace_sources.c',
-  'profile/transaction.c',
-  'profile/transaction_reader.c',
-  'profile/transaction_selection.c',
-  'profile/value_reader.c',
-  'profile/warnings.c',
-  'stacks/code_file.c',
-  'stacks/source_scopes.c',
-  'stacks/unwinder.c',
-  'support/array.c',
-  'support/elf_file.c',
-  'support/names.c',
-  'support/parallel.c',
-  'support/paths.c',
-  'support/procfs.c',
-  'support/progress.c',
-  'support/text_file.c',
-)
-
-# A folder adds its own sources and libraries to these.
-runtime_offline_dependencies = [dependency('libunwind-generic', static: true)]
+# Each folder adds its own sources and libraries: for libprobe.so, and for probe.
+runtime_live_sources = []
+runtime_offline_sources = []
+runtime_offline_dependencies = []
+subdir('inside')
+subdir('archive')
 subdir('counters')
+subdir('harvest')
+subdir('model')
 subdir('reports')
 subdir('sampling')
-subdir('top')
+subdir('support')

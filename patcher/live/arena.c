@@ -1,6 +1,6 @@
 #include "patcher/live/arena.h"
 
-#include "runtime/system/system.h"
+#include "runtime/inside/system/system.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 #define PATCHER_LIVE_ARENA_H
 
 #include "patcher/image.h"
-#include "runtime/profile/catalog.h"
+#include "runtime/inside/journal/catalog.h"
 
 /* Keeps stubs out of the room that the first stack, which holds this address, may grow into. */
 void arena_spare_stack(uintptr_t address);

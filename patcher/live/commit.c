@@ -1,7 +1,7 @@
 #include "patcher/live/commit.h"
 
 #include "patcher/live/arena.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/system/system.h"
 
 #include <string.h>
 #include <sys/mman.h>

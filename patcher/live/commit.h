@@ -3,7 +3,7 @@
 #define PATCHER_LIVE_COMMIT_H
 
 #include "patcher/image.h"
-#include "runtime/profile/catalog.h"
+#include "runtime/inside/journal/catalog.h"
 
 /* What an image has become at one base. Stubs are never freed. */
 struct commitment {

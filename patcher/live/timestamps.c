@@ -1,7 +1,7 @@
 #include "patcher/live/timestamps.h"
 
-#include "runtime/recording/stub_abi.h"
-#include "runtime/system/syscall.h"
+#include "runtime/inside/journal/stub_abi.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <string.h>
 #include <sys/mman.h>

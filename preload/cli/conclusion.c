@@ -2,7 +2,7 @@
 
 #include "preload/cli/messages.h"
 #include "preload/cli/watchdog.h"
-#include "runtime/profile/reader.h"
+#include "runtime/harvest/reader.h"
 
 #include <unistd.h>
 

@@ -5,7 +5,7 @@
 #include "runtime/counters/model_events.h"
 #include "runtime/counters/trial.h"
 #include "runtime/counters/tsc_rate.h"
-#include "runtime/profile/machine.h"
+#include "runtime/inside/journal/machine.h"
 #include "runtime/support/text_file.h"
 
 #include <sys/prctl.h>

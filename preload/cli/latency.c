@@ -2,7 +2,7 @@
 #include "preload/cli/messages.h"
 #include "preload/cli/reading.h"
 #include "preload/cli/transaction_flags.h"
-#include "runtime/profile/trace.h"
+#include "runtime/model/trace.h"
 #include "runtime/reports/histogram.h"
 #include "runtime/reports/units.h"
 

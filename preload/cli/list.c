@@ -4,7 +4,7 @@
 #include "preload/cli/messages.h"
 #include "preload/cli/program_file.h"
 #include "preload/cli/selector_source.h"
-#include "runtime/recording/stub_abi.h"
+#include "runtime/inside/journal/stub_abi.h"
 #include "runtime/reports/units.h"
 
 #include <inttypes.h>

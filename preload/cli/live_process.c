@@ -1,7 +1,7 @@
 #include "preload/cli/live_process.h"
 
 #include "preload/cli/messages.h"
-#include "runtime/profile/format.h"
+#include "runtime/inside/journal/format.h"
 #include "runtime/support/procfs.h"
 
 #include <errno.h>

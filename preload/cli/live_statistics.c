@@ -3,7 +3,7 @@
 #include "preload/cli/conclusion.h"
 #include "preload/cli/live_process.h"
 #include "preload/cli/messages.h"
-#include "runtime/profile/live_file.h"
+#include "runtime/harvest/live_file.h"
 #include "runtime/support/names.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #define PRELOAD_CLI_OPTIONS_H
 
 #include "patcher/plan.h"
-#include "runtime/profile/run_folder.h"
+#include "runtime/archive/run_folder.h"
 #include "runtime/reports/report.h"
 
 enum clock_choice {

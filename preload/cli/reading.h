@@ -2,7 +2,7 @@
 #ifndef PRELOAD_CLI_READING_H
 #define PRELOAD_CLI_READING_H
 
-#include "runtime/profile/profile.h"
+#include "runtime/model/profile.h"
 
 #include <stdio.h>
 

@@ -5,9 +5,9 @@
 #include "preload/cli/sample_names.h"
 #include "preload/cli/timed_run.h"
 #include "runtime/counters/event_list.h"
-#include "runtime/counters/group.h"
 #include "runtime/counters/naming.h"
 #include "runtime/counters/tsc_rate.h"
+#include "runtime/inside/counting/group.h"
 #include "runtime/reports/listing.h"
 #include "runtime/support/text_file.h"
 

@@ -1,7 +1,7 @@
 #include "preload/cli/sample_names.h"
 
 #include "patcher/regions.h"
-#include "runtime/stacks/code_file.h"
+#include "runtime/harvest/stacks/code_file.h"
 #include "runtime/support/names.h"
 
 static uint32_t address_of(const struct binary *binary, uint64_t offset)

@@ -3,9 +3,9 @@
 #include "preload/cli/messages.h"
 #include "preload/cli/reading.h"
 #include "preload/cli/timed_run.h"
-#include "runtime/counters/group.h"
 #include "runtime/counters/naming.h"
 #include "runtime/counters/tsc_rate.h"
+#include "runtime/inside/counting/group.h"
 #include "runtime/reports/perf_stat_writer.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "preload/cli/timed_run.h"
 
 #include "preload/cli/child.h"
-#include "runtime/recording/clock.h"
+#include "runtime/inside/system/clock.h"
 
 #include <sys/resource.h>
 

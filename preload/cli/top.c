@@ -2,12 +2,12 @@
 #include "preload/cli/live_process.h"
 #include "preload/cli/messages.h"
 #include "preload/cli/reading.h"
-#include "runtime/recording/clock.h"
+#include "runtime/archive/family.h"
+#include "runtime/inside/system/clock.h"
+#include "runtime/inside/system/kernel.h"
+#include "runtime/reports/top/screen.h"
 #include "runtime/support/names.h"
 #include "runtime/support/procfs.h"
-#include "runtime/system/kernel.h"
-#include "runtime/top/family.h"
-#include "runtime/top/screen.h"
 
 #include <errno.h>
 #include <inttypes.h>

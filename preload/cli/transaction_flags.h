@@ -2,7 +2,7 @@
 #ifndef PRELOAD_CLI_TRANSACTION_FLAGS_H
 #define PRELOAD_CLI_TRANSACTION_FLAGS_H
 
-#include "runtime/profile/transaction_selection.h"
+#include "runtime/model/transaction_selection.h"
 
 #include <getopt.h>
 #include <math.h>

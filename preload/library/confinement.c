@@ -2,12 +2,12 @@
 
 #include "patcher/live/timestamps.h"
 #include "preload/library/modules.h"
-#include "runtime/recording/clock.h"
-#include "runtime/recording/lane.h"
-#include "runtime/recording/peek.h"
-#include "runtime/recording/slow_path.h"
-#include "runtime/recording/store.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/lane.h"
+#include "runtime/inside/record/peek.h"
+#include "runtime/inside/record/slow_path.h"
+#include "runtime/inside/record/store.h"
+#include "runtime/inside/system/clock.h"
+#include "runtime/inside/system/system.h"
 
 #include <fcntl.h>
 #include <linux/mman.h>

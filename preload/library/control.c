@@ -3,8 +3,8 @@
 #include "preload/library/modules.h"
 #include "preload/library/start.h"
 #include "preload/library/variants.h"
-#include "runtime/recording/interruption.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/interruption.h"
+#include "runtime/inside/system/system.h"
 
 #include <errno.h>
 #include <string.h>

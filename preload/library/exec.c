@@ -4,9 +4,9 @@
 #include "preload/library/control.h"
 #include "preload/library/text.h"
 #include "preload/protocol.h"
-#include "runtime/recording/recording.h"
-#include "runtime/recording/store.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/recording.h"
+#include "runtime/inside/record/store.h"
+#include "runtime/inside/system/system.h"
 
 #include <string.h>
 

@@ -3,9 +3,9 @@
 #include "preload/library/confinement.h"
 #include "preload/library/helper.h"
 #include "preload/library/presence.h"
-#include "runtime/recording/recording.h"
-#include "runtime/recording/slow_path.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/recording.h"
+#include "runtime/inside/record/slow_path.h"
+#include "runtime/inside/system/system.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "preload/library/first_place.h"
 
 #include "preload/library/start.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/system/system.h"
 
 #include <link.h>
 #include <sys/mman.h>

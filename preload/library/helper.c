@@ -3,8 +3,8 @@
 #include "config.h"
 #include "preload/library/control.h"
 #include "preload/library/text.h"
-#include "runtime/recording/store.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/store.h"
+#include "runtime/inside/system/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,8 +7,8 @@
 #include "preload/library/modules.h"
 #include "preload/library/tasks.h"
 #include "preload/library/unwinders.h"
-#include "runtime/recording/slow_path.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/slow_path.h"
+#include "runtime/inside/system/system.h"
 
 static hook_function *const handlers[] = {
 #define X(module, symbol, handler, kind) handler,

@@ -7,9 +7,9 @@
 #include "preload/library/helper.h"
 #include "preload/library/text.h"
 #include "preload/library/variants.h"
-#include "runtime/recording/process.h"
-#include "runtime/recording/slow_path.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/process.h"
+#include "runtime/inside/record/slow_path.h"
+#include "runtime/inside/system/system.h"
 
 #include <string.h>
 #include <sys/stat.h>

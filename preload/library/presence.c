@@ -1,8 +1,8 @@
 #include "preload/library/presence.h"
 
 #include "preload/library/text.h"
-#include "runtime/profile/format.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/journal/format.h"
+#include "runtime/inside/system/system.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,10 +1,10 @@
 #include "preload/library/tasks.h"
 
 #include "preload/library/control.h"
-#include "runtime/recording/lane.h"
-#include "runtime/recording/recording.h"
-#include "runtime/recording/store.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/lane.h"
+#include "runtime/inside/record/recording.h"
+#include "runtime/inside/record/store.h"
+#include "runtime/inside/system/system.h"
 
 #include <sched.h>
 

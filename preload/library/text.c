@@ -1,6 +1,6 @@
 #include "preload/library/text.h"
 
-#include "runtime/system/system.h"
+#include "runtime/inside/system/system.h"
 
 #include <string.h>
 #include <sys/uio.h>

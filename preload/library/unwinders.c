@@ -2,8 +2,8 @@
 
 #include "preload/library/modules.h"
 #include "preload/library/text.h"
-#include "runtime/recording/store.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/store.h"
+#include "runtime/inside/system/system.h"
 
 #include <fcntl.h>
 #include <string.h>

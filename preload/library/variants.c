@@ -4,10 +4,10 @@
 #include "preload/library/hooks.h"
 #include "preload/library/text.h"
 #include "preload/library/unwinders.h"
-#include "runtime/recording/clock.h"
-#include "runtime/recording/process.h"
-#include "runtime/recording/slow_path.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/record/process.h"
+#include "runtime/inside/record/slow_path.h"
+#include "runtime/inside/system/clock.h"
+#include "runtime/inside/system/system.h"
 
 #include <sys/mman.h>
 

@@ -1,6 +1,6 @@
 #include "preload/steering/borrowing.h"
 
-#include "runtime/system/syscall.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <cpuid.h>
 #include <elf.h>

@@ -1,6 +1,6 @@
 #include "preload/steering/handover.h"
 
-#include "runtime/system/syscall.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "patcher/elf/binary.h"
 #include "preload/hook_list.h"
-#include "runtime/system/system.h"
+#include "runtime/inside/system/system.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "patcher/elf/relocations.h"
 #include "preload/steering/library_build.h"
 #include "preload/steering/resident.h"
-#include "runtime/system/syscall.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "preload/steering/library_build.h"
 
-#include "runtime/system/syscall.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <elf.h>
 #include <string.h>

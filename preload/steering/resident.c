@@ -1,7 +1,7 @@
 #include "preload/steering/resident.h"
 
 #include "preload/steering/library_build.h"
-#include "runtime/system/syscall.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <inttypes.h>
 #include <string.h>

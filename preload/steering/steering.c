@@ -4,7 +4,7 @@
 #include "preload/hook_list.h"
 #include "preload/steering/borrowing.h"
 #include "preload/steering/survey.h"
-#include "runtime/system/syscall.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "preload/steering/survey.h"
 
-#include "runtime/system/syscall.h"
+#include "runtime/inside/system/syscall.h"
 
 #include <string.h>
 #include <ucontext.h>

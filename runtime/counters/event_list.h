@@ -3,7 +3,7 @@
 #ifndef RUNTIME_COUNTERS_EVENT_LIST_H
 #define RUNTIME_COUNTERS_EVENT_LIST_H
 
-#include "runtime/counters/counter.h"
+#include "runtime/inside/journal/counter.h"
 #include "runtime/support/array.h"
 
 struct event_list {

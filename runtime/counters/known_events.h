@@ -3,8 +3,8 @@
 #ifndef RUNTIME_COUNTERS_KNOWN_EVENTS_H
 #define RUNTIME_COUNTERS_KNOWN_EVENTS_H
 
-#include "runtime/counters/counter.h"
 #include "runtime/counters/processor.h"
+#include "runtime/inside/journal/counter.h"
 #include "runtime/support/names.h"
 
 #include <stddef.h>

@@ -1,9 +1,4 @@
-counting_sources = files('core_kinds.c', 'events.c', 'group.c')
-runtime_live_sources += counting_sources
-
-runtime_offline_sources += counting_sources + files(
-  '../system/clone.S',
-  '../system/system.c',
+runtime_offline_sources += files(
   'event_list.c',
   'known_events.c',
   'metrics.c',

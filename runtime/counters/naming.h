@@ -2,8 +2,8 @@
 #ifndef RUNTIME_COUNTERS_NAMING_H
 #define RUNTIME_COUNTERS_NAMING_H
 
-#include "runtime/counters/counter.h"
 #include "runtime/counters/processor.h"
+#include "runtime/inside/journal/counter.h"
 #include "runtime/support/array.h"
 
 /* Adds to `list`, which starts as zeros. `request` is names of events and metrics between commas,

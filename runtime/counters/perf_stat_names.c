@@ -1,8 +1,8 @@
 /* Gives the rows of generic events the names that they have everywhere else. On a hybrid processor
  * perf writes a row for each kind of core, and those become one. */
-#include "runtime/counters/core_kinds.h"
 #include "runtime/counters/known_events.h"
 #include "runtime/counters/perf_stat_row.h"
+#include "runtime/inside/counting/core_kinds.h"
 
 #include <math.h>
 #include <string.h>

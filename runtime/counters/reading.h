@@ -2,7 +2,7 @@
 #ifndef RUNTIME_COUNTERS_READING_H
 #define RUNTIME_COUNTERS_READING_H
 
-#include "runtime/counters/counter.h"
+#include "runtime/inside/journal/counter.h"
 #include "runtime/support/array.h"
 
 /* The strings are borrowed. */

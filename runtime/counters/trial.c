@@ -1,7 +1,7 @@
 #include "runtime/counters/trial.h"
 
-#include "runtime/counters/group.h"
 #include "runtime/counters/known_events.h"
+#include "runtime/inside/counting/group.h"
 
 struct counter_reading counter_try(const char *name)
 {

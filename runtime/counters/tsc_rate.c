@@ -1,6 +1,6 @@
 #include "runtime/counters/tsc_rate.h"
 
-#include "runtime/recording/clock.h"
+#include "runtime/inside/system/clock.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 /* Counters side by side. docs/counters.md gives the rule for noise in words. */
-#include "runtime/counters/group.h"
 #include "runtime/counters/known_events.h"
+#include "runtime/inside/counting/group.h"
 #include "runtime/reports/comparison.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_REPORTS_FIELDS_H
 #define RUNTIME_REPORTS_FIELDS_H
 
-#include "runtime/profile/profile.h"
+#include "runtime/model/profile.h"
 #include "runtime/reports/units.h"
 
 enum field_type {

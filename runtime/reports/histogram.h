@@ -2,7 +2,7 @@
 #ifndef RUNTIME_REPORTS_HISTOGRAM_H
 #define RUNTIME_REPORTS_HISTOGRAM_H
 
-#include "runtime/profile/distribution.h"
+#include "runtime/model/distribution.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "runtime/reports/hwpc_report.h"
 
 #include "config.h"
+#include "runtime/inside/system/syscall.h"
 #include "runtime/support/names.h"
-#include "runtime/system/syscall.h"
 
 #include <string.h>
 #include <time.h>

@@ -4,7 +4,7 @@
 
 #include "runtime/counters/processor.h"
 #include "runtime/counters/reading.h"
-#include "runtime/profile/machine.h"
+#include "runtime/inside/journal/machine.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_REPORTS_LISTING_H
 #define RUNTIME_REPORTS_LISTING_H
 
-#include "runtime/profile/profile.h"
+#include "runtime/model/profile.h"
 
 #include <stdio.h>
 

@@ -36,3 +36,4 @@ runtime_offline_sources += files(
 )
 subdir('exports')
 subdir('html')
+subdir('top')

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_REPORTS_REPORT_H
 #define RUNTIME_REPORTS_REPORT_H
 
-#include "runtime/profile/profile.h"
+#include "runtime/model/profile.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_REPORTS_TRANSACTION_LINES_H
 #define RUNTIME_REPORTS_TRANSACTION_LINES_H
 
-#include "runtime/profile/profile.h"
+#include "runtime/model/profile.h"
 
 /* A category, one of its routes, or one of that route's segments. */
 struct transaction_line {

@@ -1,7 +1,7 @@
 #include "runtime/sampling/records.h"
 
+#include "runtime/inside/system/kernel.h"
 #include "runtime/support/names.h"
-#include "runtime/system/kernel.h"
 
 enum {
     BUILD_ID_BYTES = 20

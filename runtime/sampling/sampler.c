@@ -1,9 +1,9 @@
 #include "runtime/sampling/sampler.h"
 
-#include "runtime/counters/group.h"
-#include "runtime/recording/clock.h"
+#include "runtime/inside/counting/group.h"
+#include "runtime/inside/system/clock.h"
+#include "runtime/inside/system/syscall.h"
 #include "runtime/sampling/records.h"
-#include "runtime/system/syscall.h"
 
 #include <asm/perf_regs.h>
 #include <errno.h>

@@ -5,7 +5,7 @@
 #ifndef RUNTIME_SAMPLING_SAMPLER_H
 #define RUNTIME_SAMPLING_SAMPLER_H
 
-#include "runtime/counters/counter.h"
+#include "runtime/inside/journal/counter.h"
 #include "runtime/sampling/tally.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* Counter groups on the real kernel, as root, as nobody and in sandboxes. */
-#include "runtime/counters/group.h"
 #include "runtime/counters/tsc_rate.h"
+#include "runtime/inside/counting/group.h"
 #include "tests/counters/counting.h"
 #include "tests/programs/counters/causes.h"
 

@@ -1,6 +1,6 @@
 /* The hardware path, against a simulated perf page and a simulated perf_event_open. */
-#include "runtime/counters/group.h"
-#include "runtime/counters/perf_page.h"
+#include "runtime/inside/counting/group.h"
+#include "runtime/inside/counting/perf_page.h"
 #include "tests/counters/counting.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Reads a .probe file, and writes it in every report format. */
-#include "runtime/profile/format.h"
-#include "runtime/profile/reader.h"
-#include "runtime/profile/trace.h"
+#include "runtime/harvest/reader.h"
+#include "runtime/inside/journal/format.h"
+#include "runtime/model/trace.h"
 #include "runtime/reports/report.h"
 #include "tests/fuzz/fuzz.h"
 

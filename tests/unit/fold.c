@@ -1,4 +1,4 @@
-#include "runtime/recording/call_tree.h"
+#include "runtime/inside/fold/call_tree.h"
 #include "tests/unit/recording.h"
 #include "tests/unit/unit.h"
 

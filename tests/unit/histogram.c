@@ -1,5 +1,5 @@
-#include "runtime/recording/call_tree.h"
-#include "runtime/recording/durations.h"
+#include "runtime/inside/fold/call_tree.h"
+#include "runtime/inside/fold/durations.h"
 #include "tests/unit/recording.h"
 #include "tests/unit/unit.h"
 

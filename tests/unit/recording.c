@@ -1,6 +1,6 @@
 #include "tests/unit/recording.h"
 
-#include "runtime/profile/thread_totals.h"
+#include "runtime/harvest/thread_totals.h"
 #include "tests/unit/unit.h"
 
 static struct fold_state state;

@@ -3,8 +3,8 @@
 #ifndef TESTS_UNIT_RECORDING_H
 #define TESTS_UNIT_RECORDING_H
 
-#include "runtime/profile/profile.h"
-#include "runtime/recording/fold.h"
+#include "runtime/inside/fold/fold.h"
+#include "runtime/model/profile.h"
 
 enum {
     RECORDING_FUNCTIONS = 8 /* their ids start at 1 */

@@ -3,7 +3,7 @@
 #ifndef RUNTIME_REPORTS_EXPORTS_PERFETTO_TRANSACTIONS_H
 #define RUNTIME_REPORTS_EXPORTS_PERFETTO_TRANSACTIONS_H
 
-#include "runtime/profile/profile.h"
+#include "runtime/model/profile.h"
 #include "runtime/reports/exports/perfetto_writer.h"
 
 bool perfetto_has_transactions(const struct profile *profile);

@@ -1,6 +1,6 @@
 #include "runtime/reports/exports/perfetto_writer.h"
 
-#include "runtime/profile/profile.h"
+#include "runtime/model/profile.h"
 #include "runtime/reports/exports/numbering.h"
 #include "runtime/reports/exports/perfetto.pb-c.h"
 #include "runtime/reports/exports/stencil.h"

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_REPORTS_EXPORTS_PERFETTO_WRITER_H
 #define RUNTIME_REPORTS_EXPORTS_PERFETTO_WRITER_H
 
-#include "runtime/profile/trace.h"
+#include "runtime/model/trace.h"
 
 #include <stdio.h>
 

@@ -6,7 +6,7 @@
 #ifndef RUNTIME_REPORTS_EXPORTS_START_ORDER_H
 #define RUNTIME_REPORTS_EXPORTS_START_ORDER_H
 
-#include "runtime/profile/trace.h"
+#include "runtime/model/trace.h"
 
 struct start_order_visitor {
     /* Comes before a thread's calls. What these two are given is valid during the call. */

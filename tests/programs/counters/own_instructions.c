@@ -1,6 +1,6 @@
 /* Counts the instructions of ROUNDS rounds with a thread's counter group, and prints them. */
 #include "causes.h"
-#include "runtime/counters/group.h"
+#include "runtime/inside/counting/group.h"
 
 #include <stdio.h>
 

@@ -1,0 +1,5 @@
+runtime_offline_sources += files(
+  'family.c',
+  'out_folder.c',
+  'run_folder.c',
+)

@@ -1,0 +1,6 @@
+runtime_offline_sources += files(
+  'code_file.c',
+  'source_scopes.c',
+  'unwinder.c',
+)
+runtime_offline_dependencies += dependency('libunwind-generic', static: true)

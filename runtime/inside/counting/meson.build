@@ -1,0 +1,5 @@
+runtime_shared_sources += files(
+  'core_kinds.c',
+  'events.c',
+  'group.c',
+)

@@ -1,0 +1,65 @@
+#include "runtime/inside/journal/machine.h"
+
+#include "runtime/support/text_file.h"
+
+#include <cpuid.h>
+#include <libiberty/safe-ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+#include <zlib.h>
+
+static const uint32_t first_brand_leaf = 0x80000002;
+
+struct machine machine_describe(void)
+{
+    struct machine machine = {.cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
+                              .started_at = time(NULL)};
+    struct utsname system = {0};
+    uname(&system);
+    snprintf(machine.host, sizeof machine.host, "%s", system.nodename);
+    snprintf(machine.kernel, sizeof machine.kernel, "%s", system.release);
+    uint32_t words[3][4] = {0};
+    for (uint32_t i = 0; i < 3; i++)
+        __cpuid(first_brand_leaf + i, words[i][0], words[i][1], words[i][2], words[i][3]);
+    char brand[sizeof words + 1] = {0};
+    memcpy(brand, words, sizeof words);
+    for (size_t end = strlen(brand); end && brand[end - 1] == ' ';)
+        brand[--end] = '\0';
+    snprintf(machine.cpu, sizeof machine.cpu, "%s", brand + strspn(brand, " "));
+    return machine;
+}
+
+uint32_t machine_boot(void)
+{
+    static uint32_t boot;
+    char *id = boot ? NULL : text_file_first_line("/proc/sys/kernel/random/boot_id");
+    if (id)
+        boot = (uint32_t)crc32_z(0, (const Bytef *)id, strlen(id));
+    free(id);
+    return boot;
+}
+
+uint32_t machine_origin_of(uint64_t inode)
+{
+    const uint32_t origin = (uint32_t)crc32(machine_boot(), (const Bytef *)&inode, sizeof inode);
+    return origin ? origin : 1;
+}
+
+static void make_printable(char *text, size_t size)
+{
+    text[size - 1] = '\0';
+    for (; *text; text++)
+        if (!ISPRINT(*text))
+            *text = '?';
+}
+
+void machine_make_printable(struct machine *machine)
+{
+    make_printable(machine->host, sizeof machine->host);
+    make_printable(machine->kernel, sizeof machine->kernel);
+    make_printable(machine->cpu, sizeof machine->cpu);
+}

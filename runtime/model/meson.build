@@ -1,0 +1,16 @@
+runtime_offline_sources += files(
+  'counts.c',
+  'counts_reader.c',
+  'distribution.c',
+  'interval.c',
+  'machine.c',
+  'profile.c',
+  'route_shaping.c',
+  'run_clock.c',
+  'trace.c',
+  'trace_sources.c',
+  'transaction.c',
+  'transaction_selection.c',
+  'value_reader.c',
+  'warnings.c',
+)

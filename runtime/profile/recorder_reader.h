@@ -1,9 +1,0 @@
-/* Reads one thread's recorder, and folds what its ring and its stack still hold. */
-#ifndef RUNTIME_PROFILE_RECORDER_READER_H
-#define RUNTIME_PROFILE_RECORDER_READER_H
-
-#include "runtime/profile/sources.h"
-
-bool recorder_reader_add(const struct source *source, uint64_t offset);
-
-#endif
