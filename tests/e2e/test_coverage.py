@@ -11,7 +11,8 @@ import stock
 
 # What the README and docs/performance.md claim of each binary.
 LEAST_SHARE_PROBED = 0.999
-LEAST_SHARE_PROBED_IN = {"python3.13": 0.997}
+# Debian 13's cc1plus has 423 functions of one to three bytes with no padding between them.
+LEAST_SHARE_PROBED_IN = {"bin/python3.13": 0.997, "14/cc1plus": 0.991}
 LEAST_SHARE_OF_CODE = 0.99
 START_UP_CODE_BYTES = 512
 
@@ -50,7 +51,8 @@ def test_nearly_every_function_can_be_probed(sandbox, name):
     reasons = collections.Counter(row["reason"] for row in listing["skipped"])
     assert all(reasons)
     assert module["probed"] + len(listing["skipped"]) == module["selected"] == module["functions"]
-    least = LEAST_SHARE_PROBED_IN.get(Path(binary).resolve().name, LEAST_SHARE_PROBED)
+    release = "/".join(Path(binary).resolve().parts[-2:])
+    least = LEAST_SHARE_PROBED_IN.get(release, LEAST_SHARE_PROBED)
     assert module["probed"] / module["functions"] >= least, reasons.most_common()
     known, code = module["known_code_bytes"], module["code_bytes"]
     assert LEAST_SHARE_OF_CODE * (code - START_UP_CODE_BYTES) <= known <= code
