@@ -1,13 +1,13 @@
 /* `probe attach`: profiles a process that was started without libprobe.so, for a while. */
-#include "preload/cli/clock_choice.h"
 #include "preload/cli/commands.h"
-#include "preload/cli/conclusion.h"
-#include "preload/cli/live_process.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/run_flags.h"
+#include "preload/cli/parts/live_process.h"
+#include "preload/cli/parts/run_flags.h"
+#include "preload/helper/clock_choice.h"
+#include "preload/helper/conclusion.h"
 #include "preload/steering/attaching.h"
 #include "preload/steering/steering.h"
 #include "preload/steering/worker.h"
+#include "runtime/support/messages.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

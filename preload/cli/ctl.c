@@ -1,11 +1,11 @@
 /* `probe ctl`: steers a process that is being profiled. */
 #include "preload/cli/commands.h"
-#include "preload/cli/live_process.h"
-#include "preload/cli/live_statistics.h"
-#include "preload/cli/messages.h"
+#include "preload/cli/parts/live_process.h"
+#include "preload/cli/parts/live_statistics.h"
 #include "preload/steering/host.h"
 #include "preload/steering/steering.h"
 #include "preload/steering/worker.h"
+#include "runtime/support/messages.h"
 
 #include <inttypes.h>
 #include <string.h>

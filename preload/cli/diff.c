@@ -1,11 +1,11 @@
 #include "preload/cli/commands.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/reading.h"
-#include "preload/cli/transaction_flags.h"
+#include "preload/cli/parts/reading.h"
+#include "preload/cli/parts/transaction_flags.h"
 #include "runtime/archive/run_folder.h"
 #include "runtime/counters/perf_stat_reader.h"
 #include "runtime/reports/comparison.h"
 #include "runtime/reports/listing.h"
+#include "runtime/support/messages.h"
 #include "runtime/support/names.h"
 
 #include <math.h>

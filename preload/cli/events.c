@@ -1,9 +1,9 @@
 #include "preload/cli/commands.h"
-#include "preload/cli/messages.h"
 #include "runtime/counters/known_events.h"
 #include "runtime/counters/metrics.h"
 #include "runtime/counters/model_events.h"
 #include "runtime/counters/trial.h"
+#include "runtime/support/messages.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
-#include "preload/cli/clock_choice.h"
 #include "preload/cli/commands.h"
-#include "preload/cli/messages.h"
+#include "preload/helper/clock_choice.h"
 #include "runtime/counters/metrics.h"
 #include "runtime/counters/model_events.h"
 #include "runtime/counters/trial.h"
 #include "runtime/counters/tsc_rate.h"
 #include "runtime/inside/journal/machine.h"
+#include "runtime/support/messages.h"
 #include "runtime/support/text_file.h"
 
 #include <sys/prctl.h>

@@ -1,10 +1,10 @@
 #include "preload/cli/commands.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/reading.h"
-#include "preload/cli/transaction_flags.h"
+#include "preload/cli/parts/reading.h"
+#include "preload/cli/parts/transaction_flags.h"
 #include "runtime/model/trace.h"
 #include "runtime/reports/histogram.h"
 #include "runtime/reports/units.h"
+#include "runtime/support/messages.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
 #include "patcher/catalog_builder.h"
 #include "preload/cli/commands.h"
-#include "preload/cli/list_points.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/program_file.h"
-#include "preload/cli/selector_source.h"
+#include "preload/cli/parts/list_points.h"
+#include "preload/cli/parts/program_file.h"
+#include "preload/helper/selector_source.h"
 #include "runtime/inside/journal/stub_abi.h"
 #include "runtime/reports/units.h"
+#include "runtime/support/messages.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "config.h"
 #include "preload/cli/commands.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/options.h"
-#include "preload/protocol.h"
+#include "preload/helper/options.h"
+#include "preload/library/interface/protocol.h"
+#include "runtime/support/messages.h"
 
 #include <errno.h>
 

@@ -1,9 +1,9 @@
 #include "preload/cli/commands.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/options.h"
-#include "preload/cli/reading.h"
-#include "preload/cli/transaction_flags.h"
+#include "preload/cli/parts/reading.h"
+#include "preload/cli/parts/transaction_flags.h"
+#include "preload/helper/options.h"
 #include "runtime/reports/view.h"
+#include "runtime/support/messages.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
-#include "preload/cli/child.h"
 #include "preload/cli/commands.h"
-#include "preload/cli/conclusion.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/program_file.h"
-#include "preload/cli/run_flags.h"
+#include "preload/cli/parts/child.h"
+#include "preload/cli/parts/program_file.h"
+#include "preload/cli/parts/run_flags.h"
+#include "preload/helper/conclusion.h"
+#include "runtime/support/messages.h"
 
 #include <signal.h>
 #include <unistd.h>

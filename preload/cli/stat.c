@@ -1,12 +1,12 @@
-#include "preload/cli/child.h"
 #include "preload/cli/commands.h"
-#include "preload/cli/messages.h"
-#include "preload/cli/reading.h"
-#include "preload/cli/timed_run.h"
+#include "preload/cli/parts/child.h"
+#include "preload/cli/parts/reading.h"
+#include "preload/cli/parts/timed_run.h"
 #include "runtime/counters/naming.h"
 #include "runtime/counters/tsc_rate.h"
 #include "runtime/inside/counting/group.h"
 #include "runtime/reports/perf_stat_writer.h"
+#include "runtime/support/messages.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-/* The library's side of preload/control.h. */
+/* The library's side of preload/library/interface/control.h. */
 #ifndef PRELOAD_LIBRARY_CONTROL_H
 #define PRELOAD_LIBRARY_CONTROL_H
 
-#include "preload/control.h"
+#include "preload/library/interface/control.h"
 
 extern struct control control_block __attribute__((visibility("hidden")));
 

@@ -1,5 +1,5 @@
 /* The note that leads to struct control, and the code that stopped threads are sent through. */
-#include "preload/control.h"
+#include "preload/library/interface/control.h"
 
 #include <sys/syscall.h>
 

@@ -2,8 +2,8 @@
 
 #include "preload/library/confinement.h"
 #include "preload/library/control.h"
+#include "preload/library/interface/protocol.h"
 #include "preload/library/text.h"
-#include "preload/protocol.h"
 #include "runtime/inside/record/recording.h"
 #include "runtime/inside/record/store.h"
 #include "runtime/inside/system/system.h"

@@ -2,7 +2,7 @@
 #ifndef PRELOAD_LIBRARY_HELPER_H
 #define PRELOAD_LIBRARY_HELPER_H
 
-#include "preload/protocol.h"
+#include "preload/library/interface/protocol.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,9 +1,9 @@
 #include "preload/library/hooks.h"
 
-#include "preload/hook_list.h"
 #include "preload/library/confinement.h"
 #include "preload/library/exec.h"
 #include "preload/library/finish.h"
+#include "preload/library/interface/hook_list.h"
 #include "preload/library/modules.h"
 #include "preload/library/tasks.h"
 #include "preload/library/unwinders.h"

@@ -2,8 +2,8 @@
 #ifndef PRELOAD_LIBRARY_MODULES_H
 #define PRELOAD_LIBRARY_MODULES_H
 
-#include "preload/control.h"
 #include "preload/library/hooks.h"
+#include "preload/library/interface/control.h"
 
 /* Newest first. Safe to walk from any thread. */
 const struct loaded_module *modules_first(void);

@@ -2,7 +2,7 @@
 #ifndef PRELOAD_LIBRARY_START_H
 #define PRELOAD_LIBRARY_START_H
 
-#include "preload/control.h"
+#include "preload/library/interface/control.h"
 
 /* Of struct stub_tls, from the thread pointer. */
 int32_t start_tls_offset(void);

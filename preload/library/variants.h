@@ -2,7 +2,7 @@
 #ifndef PRELOAD_LIBRARY_VARIANTS_H
 #define PRELOAD_LIBRARY_VARIANTS_H
 
-#include "preload/control.h"
+#include "preload/library/interface/control.h"
 
 /* The image must stay. NULL if there is no memory. */
 struct variant *variants_add(struct loaded_module *module, const struct image *image);

@@ -1,7 +1,7 @@
 #include "preload/steering/injection.h"
 
 #include "patcher/elf/relocations.h"
-#include "preload/steering/library_build.h"
+#include "preload/helper/library_build.h"
 #include "preload/steering/resident.h"
 #include "runtime/inside/system/syscall.h"
 

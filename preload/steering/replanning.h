@@ -3,7 +3,7 @@
 #ifndef PRELOAD_STEERING_REPLANNING_H
 #define PRELOAD_STEERING_REPLANNING_H
 
-#include "preload/cli/reply.h"
+#include "preload/helper/reply.h"
 #include "preload/steering/resident.h"
 
 /* What was mapped at a module's dynamic section when it was planned. */

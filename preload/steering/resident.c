@@ -1,6 +1,6 @@
 #include "preload/steering/resident.h"
 
-#include "preload/steering/library_build.h"
+#include "preload/helper/library_build.h"
 #include "runtime/inside/system/syscall.h"
 
 #include <inttypes.h>

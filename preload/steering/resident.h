@@ -2,7 +2,7 @@
 #ifndef PRELOAD_STEERING_RESIDENT_H
 #define PRELOAD_STEERING_RESIDENT_H
 
-#include "preload/control.h"
+#include "preload/library/interface/control.h"
 #include "preload/steering/remote.h"
 
 /* Of the memory file that an attach maps the library from. */

@@ -1,10 +1,10 @@
 #include "preload/steering/steering.h"
 
-#include "preload/cli/messages.h"
-#include "preload/hook_list.h"
+#include "preload/library/interface/hook_list.h"
 #include "preload/steering/borrowing.h"
 #include "preload/steering/survey.h"
 #include "runtime/inside/system/syscall.h"
+#include "runtime/support/messages.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

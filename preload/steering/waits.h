@@ -6,7 +6,7 @@
 #ifndef PRELOAD_STEERING_WAITS_H
 #define PRELOAD_STEERING_WAITS_H
 
-#include "preload/control.h"
+#include "preload/library/interface/control.h"
 #include "preload/steering/remote.h"
 
 #include <sys/user.h>

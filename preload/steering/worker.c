@@ -1,6 +1,6 @@
 #include "preload/steering/worker.h"
 
-#include "preload/cli/messages.h"
+#include "runtime/support/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,7 @@
 runtime_offline_sources += files(
   'array.c',
   'elf_file.c',
+  'messages.c',
   'names.c',
   'parallel.c',
   'paths.c',

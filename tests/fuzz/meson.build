@@ -1,7 +1,7 @@
 # Every build compiles the targets, so that they keep up with the code. Linking them needs clang
 # and the sanitizers, so only tests/fuzz/run asks for that.
 foreach name, more_sources : {'elf': ['files.c'], 'profile': ['files.c'], 'selectors': [],
-                              'plan': ['../../preload/cli/reply_check.c']}
+                              'plan': ['../../preload/helper/reply_check.c']}
   target = static_library(name, name + '.c', more_sources, c_args: strict_warnings,
     dependencies: offline)
   executable('fuzz-' + name, link_whole: target, link_args: ['-fsanitize=fuzzer', '-no-pie'],

@@ -1,7 +1,7 @@
 /* Damages the plan of the file in FUZZ_MODULE, as the plan cache would hold it, and checks it. What
  * passes is then used as the library would use it. Each six bytes of the input are one change. */
 #include "patcher/image_check.h"
-#include "preload/cli/reply_check.h"
+#include "preload/helper/reply_check.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -1,0 +1,15 @@
+preload_cli_sources += files(
+  'clock_choice.c',
+  'conclusion.c',
+  'counter_source.c',
+  'library_build.c',
+  'options.c',
+  'plan_cache.c',
+  'reply.c',
+  'reply_check.c',
+  'selector_source.c',
+  'service.c',
+  'setup.c',
+  'watchdog.c',
+  'wishes.c',
+)

@@ -1,0 +1,17 @@
+preload_library_sources += files(
+  'confinement.c',
+  'control.c',
+  'control_code.S',
+  'exec.c',
+  'finish.c',
+  'first_place.c',
+  'helper.c',
+  'hooks.c',
+  'modules.c',
+  'presence.c',
+  'start.c',
+  'tasks.c',
+  'text.c',
+  'unwinders.c',
+  'variants.c',
+)
