@@ -1,5 +1,6 @@
 /* `probe attach`: profiles a process that was started without libprobe.so, for a while. */
 #include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "preload/cli/parts/live_process.h"
 #include "preload/cli/parts/run_flags.h"
 #include "preload/helper/clock_choice.h"

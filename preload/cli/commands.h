@@ -2,9 +2,6 @@
 #ifndef PRELOAD_CLI_COMMANDS_H
 #define PRELOAD_CLI_COMMANDS_H
 
-#include <getopt.h>
-#include <stdio.h>
-
 int command_run(int argc, char **argv);
 int command_attach(int argc, char **argv);
 int command_ctl(int argc, char **argv);
@@ -17,15 +14,5 @@ int command_stat(int argc, char **argv);
 int command_sample(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_info(int argc, char **argv);
-
-/* What libprobe.so runs. It gets the whole command line. */
-int command_helper(int argc, char **argv);
-
-/* getopt_long(), except that a wrong flag ends the command with a message that names the nearest.
- */
-int command_next_flag(int argc, char **argv, const char *short_flags, const struct option *flags);
-
-/* Returns the exit status, after reporting a failure to write to the file. */
-int command_close_output(FILE *file, const char *name);
 
 #endif

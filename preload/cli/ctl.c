@@ -1,5 +1,6 @@
 /* `probe ctl`: steers a process that is being profiled. */
 #include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "preload/cli/parts/live_process.h"
 #include "preload/cli/parts/live_statistics.h"
 #include "preload/steering/host.h"

@@ -1,4 +1,5 @@
 #include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "preload/cli/parts/reading.h"
 #include "preload/cli/parts/transaction_flags.h"
 #include "runtime/archive/run_folder.h"

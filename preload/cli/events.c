@@ -1,4 +1,5 @@
 #include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "runtime/counters/known_events.h"
 #include "runtime/counters/metrics.h"
 #include "runtime/counters/model_events.h"

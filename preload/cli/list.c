@@ -1,5 +1,6 @@
 #include "patcher/catalog_builder.h"
 #include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "preload/cli/parts/list_points.h"
 #include "preload/cli/parts/program_file.h"
 #include "preload/helper/selector_source.h"

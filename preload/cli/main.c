@@ -1,10 +1,10 @@
 #include "config.h"
 #include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "preload/helper/options.h"
+#include "preload/helper/service.h"
 #include "preload/library/interface/protocol.h"
 #include "runtime/support/messages.h"
-
-#include <errno.h>
 
 static const struct {
     const char *name;
@@ -24,35 +24,6 @@ static const struct {
     {"events", command_events, "show which counters work here"},
     {"info", command_info, "show the clock, processor, caches and permissions"},
 };
-
-int command_next_flag(int argc, char **argv, const char *short_flags, const struct option *flags)
-{
-    opterr = 0;
-    const int index = optind;
-    const int flag = getopt_long(argc, argv, short_flags, flags, NULL);
-    if (flag != '?' && flag != ':')
-        return flag;
-    const char *word = argv[optind > index ? optind - 1 : index];
-    if (flag == ':')
-        message_fail("%s needs a value", word);
-    char *name = xstrndup(word, strcspn(word, "="));
-    struct nearest nearest = {.wanted = name + strspn(name, "-")};
-    char *list = xstrdup("");
-    for (; flags->name; flags++) {
-        nearest_offer(&nearest, flags->name);
-        list = reconcat(list, list, *list ? ", --" : "--", flags->name, NULL);
-    }
-    message_fail("%s has no flag %s; the nearest is --%s. It has %s", argv[0], name, nearest.best,
-                 list);
-}
-
-int command_close_output(FILE *file, const char *name)
-{
-    const bool has_failed = fflush(file) != 0 || ferror(file);
-    if (has_failed || fclose(file) != 0)
-        message_fail("cannot write %s: %s", name, strerror(errno));
-    return EXIT_SUCCESS;
-}
 
 static void print_usage(FILE *out)
 {
@@ -75,7 +46,7 @@ int main(int argc, char **argv)
     }
     const char *word = argv[1];
     if (strcmp(word, HELPER_FLAG) == 0)
-        return command_helper(argc, argv);
+        return service_run(argc, argv);
     if (strcmp(word, "--version") == 0) {
         puts("probe " LIBPROBE_VERSION);
         return command_close_output(stdout, "the output");

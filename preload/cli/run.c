@@ -1,5 +1,6 @@
 #include "preload/cli/commands.h"
 #include "preload/cli/parts/child.h"
+#include "preload/cli/parts/command.h"
 #include "preload/cli/parts/program_file.h"
 #include "preload/cli/parts/run_flags.h"
 #include "preload/helper/conclusion.h"

@@ -1,5 +1,6 @@
 #include "preload/cli/commands.h"
 #include "preload/cli/parts/child.h"
+#include "preload/cli/parts/command.h"
 #include "preload/cli/parts/reading.h"
 #include "preload/cli/parts/timed_run.h"
 #include "runtime/counters/naming.h"

@@ -1,4 +1,5 @@
 #include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "preload/cli/parts/live_process.h"
 #include "preload/cli/parts/reading.h"
 #include "runtime/archive/family.h"

@@ -1,5 +1,5 @@
-/* `probe --helper`: the part of libprobe.so's work that is done outside the program. */
-#include "preload/cli/commands.h"
+#include "preload/helper/service.h"
+
 #include "preload/helper/clock_choice.h"
 #include "preload/helper/conclusion.h"
 #include "preload/helper/library_build.h"
@@ -163,7 +163,7 @@ static void finish(struct helper *helper, const char *join_problem, bool is_earl
     reply_send(MESSAGE_END, 0, NULL, 0);
 }
 
-int command_helper(int argc, char **argv)
+int service_run(int argc, char **argv)
 {
     prepare_process();
     if (argc < ARGUMENT_MODULES || strtoull(argv[ARGUMENT_BUILD], NULL, 16) != library_build()) {

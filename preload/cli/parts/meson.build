@@ -1,5 +1,6 @@
 preload_cli_sources += files(
   'child.c',
+  'command.c',
   'list_points.c',
   'live_process.c',
   'live_statistics.c',

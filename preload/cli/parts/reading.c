@@ -1,7 +1,7 @@
 #include "preload/cli/parts/reading.h"
 
 #include "patcher/selector.h"
-#include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "preload/helper/options.h"
 #include "runtime/reports/listing.h"
 #include "runtime/support/hash.h"

@@ -1,7 +1,7 @@
 #include "preload/cli/parts/run_flags.h"
 
 #include "config.h"
-#include "preload/cli/commands.h"
+#include "preload/cli/parts/command.h"
 #include "runtime/support/messages.h"
 #include "runtime/support/paths.h"
 
