@@ -5,6 +5,7 @@
 #include "runtime/support/names.h"
 
 #include <errno.h>
+#include <string.h>
 
 int command_next_flag(int argc, char **argv, const char *short_flags, const struct option *flags)
 {
