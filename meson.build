@@ -4,7 +4,9 @@ project('libprobe', 'c',
   meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'])
 
-if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+# Names the folder to build under each arch/.
+architecture = host_machine.cpu_family()
+if host_machine.system() != 'linux' or architecture != 'x86_64'
   error('libprobe is for Linux on x86-64')
 endif
 

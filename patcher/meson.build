@@ -1,46 +1,7 @@
-patcher_live_sources = files(
-  'live/arena.c',
-  'live/commit.c',
-  'live/timestamps.c',
-)
-
-patcher_offline_sources = files(
-  'arena_file.c',
-  'arguments.c',
-  'catalog_builder.c',
-  'functions.c',
-  'image_builder.c',
-  'image_check.c',
-  'module.c',
-  'plan.c',
-  'points.c',
-  'regions.c',
-  'selection.c',
-  'selector.c',
-  'tails.c',
-  'transactions.c',
-  'values.c',
-  'elf/binary.c',
-  'elf/encoded.c',
-  'elf/frames.c',
-  'elf/lines.c',
-  'elf/markers.c',
-  'elf/relocations.c',
-  'elf/symbols.c',
-  'x86_64/bounds.c',
-  'x86_64/decoder.c',
-  'x86_64/doors.c',
-  'x86_64/flow.c',
-  'x86_64/inbound.c',
-  'x86_64/linkage.c',
-  'x86_64/prologue.c',
-  'x86_64/point_stubs.c',
-  'x86_64/probes.c',
-  'x86_64/shape.c',
-  'x86_64/stubs.c',
-  'x86_64/tables.c',
-  'x86_64/unwind_info.c',
-  'x86_64/value_probes.c',
-  'x86_64/windows.c',
-  'x86_64/writer.c',
-)
+patcher_offline_sources = []
+subdir('elf')
+subdir('code')
+subdir('arch' / architecture)
+subdir('plan')
+subdir('image')
+subdir('live')

@@ -3,7 +3,7 @@
 #define PATCHER_ELF_MARKERS_H
 
 #include "patcher/elf/binary.h"
-#include "patcher/values.h"
+#include "patcher/plan/values.h"
 
 /* The strings are the file's. */
 struct marker {

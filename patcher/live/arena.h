@@ -2,7 +2,7 @@
 #ifndef PATCHER_LIVE_ARENA_H
 #define PATCHER_LIVE_ARENA_H
 
-#include "patcher/image.h"
+#include "patcher/format/image.h"
 #include "runtime/inside/journal/catalog.h"
 
 /* Keeps stubs out of the room that the first stack, which holds this address, may grow into. */

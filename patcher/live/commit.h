@@ -2,7 +2,7 @@
 #ifndef PATCHER_LIVE_COMMIT_H
 #define PATCHER_LIVE_COMMIT_H
 
-#include "patcher/image.h"
+#include "patcher/format/image.h"
 #include "runtime/inside/journal/catalog.h"
 
 /* What an image has become at one base. Stubs are never freed. */

@@ -2,7 +2,7 @@
 #ifndef PATCHER_LIVE_TIMESTAMPS_H
 #define PATCHER_LIVE_TIMESTAMPS_H
 
-#include "patcher/image.h"
+#include "patcher/format/image.h"
 
 /* From now on the stubs' timestamps are meaningless. Other threads may be running in them, which
  * is why the patches cannot be taken back instead. */

@@ -2,7 +2,7 @@
 #ifndef PRELOAD_HELPER_OPTIONS_H
 #define PRELOAD_HELPER_OPTIONS_H
 
-#include "patcher/plan.h"
+#include "patcher/plan/plan.h"
 #include "runtime/archive/run_folder.h"
 #include "runtime/reports/report.h"
 

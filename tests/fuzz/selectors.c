@@ -1,5 +1,5 @@
 /* Parses text as a list of selectors, a file of them and PROBE_ARGS, and matches names. */
-#include "patcher/arguments.h"
+#include "patcher/plan/arguments.h"
 #include "tests/fuzz/fuzz.h"
 
 static void match(const struct selector *selector)

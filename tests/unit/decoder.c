@@ -1,4 +1,4 @@
-#include "patcher/x86_64/decoder.h"
+#include "patcher/arch/x86_64/decoder.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "patcher/selector.h"
+#include "patcher/plan/selector.h"
 #include "tests/unit/unit.h"
 
 static selector_array selectors;

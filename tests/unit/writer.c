@@ -1,5 +1,5 @@
-#include "patcher/x86_64/writer.h"
-#include "patcher/x86_64/decoder.h"
+#include "patcher/arch/x86_64/decoder.h"
+#include "patcher/arch/x86_64/encoder.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "preload/cli/parts/list_points.h"
 
 #include "patcher/elf/markers.h"
-#include "patcher/points.h"
+#include "patcher/plan/points.h"
 #include "runtime/reports/json_output.h"
 #include "runtime/support/messages.h"
 #include "runtime/support/names.h"

@@ -2,7 +2,7 @@
 #ifndef PRELOAD_CLI_PARTS_LIST_POINTS_H
 #define PRELOAD_CLI_PARTS_LIST_POINTS_H
 
-#include "patcher/plan.h"
+#include "patcher/plan/plan.h"
 
 #include <stdio.h>
 

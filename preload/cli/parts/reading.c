@@ -1,6 +1,6 @@
 #include "preload/cli/parts/reading.h"
 
-#include "patcher/selector.h"
+#include "patcher/plan/selector.h"
 #include "preload/cli/parts/command.h"
 #include "preload/helper/options.h"
 #include "runtime/reports/listing.h"

@@ -1,6 +1,6 @@
 #include "preload/cli/parts/sample_names.h"
 
-#include "patcher/regions.h"
+#include "patcher/code/regions.h"
 #include "runtime/harvest/stacks/code_file.h"
 #include "runtime/support/names.h"
 

@@ -19,7 +19,7 @@
 
 #ifndef __ASSEMBLER__
 
-#include "patcher/image.h"
+#include "patcher/format/image.h"
 #include "patcher/live/commit.h"
 #include "preload/library/interface/protocol.h"
 #include "runtime/inside/record/code_map.h"

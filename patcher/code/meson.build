@@ -1,0 +1,4 @@
+patcher_offline_sources += files(
+  'module.c',
+  'regions.c',
+)

@@ -1,0 +1,6 @@
+# All of the patcher that enters the program.
+patcher_live_sources = files(
+  'arena.c',
+  'commit.c',
+  'timestamps.c',
+)

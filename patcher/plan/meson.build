@@ -1,0 +1,15 @@
+patcher_offline_sources += files(
+  'arguments.c',
+  'bounds.c',
+  'flow.c',
+  'functions.c',
+  'inbound.c',
+  'linkage.c',
+  'plan.c',
+  'points.c',
+  'selection.c',
+  'selector.c',
+  'tails.c',
+  'transactions.c',
+  'values.c',
+)
