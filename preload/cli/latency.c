@@ -3,8 +3,8 @@
 #include "preload/cli/parts/reading.h"
 #include "preload/cli/parts/transaction_flags.h"
 #include "runtime/model/trace.h"
-#include "runtime/reports/histogram.h"
-#include "runtime/reports/units.h"
+#include "runtime/reports/writing/histogram.h"
+#include "runtime/reports/writing/units.h"
 #include "runtime/support/messages.h"
 
 #include <math.h>

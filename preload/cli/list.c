@@ -5,7 +5,7 @@
 #include "preload/cli/parts/program_file.h"
 #include "preload/helper/selector_source.h"
 #include "runtime/inside/journal/stub_abi.h"
-#include "runtime/reports/units.h"
+#include "runtime/reports/writing/units.h"
 #include "runtime/support/messages.h"
 
 #include <inttypes.h>

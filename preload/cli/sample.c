@@ -8,7 +8,7 @@
 #include "runtime/counters/naming.h"
 #include "runtime/counters/tsc_rate.h"
 #include "runtime/inside/counting/group.h"
-#include "runtime/reports/listing.h"
+#include "runtime/reports/views/listing.h"
 #include "runtime/support/messages.h"
 #include "runtime/support/text_file.h"
 

@@ -6,7 +6,7 @@
 #include "runtime/counters/naming.h"
 #include "runtime/counters/tsc_rate.h"
 #include "runtime/inside/counting/group.h"
-#include "runtime/reports/perf_stat_writer.h"
+#include "runtime/reports/writing/perf_stat_writer.h"
 #include "runtime/support/messages.h"
 
 #include <signal.h>

@@ -4,7 +4,7 @@ install_data('completion.bash', rename: 'probe',
 documents = get_option('datadir') / 'doc/libprobe'
 install_subdir(meson.project_source_root() / 'docs', install_dir: documents, strip_directory: true)
 install_data('../../LICENSE', install_dir: documents)
-install_data('../../runtime/reports/html/vendor/LICENSES.txt', install_dir: documents)
+install_data('../../runtime/reports/formats/html/vendor/LICENSES.txt', install_dir: documents)
 
 # Only the command knows which pages there are, so they are made when it is installed.
 meson.add_install_script('install-manual', find_program('help2man').full_path(),

@@ -1,39 +1,8 @@
 runtime_offline_sources += files(
-  'call_graph.c',
-  'comparison.c',
-  'comparison_counters.c',
-  'comparison_noise.c',
-  'comparison_output.c',
-  'comparison_waiting.c',
-  'context_tree.c',
-  'counter_formats.c',
-  'counters_rows.c',
-  'counters_text.c',
-  'csv.c',
-  'fields.c',
-  'folded.c',
-  'grid.c',
-  'histogram.c',
-  'hwpc_report.c',
-  'json.c',
-  'json_output.c',
-  'json_rows.c',
-  'listing.c',
-  'parts.c',
-  'perf_stat_writer.c',
   'report.c',
-  'rows.c',
-  'slowest_text.c',
-  'spread.c',
-  'table.c',
-  'text.c',
-  'transaction_lines.c',
-  'transactions_rows.c',
-  'transactions_text.c',
-  'tree.c',
-  'units.c',
-  'view.c',
 )
-subdir('exports')
-subdir('html')
+subdir('diff')
+subdir('formats')
 subdir('top')
+subdir('views')
+subdir('writing')

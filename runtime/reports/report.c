@@ -1,7 +1,7 @@
 #include "runtime/reports/report.h"
 
-#include "runtime/reports/exports/exports.h"
-#include "runtime/reports/html/html.h"
+#include "runtime/reports/formats/formats.h"
+#include "runtime/reports/formats/html/html.h"
 
 const struct report_format report_formats[] = {
     {"text", "report.txt", .write = report_write_text},

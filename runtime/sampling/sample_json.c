@@ -1,4 +1,4 @@
-#include "runtime/reports/json_output.h"
+#include "runtime/reports/writing/json_output.h"
 #include "runtime/sampling/samples.h"
 
 static void put_place(json_object *object, const struct sample_place *place)

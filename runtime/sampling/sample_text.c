@@ -1,6 +1,6 @@
-#include "runtime/reports/grid.h"
-#include "runtime/reports/listing.h"
-#include "runtime/reports/table.h"
+#include "runtime/reports/views/listing.h"
+#include "runtime/reports/writing/grid.h"
+#include "runtime/reports/writing/table.h"
 #include "runtime/sampling/samples.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "runtime/sampling/samples.h"
 
-#include "runtime/reports/units.h"
+#include "runtime/reports/writing/units.h"
 #include "runtime/support/names.h"
 
 #include <inttypes.h>

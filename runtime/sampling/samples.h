@@ -2,7 +2,7 @@
 #ifndef RUNTIME_SAMPLING_SAMPLES_H
 #define RUNTIME_SAMPLING_SAMPLES_H
 
-#include "runtime/reports/hwpc_report.h"
+#include "runtime/reports/formats/hwpc_report.h"
 #include "runtime/sampling/sampler.h"
 
 /* A function's place in the source. */

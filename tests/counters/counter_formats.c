@@ -1,7 +1,7 @@
 /* Reading and writing the files of perf stat, and writing PerfSuite's. */
 #include "runtime/counters/perf_stat_reader.h"
-#include "runtime/reports/hwpc_report.h"
-#include "runtime/reports/perf_stat_writer.h"
+#include "runtime/reports/formats/hwpc_report.h"
+#include "runtime/reports/writing/perf_stat_writer.h"
 #include "tests/counters/counting.h"
 
 #include <expat.h>

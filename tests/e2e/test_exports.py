@@ -168,7 +168,7 @@ def test_perfetto_without_a_timeline_says_how_to_get_one(sandbox, build):
 
 
 def test_callers_come_before_callees_that_begin_at_the_same_time(sandbox, build):
-    sorter = REPO / "runtime/reports/exports/start_order.c"
+    sorter = REPO / "runtime/reports/formats/perfetto/start_order.c"
     program = build("exports/tied_trace.c", sorter, flags=["-I", REPO, "-liberty"])
     lines = sandbox.run(program).stdout.splitlines()
     assert lines == ["thread 1", "thread 2", "thread 2", "300000 delivered, 0 misplaced"]

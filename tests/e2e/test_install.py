@@ -70,7 +70,7 @@ def test_the_licences_are_installed(installed):
     assert "The libprobe authors" in installed("doc/libprobe/LICENSE").read_text()
     assert "uPlot" in installed("doc/libprobe/LICENSES.txt").read_text()
     notices = installed("doc/libprobe/notices.md").read_text()
-    for bundled in (REPO / "runtime/reports/html/vendor").glob("*.js"):
+    for bundled in (REPO / "runtime/reports/formats/html/vendor").glob("*.js"):
         assert re.sub(r"^d3-|graph$", "", bundled.name.split(".")[0]) in notices
 
 

@@ -32,7 +32,7 @@ def test_no_object_of_libiberty_is_linked_that_may_be_under_the_gpl_alone():
 
 
 def test_the_packages_copyright_file_has_the_holders_of_each_bundled_file():
-    vendor = "runtime/reports/html/vendor/"
+    vendor = "runtime/reports/formats/html/vendor/"
     copyright = (REPO / "preload/packaging/debian/copyright").read_text()
     paragraphs = re.findall(r"^Files: (\S+)\n(.*?)\n\n", copyright, re.MULTILINE | re.DOTALL)
     libraries = (REPO / vendor / "LICENSES.txt").read_text().split("==== ")[1:]

@@ -164,7 +164,7 @@ def test_segments_have_counters_unless_they_change_threads(build, sandbox, recor
 def test_perfetto_has_a_flow_between_threads_for_each(sandbox, record, env):
     record("pipeline", KEYED, **env)
     assert sandbox.probe("report", "--format", "perfetto", "-o", "trace").status == 0
-    messages = timelines.compile_schema(REPO / "runtime/reports/exports/perfetto.proto", sandbox.folder)
+    messages = timelines.compile_schema(REPO / "runtime/reports/formats/perfetto/perfetto.proto", sandbox.folder)
     flows, slices, calls, track = defaultdict(list), defaultdict(list), [], None
     for packet in messages["Trace"].FromString((sandbox.folder / "trace").read_bytes()).packet:
         event = packet.track_event

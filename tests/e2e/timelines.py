@@ -161,7 +161,7 @@ def read_flows(trace, messages, driver):
 @contextlib.contextmanager
 def reader(kind, folder):
     if kind == "protobuf":
-        messages = compile_schema(REPO / "runtime/reports/exports/perfetto.proto", folder)
+        messages = compile_schema(REPO / "runtime/reports/formats/perfetto/perfetto.proto", folder)
         yield functools.partial(read_with_protobuf, messages=messages)
     else:
         with trace_processor(read_with_trace_processor, folder) as read:

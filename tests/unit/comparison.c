@@ -1,5 +1,5 @@
 /* The regression gate, on runs whose times and whose waits for a CPU are given. */
-#include "runtime/reports/comparison.h"
+#include "runtime/model/comparison/comparison.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "runtime/reports/units.h"
+#include "runtime/reports/writing/units.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "patcher/elf/markers.h"
 #include "patcher/plan/points.h"
-#include "runtime/reports/json_output.h"
+#include "runtime/reports/writing/json_output.h"
 #include "runtime/support/messages.h"
 #include "runtime/support/names.h"
 #include "runtime/support/text_file.h"

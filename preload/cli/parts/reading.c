@@ -3,7 +3,7 @@
 #include "patcher/plan/selector.h"
 #include "preload/cli/parts/command.h"
 #include "preload/helper/options.h"
-#include "runtime/reports/listing.h"
+#include "runtime/reports/views/listing.h"
 #include "runtime/support/hash.h"
 #include "runtime/support/messages.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/reports/top/screen.h"
 
-#include "runtime/reports/table.h"
-#include "runtime/reports/units.h"
+#include "runtime/reports/writing/table.h"
+#include "runtime/reports/writing/units.h"
 #include "runtime/support/names.h"
 
 #include <curses.h>

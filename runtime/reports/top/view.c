@@ -1,7 +1,7 @@
 #include "runtime/reports/top/view.h"
 
-#include "runtime/reports/grid.h"
-#include "runtime/reports/table.h"
+#include "runtime/reports/writing/grid.h"
+#include "runtime/reports/writing/table.h"
 #include "runtime/support/text_file.h"
 
 #include <fnmatch.h>

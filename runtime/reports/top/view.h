@@ -3,7 +3,7 @@
 #define RUNTIME_REPORTS_TOP_VIEW_H
 
 #include "runtime/model/interval.h"
-#include "runtime/reports/listing.h"
+#include "runtime/reports/views/listing.h"
 
 enum {
     TOP_SORT_COUNT = 10,

@@ -1,6 +1,6 @@
 /* Gives start_order_visit() random call trees on a clock so coarse that most times tie, and prints
  * how many calls came out, and how many of them not where a walk of the tree has them. */
-#include "runtime/reports/exports/start_order.h"
+#include "runtime/reports/formats/perfetto/start_order.h"
 
 #include <stdio.h>
 

@@ -1,0 +1,3 @@
+runtime_offline_sources += files(
+  'comparison_output.c',
+)

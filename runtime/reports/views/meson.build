@@ -1,0 +1,15 @@
+runtime_offline_sources += files(
+  'call_graph.c',
+  'context_tree.c',
+  'counters_rows.c',
+  'counters_text.c',
+  'json_rows.c',
+  'listing.c',
+  'parts.c',
+  'slowest_text.c',
+  'spread.c',
+  'transactions_rows.c',
+  'transactions_text.c',
+  'tree.c',
+  'view.c',
+)
