@@ -4,7 +4,7 @@
 #include "preload/cli/parts/transaction_flags.h"
 #include "runtime/archive/run_folder.h"
 #include "runtime/counters/perf_stat_reader.h"
-#include "runtime/model/comparison/comparison.h"
+#include "runtime/reports/diff/comparison_output.h"
 #include "runtime/reports/views/listing.h"
 #include "runtime/support/messages.h"
 #include "runtime/support/names.h"

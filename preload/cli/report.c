@@ -3,7 +3,7 @@
 #include "preload/cli/parts/reading.h"
 #include "preload/cli/parts/transaction_flags.h"
 #include "preload/helper/options.h"
-#include "runtime/reports/views/view.h"
+#include "runtime/reports/view_output.h"
 #include "runtime/support/messages.h"
 
 #include <unistd.h>

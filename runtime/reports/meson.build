@@ -1,5 +1,6 @@
 runtime_offline_sources += files(
   'report.c',
+  'view_output.c',
 )
 subdir('diff')
 subdir('formats')

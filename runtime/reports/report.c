@@ -1,8 +1,5 @@
 #include "runtime/reports/report.h"
 
-#include "runtime/reports/formats/formats.h"
-#include "runtime/reports/formats/html/html.h"
-
 const struct report_format report_formats[] = {
     {"text", "report.txt", .write = report_write_text},
     {"json", "report.json", .write = report_write_json},

@@ -4,8 +4,6 @@
 
 #include "runtime/model/profile.h"
 
-#include <stdio.h>
-
 struct measurement {
     bool is_present;
     bool is_estimated;
@@ -83,9 +81,5 @@ void comparison_judge(struct comparison *comparison);
 void comparison_add_counters(struct comparison *comparison,
                              const reading_array *const readings[SIDES]);
 void comparison_free(struct comparison *comparison);
-
-void comparison_write_text(FILE *out, const struct comparison *comparison, uint32_t top);
-void comparison_write_json(FILE *out, const struct comparison *comparison, uint32_t top);
-void comparison_write_html(FILE *out, const struct comparison *comparison, uint32_t top);
 
 #endif

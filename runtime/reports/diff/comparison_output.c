@@ -1,6 +1,6 @@
-/* A comparison as text, JSON and HTML. */
-#include "runtime/model/comparison/comparison.h"
-#include "runtime/reports/report.h"
+#include "runtime/reports/diff/comparison_output.h"
+
+#include "runtime/reports/formats/formats.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/listing.h"
 #include "runtime/reports/writing/grid.h"

@@ -1,6 +1,6 @@
 /* The program's counters in the formats of perf stat and PerfSuite. */
+#include "runtime/reports/formats/formats.h"
 #include "runtime/reports/formats/hwpc_report.h"
-#include "runtime/reports/report.h"
 #include "runtime/reports/writing/perf_stat_writer.h"
 
 #include <unistd.h>

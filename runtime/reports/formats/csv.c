@@ -1,5 +1,5 @@
 /* One table. Counters and transactions add their columns and rows only if the run has them. */
-#include "runtime/reports/report.h"
+#include "runtime/reports/formats/formats.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/transactions.h"
 

@@ -1,5 +1,5 @@
 /* Folded stacks: a line for each calling context, with its self time in nanoseconds. */
-#include "runtime/reports/report.h"
+#include "runtime/reports/formats/formats.h"
 #include "runtime/support/hash.h"
 
 static void write_name(FILE *out, const struct profile_context *context)

@@ -1,11 +1,11 @@
 #include "runtime/reports/formats/hwpc_report.h"
 
 #include "config.h"
-#include "runtime/inside/system/syscall.h"
 #include "runtime/support/names.h"
 
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 /* For an element's text or an attribute's value. */
 static void write_text(FILE *out, const char *text)
@@ -88,7 +88,7 @@ static void write_machine(FILE *out, const struct hwpc_facts *facts)
         write_caches(out, processor);
     fputs("      </cpuinfo>\n", out);
     write_number(out, 3, "memoryinfo units=\"MB\"", 2, facts->memory_bytes / (1 << 20));
-    write_number(out, 3, "syspagesize units=\"KB\"", 0, PAGE_BYTES / 1024.0);
+    write_number(out, 3, "syspagesize units=\"KB\"", 0, (double)sysconf(_SC_PAGESIZE) / 1024);
     fputs("    </machineinfo>\n", out);
 }
 

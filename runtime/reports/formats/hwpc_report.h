@@ -4,7 +4,7 @@
 
 #include "runtime/counters/processor.h"
 #include "runtime/counters/reading.h"
-#include "runtime/inside/journal/machine.h"
+#include "runtime/model/profile.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/reports/report.h"
+#include "runtime/reports/formats/formats.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/json_rows.h"
 #include "runtime/reports/views/transactions.h"

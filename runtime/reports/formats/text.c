@@ -1,4 +1,4 @@
-#include "runtime/reports/report.h"
+#include "runtime/reports/formats/formats.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/slowest_text.h"
 #include "runtime/reports/views/spread.h"

@@ -2,7 +2,6 @@
 #ifndef RUNTIME_REPORTS_VIEWS_VIEW_H
 #define RUNTIME_REPORTS_VIEWS_VIEW_H
 
-#include "runtime/reports/report.h"
 #include "runtime/reports/views/listing.h"
 #include "runtime/reports/writing/rows.h"
 
@@ -36,13 +35,6 @@ enum view_index {
 };
 
 extern const struct report_view report_views[VIEW_COUNT];
-
-/* The other formats show the whole profile, each in its own way. */
-bool view_fits_format(const struct report_format *format);
-
-/* A `top` of 0 stands for the view's own. Returns what the format's writer does. */
-char *view_write(FILE *out, struct profile *profile, const struct report_view *view,
-                 const struct report_format *format, struct listing listing);
 
 view_text_writer view_tree_text, view_callers_text, view_callees_text, view_parts_text,
     view_spread_text, view_counters_text, view_transactions_text;

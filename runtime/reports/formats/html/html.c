@@ -1,7 +1,6 @@
-#include "runtime/reports/formats/html/html.h"
-
+/* The HTML report: one file that holds the page, its libraries and the profile as JSON. */
 #include "runtime/model/transaction_lines.h"
-#include "runtime/reports/report.h"
+#include "runtime/reports/formats/formats.h"
 #include "runtime/reports/writing/json_output.h"
 #include "runtime/reports/writing/numbering.h"
 #include "runtime/support/hash.h"
