@@ -1,10 +1,8 @@
 preload_library_sources += files(
   'confinement.c',
   'control.c',
-  'control_code.S',
   'exec.c',
   'finish.c',
-  'first_place.c',
   'helper.c',
   'hooks.c',
   'modules.c',
@@ -15,3 +13,5 @@ preload_library_sources += files(
   'unwinders.c',
   'variants.c',
 )
+subdir('arch' / architecture)
+subdir('libc')

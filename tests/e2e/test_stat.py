@@ -76,8 +76,9 @@ def test_count_agrees_with_perf(sandbox, known, event, cause, tolerance):
 
 
 def test_threads_hardware_counter_agrees_with_perf(sandbox, build):
-    sources = ["counters/core_kinds.c", "counters/events.c", "counters/group.c", "system/system.c", "system/clone.S"]
-    program = build("counters/own_instructions.c", *(REPO / "runtime" / name for name in sources),
+    sources = ["counting/core_kinds.c", "counting/events.c", "counting/group.c", "system/system.c",
+               "system/arch/x86_64/clone.S"]
+    program = build("counters/own_instructions.c", *(REPO / "runtime/inside" / name for name in sources),
                     flags=["-I", REPO])
     expected = perf_stat(sandbox, "instructions:u", program, ROUNDS)
     result = sandbox.run(program, ROUNDS)

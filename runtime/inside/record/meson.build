@@ -20,6 +20,6 @@ runtime_live_sources += files(
   'store.c',
   'thread_events.c',
   'trace_chunks.c',
-  'trampoline.S',
   'windows.c',
 )
+subdir('arch' / architecture)

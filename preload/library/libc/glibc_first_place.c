@@ -1,4 +1,4 @@
-#include "preload/library/first_place.h"
+#include "preload/library/libc/glibc_first_place.h"
 
 #include "preload/library/start.h"
 #include "runtime/inside/system/system.h"

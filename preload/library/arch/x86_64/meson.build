@@ -1,0 +1,1 @@
+preload_library_sources += files('control_code.S')

@@ -1,0 +1,1 @@
+preload_library_sources += files('glibc_first_place.c')

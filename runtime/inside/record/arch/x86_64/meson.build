@@ -1,0 +1,1 @@
+runtime_live_sources += files('trampoline.S')

@@ -1,0 +1,1 @@
+runtime_shared_sources += files('clone.S')
