@@ -11,7 +11,7 @@ if host_machine.system() != 'linux' or architecture != 'x86_64'
 endif
 
 compiler = meson.get_compiler('c')
-add_project_arguments('-D_GNU_SOURCE', language: 'c')
+add_project_arguments('-D_GNU_SOURCE', '-DARCHITECTURE=' + architecture, language: 'c')
 # Time arithmetic wraps by design, and the fold's heap and the file hold objects of many types.
 add_project_arguments('-fwrapv', '-fno-strict-aliasing', language: 'c')
 strict_warnings = compiler.get_supported_arguments(

@@ -57,10 +57,10 @@ static void make_every_call(void)
     SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name);
     SYSTEM_CALL(SYS_sigaltstack, NULL, &stack);
     SYSTEM_CALL(SYS_getcwd, name, sizeof name);
-    SYSTEM_CALL(SYS_readlink, "", name, sizeof name);
-    SYSTEM_CALL(SYS_access, "", 0);
+    arch_readlink("", name, sizeof name);
+    arch_access("", 0);
     SYSTEM_CALL(SYS_writev, -1, NULL, 0);
-    SYSTEM_CALL(SYS_stat, "/", &status);
+    arch_stat("/", &status);
     SYSTEM_CALL(SYS_fstat, -1, &status);
     SYSTEM_CALL(SYS_getrlimit, RLIMIT_NOFILE, &(struct rlimit){0});
     SYSTEM_CALL(SYS_fcntl, -1, F_DUPFD_CLOEXEC, 0);

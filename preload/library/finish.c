@@ -32,7 +32,7 @@ void finish_begin(bool is_first_process)
     SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &state.error_file);
     if (is_first_process &&
         (S_ISCHR(state.error_file.st_mode) || S_ISREG(state.error_file.st_mode))) {
-        SYSTEM_CALL(SYS_readlink, "/proc/self/fd/2", state.error_path, sizeof state.error_path - 1);
+        arch_readlink("/proc/self/fd/2", state.error_path, sizeof state.error_path - 1);
         state.session = SYSTEM_CALL(SYS_getsid, 0);
     }
 }

@@ -61,9 +61,9 @@ static const char *find_command(const char *library)
         const char *candidates[] = {beside(library, "probe"),
                                     beside(library, BINDIR_FROM_LIBDIR "/probe")};
         for (size_t i = 0; i < 2; i++)
-            if (candidates[i] && SYSTEM_CALL(SYS_access, candidates[i], X_OK) == 0)
+            if (candidates[i] && arch_access(candidates[i], X_OK) == 0)
                 return candidates[i];
-        const int64_t size = SYSTEM_CALL(SYS_readlink, library, buffer, sizeof buffer - 1);
+        const int64_t size = arch_readlink(library, buffer, sizeof buffer - 1);
         buffer[size > 0 ? size : 0] = '\0';
         library = size > 0 ? beside(library, buffer) : NULL;
     }
@@ -103,7 +103,7 @@ void helper_join(const char *join_setting)
 static void become_helper(void *argument)
 {
     const struct exchange *exchange = argument;
-    if (SYSTEM_CALL(SYS_dup2, exchange->reply_ends[1], STDOUT_FILENO) < 0)
+    if (arch_dup2(exchange->reply_ends[1], STDOUT_FILENO) < 0)
         return;
     SYSTEM_CALL(SYS_close, STDERR_FILENO);
     SYSTEM_CALL(SYS_execve, helper.path, exchange->arguments, helper.environment);
@@ -155,7 +155,7 @@ static void read_reply(struct exchange *exchange, int descriptor)
  * can write to no other, and has room however many the program uses. */
 static void drop_descriptors(int error_descriptor)
 {
-    if (SYSTEM_CALL(SYS_dup2, error_descriptor, HELPER_ERROR_DESCRIPTOR) < 0)
+    if (arch_dup2(error_descriptor, HELPER_ERROR_DESCRIPTOR) < 0)
         SYSTEM_CALL(SYS_close, HELPER_ERROR_DESCRIPTOR);
     else
         SYSTEM_CALL(SYS_fcntl, HELPER_ERROR_DESCRIPTOR, F_SETFD, 0);
@@ -174,8 +174,8 @@ static void drop_descriptors(int error_descriptor)
 static bool open_channels(struct exchange *exchange)
 {
     const int64_t copy = exchange->needs_profile ? store_copy_if_unreachable() : -1;
-    if (copy >= 0 && (SYSTEM_CALL(SYS_dup2, copy, STDIN_FILENO) < 0 ||
-                      SYSTEM_CALL(SYS_fcntl, STDIN_FILENO, F_SETFD, 0) < 0))
+    if (copy >= 0 &&
+        (arch_dup2(copy, STDIN_FILENO) < 0 || SYSTEM_CALL(SYS_fcntl, STDIN_FILENO, F_SETFD, 0) < 0))
         return false;
     int ends[2] = {-1, -1};
     if (SYSTEM_CALL(SYS_pipe2, ends, O_CLOEXEC) < 0)
@@ -197,8 +197,8 @@ static int64_t exchange_errand(void *argument)
     if (!open_channels(exchange))
         return -EMFILE;
     _Alignas(16) char stack[SPAWN_STACK_BYTES];
-    const int64_t child = system_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, stack + sizeof stack,
-                                       become_helper, exchange);
+    const int64_t child =
+        arch_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, stack + sizeof stack, become_helper, exchange);
     SYSTEM_CALL(SYS_close, exchange->reply_ends[1]);
     if (child < 0)
         return child;

@@ -51,7 +51,7 @@ static struct file_identity identify(const char *path)
 {
     struct stat status = {0};
     /* After an attach, a file may be long gone. */
-    if (SYSTEM_CALL(SYS_stat, path, &status) < 0)
+    if (arch_stat(path, &status) < 0)
         status.st_ino = image_hash((const uint8_t *)path, (uint32_t)strlen(path));
     return (struct file_identity){status.st_dev, status.st_ino, status.st_size,
                                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec};

@@ -50,7 +50,7 @@ static bool is_same_file(const char *left, const char *right)
 {
     struct stat first = {0};
     struct stat second = {0};
-    return SYSTEM_CALL(SYS_stat, left, &first) == 0 && SYSTEM_CALL(SYS_stat, right, &second) == 0 &&
+    return arch_stat(left, &first) == 0 && arch_stat(right, &second) == 0 &&
            first.st_ino == second.st_ino && first.st_dev == second.st_dev;
 }
 
@@ -61,7 +61,7 @@ static const char *find_program(char *const *environment)
     const char *started_as = (const char *)auxiliary_value(environment, AT_EXECFN);
     /* With no interpreter, the loader was run by hand, and it is what the kernel knows of. */
     if (!auxiliary_value(environment, AT_BASE) ||
-        SYSTEM_CALL(SYS_readlink, "/proc/self/exe", path, sizeof path - 1) <= 0)
+        arch_readlink("/proc/self/exe", path, sizeof path - 1) <= 0)
         return started_as;
     if (text_starts_with(started_as, "/dev/fd/") || text_starts_with(started_as, "/proc/"))
         return is_same_file(path, "/proc/self/exe") ? path : "/proc/self/exe";
@@ -78,7 +78,7 @@ static bool is_told_to_stay_out(char *const *environment)
 static bool has_other_threads(void)
 {
     struct stat tasks = {0};
-    SYSTEM_CALL(SYS_stat, "/proc/self/task", &tasks);
+    arch_stat("/proc/self/task", &tasks);
     return tasks.st_nlink > 3;
 }
 

@@ -1,5 +1,7 @@
 #include "preload/steering/waits.h"
 
+#include "runtime/inside/system/arch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -5,7 +5,6 @@
 #include "runtime/inside/system/syscall.h"
 #include "runtime/sampling/records.h"
 
-#include <asm/perf_regs.h>
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -35,7 +34,7 @@ static struct perf_event_attr attributes_for(const struct sampling *sampling)
         .freq = !sampling->period,
         /* Asked for a fixed period too, the kernel would sample every software event. */
         .sample_type = RECORD_SAMPLE_TYPE | (sampling->period ? 0 : PERF_SAMPLE_PERIOD),
-        .sample_regs_user = 1 << PERF_REG_X86_IP,
+        .sample_regs_user = 1 << PERF_REGISTER_PC,
         .read_format = KERNEL_PERF_FORMAT_LOST,
         .exclude_user = !(event->modes & COUNTER_USER),
         .exclude_kernel = !(event->modes & COUNTER_KERNEL),

@@ -79,7 +79,7 @@ def test_threads_hardware_counter_agrees_with_perf(sandbox, build):
     sources = ["counting/core_kinds.c", "counting/events.c", "counting/group.c", "system/system.c",
                "system/arch/x86_64/clone.S"]
     program = build("counters/own_instructions.c", *(REPO / "runtime/inside" / name for name in sources),
-                    flags=["-I", REPO])
+                    flags=["-I", REPO, "-DARCHITECTURE=x86_64"])
     expected = perf_stat(sandbox, "instructions:u", program, ROUNDS)
     result = sandbox.run(program, ROUNDS)
     assert result.status == 0

@@ -1,5 +1,7 @@
 #include "patcher/arch/x86_64/probes.h"
 
+#include "runtime/inside/system/arch.h"
+
 #include <stddef.h>
 
 /* A call of the slow path, out of line. */

@@ -20,17 +20,7 @@ enum {
 static const struct counter_event user_cycles = {
     .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .modes = COUNTER_USER};
 
-static uint64_t execute_rdpmc(uint32_t counter)
-{
-    return __builtin_ia32_rdpmc((int)counter);
-}
-
-static uint64_t execute_rdtsc(void)
-{
-    return __builtin_ia32_rdtsc();
-}
-
-static const struct perf_page_hardware processor = {execute_rdpmc, execute_rdtsc};
+static const struct perf_page_hardware processor = {arch_read_counter, arch_read_clock};
 
 static bool is_hardware(const struct counter_event *event)
 {

@@ -9,8 +9,8 @@
 
 /* The two instructions are parameters, so that a test can play the processor. */
 struct perf_page_hardware {
-    uint64_t (*rdpmc)(uint32_t counter);
-    uint64_t (*rdtsc)(void);
+    uint64_t (*read_counter)(uint32_t counter);
+    uint64_t (*read_clock)(void);
 };
 
 static inline uint64_t perf_page_ns_since_update(const volatile struct perf_event_mmap_page *page,
@@ -31,15 +31,15 @@ static inline bool perf_page_read(const volatile struct perf_event_mmap_page *pa
         signal_fence();
         const uint32_t index = page->cap_user_rdpmc ? page->index : 0;
         const uint64_t since =
-            page->cap_user_time ? perf_page_ns_since_update(page, hardware.rdtsc()) : 0;
+            page->cap_user_time ? perf_page_ns_since_update(page, hardware.read_clock()) : 0;
         value->enabled_ns = page->time_enabled + since;
         value->running_ns = page->time_running + (index ? since : 0);
         value->count = (uint64_t)page->offset;
         if (index) {
             /* The register is narrower than 64 bits, and counts up from a negative number. */
             const uint32_t unused_bits = (64U - page->pmc_width) & 63;
-            value->count +=
-                (uint64_t)((int64_t)(hardware.rdpmc(index - 1) << unused_bits) >> unused_bits);
+            value->count += (uint64_t)((int64_t)(hardware.read_counter(index - 1) << unused_bits) >>
+                                       unused_bits);
         }
         signal_fence();
         if (page->lock == sequence)
@@ -52,12 +52,12 @@ static inline bool perf_page_read_at_rest(const volatile struct perf_event_mmap_
                                           struct counter_value *value)
 {
     const uint32_t sequence = page->lock;
-    signal_fence(); /* x86 keeps loads in order */
+    arch_order_loads(); /* the kernel may be writing on another processor */
     const bool is_at_rest = !page->index;
     value->count = (uint64_t)page->offset;
     value->enabled_ns = page->time_enabled;
     value->running_ns = page->time_running;
-    signal_fence();
+    arch_order_loads();
     return is_at_rest && sequence % 2 == 0 && page->lock == sequence;
 }
 

@@ -16,8 +16,8 @@ struct fold;
 /* The program's state at the event that is being folded, which has yet to go on. */
 struct live_event {
     uint64_t ticks;
-    uint64_t rsp;
-    uint64_t rbp;
+    uint64_t stack_pointer;
+    uint64_t frame_pointer;
 };
 
 /* What a fold can ask of the thread that it runs in. */

@@ -17,13 +17,13 @@ enum event_kind {
     /* In these the function is a value's number, and the timestamp's place holds their operand. */
     EVENT_VALUE = 8, /* belongs to the innermost call */
     EVENT_TEXT = 9,  /* the same, for the string at that address */
-    EVENT_LOAD = 10, /* has the slow path replace rax with the word that it points at */
+    EVENT_LOAD = 10, /* has the slow path replace the operand with the word that it points at */
     /* These are about the queue of points. The first three have a point and its flags for a
      * function. */
     EVENT_POINT = 11,
     EVENT_REMEMBER = 12, /* the values of a return point, at its function's entry */
     EVENT_AWAIT = 13,    /* the point is hit when the call at this stack address ends */
-    EVENT_PEEK = 14,     /* has the slow path replace rax; enum peek says with what */
+    EVENT_PEEK = 14,     /* has the slow path replace the operand, as enum peek says */
     EVENT_NOTICE = 15,   /* from the slow path; enum notice says what its key is */
 };
 
@@ -75,7 +75,6 @@ enum {
     /* Shorter than any context switch, on any clock from 1 to 5 GHz. */
     QUIET_TICKS = 8192,
     DEADLINE_BYTES = 1 << 16,
-    RED_ZONE_BYTES = 128,
     COUNTER_BANK_SLOTS = 2048,
     COUNTER_BANKS = FUNCTION_ID_LIMIT / COUNTER_BANK_SLOTS,
 };
@@ -97,14 +96,15 @@ static inline enum event_kind site_kind(uint32_t site)
 
 struct record {
     uint64_t ticks;
-    /* The low half of rsp, which is the same at a call's entry, return and tail jump. */
+    /* The low half of the stack pointer, which is the same at a call's entry, return and tail jump.
+     */
     uint32_t stack;
-    uint32_t site; /* written last */
+    uint32_t site; /* written last, as after arch_order_stores() */
 };
 
 struct point_record {
     uint64_t ticks;
-    uint64_t key; /* the slow path gets these two in rsi and rdi */
+    uint64_t key; /* the slow path gets these two in registers */
     uint64_t by;
     uint32_t stack;
     uint32_t site; /* written last */
@@ -131,18 +131,20 @@ struct counter_slot {
 /* The part of a thread's lane that stubs use. All zeros sends every stub to the slow path, which
  * is how a new thread and a forked child are noticed. */
 struct lane_front {
-    uint64_t cursor; /* address of the next record; reserved with one unlocked xadd */
+    uint64_t cursor; /* address of the next record; reserved as by arch_local_add() */
     uint64_t limit;
     uint64_t quiet_until;  /* a named function's entry after this takes the slow path */
     uint64_t point_cursor; /* the same for the queue of points */
     uint64_t point_limit;
-    /* All ones once another thread has points to join with this one's. rdtsc can run ahead of the
-     * load by which a thread learns of a key, and a fence then keeps the timestamps in order. */
+    /* All ones once another thread has points to join with this one's. The clock can be read ahead
+     * of the load by which a thread learns of a key, and a fence then keeps the timestamps in
+     * order. */
     uint64_t fences_points;
     /* How far each bank lies from `no_bank`, so that a missing one needs no test in the stub. */
     intptr_t bank_distances[COUNTER_BANKS];
     struct counter_slot no_bank[COUNTER_BANK_SLOTS];
-    /* At the low 16 bits of a call's rsp: its deadline with every bit flipped, so that 0 is none.
+    /* At the low 16 bits of a call's stack pointer: its deadline with every bit flipped, so that 0
+     * is none.
      */
     uint8_t deadlines[DEADLINE_BYTES + sizeof(uint64_t)];
 };
@@ -150,17 +152,18 @@ struct lane_front {
 /* In initial-exec TLS. */
 struct stub_tls {
     struct lane_front *lane;
-    /* Low half of rsp of the innermost timed call. Exits below it have nothing to record. */
+    /* Low half of the innermost timed call's stack pointer. Exits below it have nothing to record.
+     */
     uint32_t watch;
 };
 
-/* Why a stub calls the slow path, and what it has put in rax. */
+/* Why a stub calls the slow path, and what its operand is. */
 enum slow_cause {
-    SLOW_DIRECT,    /* the event bypasses the ring; rax: the target of an indirect tail jump */
-    SLOW_STAMPED,   /* the ring is full, or a deadline has passed; rax: the timestamp */
-    SLOW_COUNTDOWN, /* rax: the lane plus the bank's distance */
+    SLOW_DIRECT,    /* the event bypasses the ring; operand: the target of an indirect tail jump */
+    SLOW_STAMPED,   /* the ring is full, or a deadline has passed; operand: the timestamp */
+    SLOW_COUNTDOWN, /* operand: the lane plus the bank's distance */
     SLOW_HOOK,      /* the site is a hook's number */
-    SLOW_VALUE,     /* rax: the operand */
+    SLOW_VALUE,     /* operand: the value, or its address */
 };
 
 enum {
@@ -170,8 +173,7 @@ enum {
 };
 
 /* The word that a stub pushes before it calls the slow path, which pops it. `depth` is the number
- * of bytes between that word and the program's rsp. The slow path keeps every register and not the
- * flags. After a hook, ZF is clear if the stub is to jump to r11. */
+ * of bytes between that word and the program's stack pointer. */
 static inline uint32_t slow_request(uint32_t site, enum slow_cause cause, uint32_t depth)
 {
     return site | (uint32_t)cause << SLOW_CAUSE_SHIFT | depth / 8 << SLOW_DEPTH_SHIFT;
@@ -188,8 +190,8 @@ enum calibration_probe {
     CALIBRATION_PROBES,
 };
 
-/* From an arena offset on, the program is as if about to run `origin`, with rsp `depth` bytes
- * higher. Rows are sorted. */
+/* From an arena offset on, the program is as if about to run `origin`, with its stack pointer
+ * `depth` bytes higher. Rows are sorted. */
 struct stub_row {
     uint32_t offset_and_depth; /* offset << ROW_DEPTH_BITS | depth / 8 */
     uint32_t origin;

@@ -1,5 +1,6 @@
 #include "runtime/inside/record/code_map.h"
 
+#include "runtime/inside/record/arch.h"
 #include "runtime/inside/system/system.h"
 
 #include <stddef.h>
@@ -118,30 +119,17 @@ uintptr_t code_map_origin(uintptr_t address)
     return row->origin & ROW_IS_PROBE ? 0 : module->base + row->origin;
 }
 
-bool code_map_ends_in_call(const uint8_t *end, uint32_t available)
-{
-    if (available >= 5 && end[-5] == 0xe8)
-        return true;
-    for (uint32_t length = 2; length <= LONGEST_CALL && length <= available; length++)
-        if (*(end - length) == 0xff && (*(end - length + 1) & 0x38) == 0x10)
-            return true;
-    return false;
-}
-
 struct call_site code_map_call_site(uintptr_t return_address)
 {
     uint32_t offset = 0;
     const struct code_range *range = code_map_find(return_address - 1, &offset);
     const uint8_t *end = (const uint8_t *)return_address;
-    if (range && offset >= 4 && end[-5] == 0xe8) {
-        int32_t displacement = 0;
-        __builtin_memcpy(&displacement, end - 4, sizeof displacement);
-        const struct code_range *callee =
-            code_map_find(return_address + (uintptr_t)(intptr_t)displacement, &offset);
+    if (range && arch_ends_in_direct_call(end, offset + 1)) {
+        const struct code_range *callee = code_map_find(arch_direct_call_target(end), &offset);
         return (struct call_site){range->function, callee ? callee->function : FUNCTION_ID_NONE,
                                   range->frame_words};
     }
-    const bool is_call = range && code_map_ends_in_call(end, offset + 1);
+    const bool is_call = range && arch_ends_in_call(end, offset + 1);
     return is_call ? (struct call_site){range->function, FUNCTION_ID_NONE, range->frame_words}
                    : (struct call_site){FUNCTION_ID_NONE, FUNCTION_ID_NONE, 0};
 }

@@ -45,12 +45,6 @@ const struct code_range *code_map_find(uintptr_t address, uint32_t *offset);
 /* The program's own address for one in a stub, or 0 if it is in a probe. Others are unchanged. */
 uintptr_t code_map_origin(uintptr_t address);
 
-enum {
-    LONGEST_CALL = 7
-};
-
-bool code_map_ends_in_call(const uint8_t *end, uint32_t available);
-
 /* Each is FUNCTION_ID_NONE if it is not a probed function, or not known. */
 struct call_site {
     uint32_t caller;

@@ -7,13 +7,12 @@
 #include "runtime/inside/system/clock.h"
 #include "runtime/inside/system/system.h"
 
-#include <asm/perf_regs.h>
 #include <time.h>
 
 enum {
     /* An interrupt can cost 15 us in a virtual machine. Not round, so as not to follow a timer. */
     PERIOD_NS = 709000,
-    DATA_BYTES = 16 * PAGE_BYTES,
+    DATA_BYTES = 64 * 1024,
     /* Enough to see past malloc or memcpy to the function that called it. */
     STACK_WORDS = 64,
 };
@@ -36,7 +35,7 @@ void cpu_samples_start(struct cpu_samples *samples)
                                     .sample_period = PERIOD_NS,
                                     .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER |
                                                    PERF_SAMPLE_STACK_USER,
-                                    .sample_regs_user = 1 << PERF_REG_X86_IP,
+                                    .sample_regs_user = 1 << PERF_REGISTER_PC,
                                     .sample_stack_user = STACK_WORDS * sizeof(uint64_t),
                                     .use_clockid = 1,
                                     .clockid = CLOCK_MONOTONIC_RAW};

@@ -1,10 +1,10 @@
 /* Finds out where untimed calls spend their time, by sampling the instruction pointer.
  *
  * A timed call's self time includes the untimed calls that it makes. Timing a few of those cannot
- * tell them apart well: rdtsc disturbs a call of a few nanoseconds by more than it lasts. So a
- * thread with many untimed calls gets a cpu-clock perf event, which needs no signal and no
- * descriptor. Each sample moves one period of self time to the function that it found running, or
- * takes it out if that was a stub. */
+ * tell them apart well: reading the clock disturbs a call of a few nanoseconds by more than it
+ * lasts. So a thread with many untimed calls gets a cpu-clock perf event, which needs no signal and
+ * no descriptor. Each sample moves one period of self time to the function that it found running,
+ * or takes it out if that was a stub. */
 #ifndef RUNTIME_INSIDE_RECORD_CPU_SAMPLES_H
 #define RUNTIME_INSIDE_RECORD_CPU_SAMPLES_H
 

@@ -45,7 +45,7 @@ static void update_off_cpu(struct fold *fold)
     fold->has_met_named_call = true;
     /* The stub of a thread's first call had no lane to put the deadline in. */
     if (!quiet_until)
-        lane_expire_deadline(lane, (uint32_t)fold->live->rsp);
+        lane_expire_deadline(lane, (uint32_t)fold->live->stack_pointer);
     if (fold->live->ticks < quiet_until)
         return;
     lane->front.quiet_until = fold->live->ticks + QUIET_TICKS;

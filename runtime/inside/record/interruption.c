@@ -19,19 +19,6 @@ static uint64_t read_clock(void)
     return clock_ticks(store_header()->clock_source);
 }
 
-/* Readers go by the sequence. */
-static void begin_change(struct lane *lane)
-{
-    lane->recorder->sequence |= 1;
-    signal_fence();
-}
-
-static void end_change(struct lane *lane)
-{
-    signal_fence();
-    lane->recorder->sequence++;
-}
-
 static void keep_signal_stack(struct fold *fold)
 {
     (void)fold;
@@ -44,13 +31,13 @@ void interruption_fold_rings(void)
     for (struct lane *lane = first_lane(); lane; lane = lane->next) {
         if (lane->busy)
             continue;
-        begin_change(lane);
+        lane_begin_change(lane);
         lane->fold.thread = &other_thread;
         lane_drain(lane);
         lane->fold.thread = &fold_thread;
         if (!(fold_top(&lane->fold)->flags & FRAME_ROOT) && lane_has_thread(lane))
             fold_advance(&lane->fold, fold_time(&lane->fold, read_clock()));
-        end_change(lane);
+        lane_end_change(lane);
     }
 }
 
@@ -91,9 +78,9 @@ void interruption_cut_calls(bool (*is_probed)(uint32_t function))
     for (struct lane *lane = first_lane(); lane; lane = lane->next) {
         if (lane->busy)
             continue;
-        begin_change(lane);
+        lane_begin_change(lane);
         cut_calls(&lane->fold, is_probed);
-        end_change(lane);
+        lane_end_change(lane);
     }
 }
 
@@ -107,11 +94,11 @@ void interruption_pause(void)
         struct joiner *joiner = &lane->points.own_joiner;
         if (lane->points.joiner != joiner || joiner->is_busy)
             continue;
-        begin_change(joiner->lane);
+        lane_begin_change(joiner->lane);
         joiner->join.reset_at = store_header()->reset_at;
         merge_queues(&joiner->join, joiner->readers, read_clock(), false);
         join_finish(&joiner->join);
-        end_change(joiner->lane);
+        lane_end_change(joiner->lane);
     }
 }
 

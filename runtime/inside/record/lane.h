@@ -17,6 +17,7 @@
 #include "runtime/inside/record/process.h"
 #include "runtime/inside/record/ring.h"
 #include "runtime/inside/record/trace_chunks.h"
+#include "runtime/inside/system/arch.h"
 
 struct lane {
     struct lane_front front;
@@ -57,6 +58,20 @@ static inline struct lane *lane_current(void)
 static inline struct lane *lane_of(struct fold *fold)
 {
     return (struct lane *)(void *)((char *)fold - offsetof(struct lane, fold));
+}
+
+/* A reader in another process trusts a copy of the recorder if the sequence was even, and the same
+ * before and after. A change that was abandoned may be begun again, or ended twice. */
+static inline void lane_begin_change(struct lane *lane)
+{
+    lane->recorder->sequence |= 1;
+    arch_order_stores();
+}
+
+static inline void lane_end_change(struct lane *lane)
+{
+    arch_order_stores();
+    lane->recorder->sequence = (lane->recorder->sequence | 1) + 1;
 }
 
 /* The next return at this stack address takes the slow path, though it could use the ring. */

@@ -1,5 +1,6 @@
 #include "runtime/inside/record/long_calls.h"
 
+#include "runtime/inside/record/arch.h"
 #include "runtime/inside/record/code_map.h"
 #include "runtime/inside/record/lane.h"
 #include "runtime/inside/record/peek.h"
@@ -23,7 +24,7 @@ static bool may_follow_call(uintptr_t address)
 {
     uint8_t before[LONGEST_CALL];
     return peek_bytes(before, address - sizeof before, sizeof before) == sizeof before &&
-           code_map_ends_in_call(before + sizeof before, sizeof before);
+           arch_ends_in_call(before + sizeof before, sizeof before);
 }
 
 static void walk_held(struct lane *lane, const uint64_t *stack_pointer, int64_t start,
@@ -31,7 +32,7 @@ static void walk_held(struct lane *lane, const uint64_t *stack_pointer, int64_t 
 {
     const struct call_frame *top = fold_top(&lane->fold);
     uintptr_t place = (uintptr_t)stack_pointer;
-    struct call_site site = code_map_call_site(*stack_pointer);
+    struct call_site site = code_map_call_site(arch_return_address(stack_pointer));
     while (found->count < SIGHTING_LIMIT - 1) {
         const uintptr_t above = place + site.frame_words * sizeof(uint64_t);
         const struct sighting caller = latest_call(lane, site.caller, above, start);

@@ -1,6 +1,7 @@
 #include "runtime/inside/record/pacing.h"
 
 #include "runtime/inside/fold/call_tree.h"
+#include "runtime/inside/record/arch.h"
 #include "runtime/inside/record/code_map.h"
 #include "runtime/inside/record/lane.h"
 #include "runtime/inside/record/store.h"
@@ -159,7 +160,7 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
     FOLD_AT(fold, call_node, frame->node)->calls += skipped;
     pacer->untimed_calls += skipped;
     if (!has_cpu_samples && (pacer->spacing || pacer->untimed_calls))
-        frame->caller = find_caller(frame, *stack_pointer);
+        frame->caller = find_caller(frame, arch_return_address(stack_pointer));
     if (!has_cpu_samples && skipped)
         fold_remove_overhead(fold, frame - 1,
                              (int64_t)skipped * store_header()->costs.counted_call);
@@ -193,7 +194,7 @@ void pacing_leave(struct lane *lane, uint32_t site, const uint64_t *stack_pointe
         return;
     }
     const struct call_frame ended = *frame;
-    const uint32_t caller = find_caller(frame, *stack_pointer);
+    const uint32_t caller = find_caller(frame, arch_return_address(stack_pointer));
     fold_event(fold, site, stack, now);
     if (now - ended.start >= LOOK_INTERVAL)
         long_calls_look_behind(lane, stack_pointer, ended.start);

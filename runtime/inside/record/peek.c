@@ -32,6 +32,7 @@ size_t peek_bytes(void *to, uintptr_t from, size_t size)
     if (store_is_sandboxed())
         return 0;
     peek_prepare();
+    arch_order_loads(); /* of is_prepared, and then of this */
     if (is_forbidden)
         return 0;
     const struct iovec local = {to, size};
@@ -109,11 +110,11 @@ void peek_text(struct fold *fold, uint32_t stack, uint32_t value, uintptr_t addr
     values->known |= bit;
 }
 
-/* glibc puts a thread's control block at the top of its stack. A fiber's top is not known. */
-static uint32_t stack_size_from(uintptr_t rsp)
+/* A C library puts a thread's control block above its stack. A fiber's top is not known. */
+static uint32_t stack_size_from(uintptr_t stack_pointer)
 {
-    const uintptr_t in_first = first_stack_top - rsp;
-    const uintptr_t in_thread = (uintptr_t)__builtin_thread_pointer() - rsp;
+    const uintptr_t in_first = first_stack_top - stack_pointer;
+    const uintptr_t in_thread = (uintptr_t)__builtin_thread_pointer() - stack_pointer;
     const uintptr_t size = in_first < in_thread ? in_first : in_thread;
     return size < LARGEST_STACK_COPY ? (uint32_t)size : LARGEST_STACK_COPY;
 }
@@ -145,7 +146,7 @@ heap_ref peek_stack(struct fold *fold, heap_ref old)
     }
     if (!fold->live)
         return old;
-    const uint32_t size = stack_size_from(fold->live->rsp);
+    const uint32_t size = stack_size_from(fold->live->stack_pointer);
     const heap_ref added =
         old && FOLD_AT(fold, kept_stack, old)->capacity >= size ? 0 : add_stack(fold, size);
     const heap_ref ref = added ? added : old;
@@ -153,8 +154,8 @@ heap_ref peek_stack(struct fold *fold, heap_ref old)
         return 0;
     struct kept_stack *stack = FOLD_AT(fold, kept_stack, ref);
     stack->mappings = process_latest_mapping();
-    stack->rsp = fold->live->rsp;
-    stack->rbp = fold->live->rbp;
+    stack->rsp = fold->live->stack_pointer;
+    stack->rbp = fold->live->frame_pointer;
     stack->size = (uint32_t)peek_bytes(stack->bytes, stack->rsp,
                                        size < stack->capacity ? size : stack->capacity);
     return ref;

@@ -48,12 +48,10 @@ static bool try_joining(struct joiner *joiner)
     struct lane *lane = joiner->lane;
     joiner->join.reset_at = __atomic_load_n(&store_header()->reset_at, __ATOMIC_RELAXED);
     const uint64_t ticks = clock_ticks(store_header()->clock_source);
-    __asm__ volatile("lfence" : : : "memory"); /* no queue is looked at before that moment */
-    lane->recorder->sequence++;
-    signal_fence();
+    arch_order_clock_then_loads(); /* no queue is looked at before that moment */
+    lane_begin_change(lane);
     merge_queues(&joiner->join, __atomic_load_n(&joiner->readers, __ATOMIC_ACQUIRE), ticks, false);
-    signal_fence();
-    lane->recorder->sequence++;
+    lane_end_change(lane);
     if (lane->fold.lost_events)
         store_count_lost(lane->fold.lost_events);
     lane->fold.lost_events = 0;
@@ -154,8 +152,7 @@ static bool turn(struct lane *lane)
 
 static bool try_adding(struct lane_front *front, const struct point_record *record)
 {
-    uint64_t place = sizeof *record;
-    __asm__ volatile("xadd %0, %1" : "+r"(place), "+m"(front->point_cursor) : : "memory", "cc");
+    const uint64_t place = arch_local_add(&front->point_cursor, sizeof *record);
     if (place >= front->point_limit)
         return false;
     struct point_record *slot = (struct point_record *)place;

@@ -106,15 +106,17 @@ static void await_return(struct lane *lane, const struct point_record *record)
 void points_enter(struct lane *lane, struct stub_call *call, uint32_t site, uint32_t stack,
                   uint64_t ticks)
 {
-    const struct point_record record = {ticks, call->arguments[1], call->arguments[0], stack, site};
+    const struct point_record record = {ticks, stub_call_key(call), stub_call_category(call), stack,
+                                        site};
     if (site_kind(site) == EVENT_AWAIT)
         await_return(lane, &record);
     else if (site_kind(site) != EVENT_PEEK)
         add(lane, &record);
     else if (site_function(site) == PEEK_WORD)
-        call->rax = peek_word(call->rax);
+        call->operand = peek_word(call->operand);
     else
-        call->rax = hash_text(lane->process, call->rax, site_function(site) == PEEK_CATEGORY);
+        call->operand =
+            hash_text(lane->process, call->operand, site_function(site) == PEEK_CATEGORY);
 }
 
 /* The result's place in an awaited point says how many of its high bits mean nothing. */

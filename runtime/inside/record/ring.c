@@ -55,10 +55,10 @@ static void fold_filled_holes(struct ring *ring, struct fold *fold)
 
 struct ring_contents ring_close(struct ring *ring, struct lane_front *front, struct fold *fold)
 {
-    /* One instruction, or a handler could add records between the read and the write. */
+    /* One step, or a handler could add records between the read and the write. */
     uint64_t cursor = RING_CLOSED;
     if (front->cursor < RING_CLOSED)
-        __asm__ volatile("xadd %0, %1" : "+r"(cursor), "+m"(front->cursor) : : "memory", "cc");
+        cursor = arch_local_add(&front->cursor, RING_CLOSED);
 
     /* A closed ring that still has a limit is one whose last fold was abandoned. */
     const struct ring_contents contents = {

@@ -93,7 +93,7 @@ static bool begin_visit(struct visit *visit)
     /* Before any write to the file, which faults again after each write-back. */
     if (lane == visit->own && lane->process->is_counting)
         counting_suspend(lane);
-    lane->recorder->sequence |= 1;
+    lane_begin_change(lane);
     lane_drain(lane);
     return true;
 }
@@ -122,7 +122,7 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
         lane->front.quiet_until = now + QUIET_TICKS;
     lane->fold.has_met_named_call = false;
     lane->fold.state->bias += cost;
-    lane->recorder->sequence = (lane->recorder->sequence | 1) + 1;
+    lane_end_change(lane);
     signal_fence(); /* once the ring is open, a handler may fold */
     if (lane == visit->own)
         ring_open(&lane->ring, &lane->front);
@@ -132,7 +132,6 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
     return cost;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it */
 static void grant(call_counter *counter, uint32_t untimed_calls)
 {
     call_counter old = *counter;
@@ -140,29 +139,14 @@ static void grant(call_counter *counter, uint32_t untimed_calls)
     do {
         seen = old;
         const call_counter new = (call_counter_calls(old) + untimed_calls) << 16 | untimed_calls;
-        /* Unlocked: only this thread's signal handlers compete. */
-        __asm__ volatile("cmpxchg %2, %1" : "+a"(old), "+m"(*counter) : "r"(new) : "cc");
+        old = arch_local_compare_exchange(counter, old, new);
     } while (old != seen);
-}
-
-static const uint64_t *program_stack(const struct stub_call *call)
-{
-    return &call->request + 1 + ((uint32_t)call->request >> SLOW_DEPTH_SHIFT);
-}
-
-/* The program's rax at an exit. A stub that uses rax has saved it first, below the red zone. */
-static const uint64_t *result_of(const struct stub_call *call, uint32_t site)
-{
-    if (site_kind(site) != EVENT_RETURN)
-        return NULL;
-    const uint64_t *saved = program_stack(call) - RED_ZONE_BYTES / sizeof *saved - 1;
-    return saved == &call->request ? &call->rax : saved;
 }
 
 /* The counter that the stub decremented, which is a stand-in if the thread had no bank. */
 static call_counter *counter_of_stub(const struct stub_call *call, uint32_t function)
 {
-    return &((struct lane_front *)call->rax)->no_bank[function % COUNTER_BANK_SLOTS].counter;
+    return &((struct lane_front *)call->operand)->no_bank[function % COUNTER_BANK_SLOTS].counter;
 }
 
 /* Makes sure that the call is counted in the thread's own counter, and returns that. */
@@ -173,7 +157,7 @@ static call_counter *settle_count(struct lane *lane, call_counter *decremented, 
     if (counter != decremented) {
         *decremented = 0;
         if (counter)
-            __asm__ volatile("decw %0" : "+m"(*counter) : : "cc");
+            arch_local_decrement_low_16_bits(counter);
     }
     return counter;
 }
@@ -220,7 +204,7 @@ static void record_point(struct visit *visit, uint32_t site, uint32_t stack, str
 static void record_event(struct visit *visit, uint32_t site, const struct stub_call *call,
                          call_counter *counter)
 {
-    const uint64_t *stack_pointer = program_stack(call);
+    const uint64_t *stack_pointer = stub_call_stack(call);
     const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
     uint32_t untimed_calls = 0;
     if (begin_visit(visit)) {
@@ -230,11 +214,13 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
             visit->own->awaited.count &&
             (site_kind(site) == EVENT_RETURN || site_kind(site) == EVENT_TAIL_BLIND);
         if (may_be_awaited)
-            points_leave(visit->own, stack, visit->ticks, result_of(call, site));
+            points_leave(visit->own, stack, visit->ticks,
+                         site_kind(site) == EVENT_RETURN ? stub_call_result(call) : NULL);
         /* Its counters must be read where it ends, which may be in a tail callee. */
         if (lane->fold.counter_count && site_kind(site) == EVENT_ENTRY)
             lane_expire_deadline(lane, stack);
-        const struct live_event live = {visit->ticks, (uintptr_t)stack_pointer, call->rbp};
+        const struct live_event live = {visit->ticks, (uintptr_t)stack_pointer,
+                                        call->frame_pointer};
         lane->fold.live = &live;
         /* Calibration has the stubs of a named function, and nothing else of one. */
         lane->fold.has_met_named_call = site == site_make(FUNCTION_ID_NONE, EVENT_ENTRY);
@@ -258,17 +244,17 @@ static void record_event(struct visit *visit, uint32_t site, const struct stub_c
 
 static void record(struct stub_call *call, enum slow_cause cause, uint32_t site)
 {
-    const uint64_t *stack_pointer = program_stack(call);
+    const uint64_t *stack_pointer = stub_call_stack(call);
     struct lane *own = lane_current();
     if (own && own->front.fences_points)
-        __asm__ volatile("lfence" : : : "memory");
-    struct visit visit = {.ticks = cause == SLOW_STAMPED ? call->rax : read_clock(),
+        arch_order_loads_then_clock();
+    struct visit visit = {.ticks = cause == SLOW_STAMPED ? call->operand : read_clock(),
                           .is_for_ring = cause == SLOW_STAMPED,
                           .own = own};
     const uint32_t stack = (uint32_t)(uintptr_t)stack_pointer;
     if (cause == SLOW_VALUE && site_kind(site) != EVENT_PEEK) {
         if (visit.own && !visit.own->process->is_stopped)
-            record_value(&visit, site, stack, &call->rax);
+            record_value(&visit, site, stack, &call->operand);
         return;
     }
     if (!visit.own && cause == SLOW_DIRECT && site_kind(site) != EVENT_ENTRY &&
@@ -296,7 +282,7 @@ static void record(struct stub_call *call, enum slow_cause cause, uint32_t site)
     if (site_kind(site) == EVENT_COUNT || visit.own->process->is_stopped)
         return;
     if (site_kind(site) == EVENT_TAIL_INDIRECT)
-        site = resolve_tail_jump(function, call->rax);
+        site = resolve_tail_jump(function, call->operand);
     if (site)
         record_event(&visit, site, call, counter);
 }
@@ -326,9 +312,11 @@ bool slow_path_enter(struct stub_call *call)
     const enum slow_cause cause = request >> SLOW_CAUSE_SHIFT & ((1U << SLOW_CAUSE_BITS) - 1);
     const uint32_t site = request & ((1U << SLOW_CAUSE_SHIFT) - 1);
     const uintptr_t replacement =
-        cause == SLOW_HOOK ? handle_hook(site, call->arguments, *program_stack(call)) : 0;
+        cause == SLOW_HOOK
+            ? handle_hook(site, call->arguments, arch_return_address(stub_call_stack(call)))
+            : 0;
     if (replacement)
-        call->r11 = replacement;
+        stub_call_divert(call, replacement);
     if (cause != SLOW_HOOK && !slow_path_has_stopped())
         record(call, cause, site);
     /* Asked again, since this visit may have opened a ring that another thread had just shut. */

@@ -4,24 +4,11 @@
 #ifndef RUNTIME_INSIDE_RECORD_SLOW_PATH_H
 #define RUNTIME_INSIDE_RECORD_SLOW_PATH_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-/* What the trampoline leaves on the stack. Changes to the registers reach the program. */
-struct stub_call {
-    uint64_t rbp;
-    uint64_t rax;
-    uint64_t arguments[6]; /* rdi, rsi, rdx, rcx, r8, r9 */
-    uint64_t r10;
-    uint64_t r11;
-    uint64_t stub_address;
-    uint64_t request;
-};
+#include "runtime/inside/record/arch.h"
 
 /* Returns the function to run instead of the hooked one, or 0. */
 typedef uintptr_t (*hook_handler)(uint32_t hook, const uint64_t *arguments, uintptr_t caller);
 
-void slow_path_trampoline(void);
 bool slow_path_enter(struct stub_call *call);
 void slow_path_set_hook_handler(hook_handler handler);
 

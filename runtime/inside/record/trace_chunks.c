@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 enum {
-    FIRST_CHUNK_BYTES = 4 * PAGE_BYTES
+    FIRST_CHUNK_BYTES = 16 * 1024
 };
 
 /* Such a chunk is unmapped when it is full, so that a long trace does not use up address space. */
@@ -76,6 +76,7 @@ static uint32_t next_chunk(struct trace_writer *writer)
     if (chunk) {
         /* A reader checks that the sequence is the same after it has copied the chunk. */
         __atomic_store_n(&chunk->sequence, 0, __ATOMIC_SEQ_CST);
+        arch_order_stores();
         chunk->used = 0;
         chunk->tid = chunks->lane->fold.tid;
         __atomic_store_n(&chunk->sequence, ++chunks->sequence, __ATOMIC_RELEASE);

@@ -3,13 +3,14 @@
 #define RUNTIME_INSIDE_SYSTEM_CLOCK_H
 
 #include "runtime/inside/journal/format.h"
+#include "runtime/inside/system/arch.h"
 
 uint64_t clock_kernel_ns(void);
 uint64_t clock_thread_cpu_ns(void);
 
 static inline uint64_t clock_ticks(enum clock_source source)
 {
-    return source == CLOCK_SOURCE_TSC ? __builtin_ia32_rdtsc() : clock_kernel_ns();
+    return source == CLOCK_SOURCE_TSC ? arch_read_clock() : clock_kernel_ns();
 }
 
 static inline struct clock_sample clock_now(enum clock_source source)

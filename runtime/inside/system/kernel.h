@@ -1,4 +1,5 @@
-/* What libprobe uses of Linux that older headers lack. The numbers are those of x86-64. */
+/* What libprobe uses of Linux that older headers lack. Numbers as new as these are the same on
+ * every 64-bit architecture but Alpha and MIPS. */
 #ifndef RUNTIME_INSIDE_SYSTEM_KERNEL_H
 #define RUNTIME_INSIDE_SYSTEM_KERNEL_H
 

@@ -5,32 +5,16 @@
 #ifndef RUNTIME_INSIDE_SYSTEM_SYSCALL_H
 #define RUNTIME_INSIDE_SYSTEM_SYSCALL_H
 
+#include "runtime/inside/system/arch.h"
 #include "runtime/inside/system/kernel.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    PAGE_BYTES = 4096
-};
-
-static inline int64_t system_call6(int64_t number, int64_t a, int64_t b, int64_t c, int64_t d,
-                                   int64_t e, int64_t f)
-{
-    register int64_t r10 __asm__("r10") = d;
-    register int64_t r8 __asm__("r8") = e;
-    register int64_t r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
 #define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...)                                          \
-    system_call6(number, (int64_t)(a), (int64_t)(b), (int64_t)(c), (int64_t)(d), (int64_t)(e),     \
-                 (int64_t)(f))
+    arch_system_call(number, (int64_t)(a), (int64_t)(b), (int64_t)(c), (int64_t)(d), (int64_t)(e), \
+                     (int64_t)(f))
 #define SYSTEM_CALL(...) SYSTEM_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)

@@ -101,7 +101,7 @@ bool system_may_start_tasks(void)
                                     CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     const uint64_t mask = system_block_signals();
     const int64_t result =
-        system_clone(as_for_threads, stack + sizeof stack, do_nothing, (void *)UINTPTR_MAX);
+        arch_clone(as_for_threads, stack + sizeof stack, do_nothing, (void *)UINTPTR_MAX);
     system_restore_signals(mask);
     return result != -EINVAL;
 }
@@ -130,8 +130,8 @@ int64_t system_errand(int64_t (*job)(void *), void *argument)
     struct errand errand = {.job = job, .argument = argument, .result = -EINTR};
     const uint64_t mask = system_block_signals();
     /* With no exit signal, the task raises no SIGCHLD and the program's wait() passes it over. */
-    const int64_t task = system_clone(CLONE_VM | CLONE_VFORK | CLONE_UNTRACED,
-                                      stack + ERRAND_STACK_BYTES, run_errand, &errand);
+    const int64_t task = arch_clone(CLONE_VM | CLONE_VFORK | CLONE_UNTRACED,
+                                    stack + ERRAND_STACK_BYTES, run_errand, &errand);
     if (task > 0)
         SYSTEM_CALL(SYS_wait4, task, NULL, __WCLONE, NULL);
     system_restore_signals(mask);

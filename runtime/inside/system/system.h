@@ -35,9 +35,6 @@ void system_nap(uint32_t ns);
 int32_t system_process_id(void);
 int32_t system_thread_id(void);
 
-/* In clone.S. The new task calls entry(argument) on `stack` and exits. */
-int64_t system_clone(uint64_t flags, void *stack, void (*entry)(void *), void *argument);
-
 /* False after unshare() or setns() of a PID namespace. A task of ours would take a pid there, and
  * as the first it would end the namespace with itself. */
 bool system_may_start_tasks(void);

@@ -1,6 +1,6 @@
 /* Every stub's way into the slow path. The C code behind it is built to use general registers
  * only, so saving the ones that the ABI leaves to the caller preserves the whole machine state
- * except the flags. The layout is struct stub_call in slow_path.h. */
+ * except the flags. The layout is struct stub_call in stub_call.h. */
     .intel_syntax noprefix
     .text
     .globl slow_path_trampoline

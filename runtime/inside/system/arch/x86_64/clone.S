@@ -1,12 +1,12 @@
-/* int64_t system_clone(uint64_t flags, void *stack, void (*entry)(void *), void *argument) */
+/* int64_t arch_clone(uint64_t flags, void *stack, void (*entry)(void *), void *argument) */
 #include <sys/syscall.h>
 
     .intel_syntax noprefix
     .text
-    .globl system_clone
-    .hidden system_clone
-    .type system_clone, @function
-system_clone:
+    .globl arch_clone
+    .hidden arch_clone
+    .type arch_clone, @function
+arch_clone:
     .cfi_startproc
     mov r9, rdx                 /* entry and argument survive the call in both tasks */
     mov r8, rcx
@@ -24,6 +24,6 @@ system_clone:
     mov eax, SYS_exit
     syscall
     .cfi_endproc
-    .size system_clone, . - system_clone
+    .size arch_clone, . - arch_clone
 
     .section .note.GNU-stack, "", @progbits
