@@ -1,6 +1,8 @@
 patcher_offline_sources = []
+subdir('libc')
 subdir('elf')
 subdir('code')
+subdir('writer')
 subdir('arch' / architecture)
 subdir('plan')
 subdir('image')

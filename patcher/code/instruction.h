@@ -2,13 +2,12 @@
 #ifndef PATCHER_CODE_INSTRUCTION_H
 #define PATCHER_CODE_INSTRUCTION_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "patcher/elf/binary.h"
 
 enum instruction_kind {
     KIND_PLAIN,
     KIND_FILLER, /* what assemblers pad with */
-    KIND_ENDBR,
+    KIND_GUARD,  /* admits indirect jumps and calls, and so must stay where they arrive */
     KIND_PUSH,
     KIND_CALL,
     KIND_INDIRECT_CALL,
@@ -18,18 +17,18 @@ enum instruction_kind {
     KIND_INDIRECT_JUMP,
     KIND_RETURN,
     KIND_TRAP,
-    KIND_INVALID, /* one byte that starts no known instruction */
+    KIND_INVALID, /* the shortest step over what is no known instruction */
 };
 
 enum instruction_trait {
-    TRAIT_SHORT = 1 << 0,         /* a jump with an 8-bit displacement */
-    TRAIT_RIP_RELATIVE = 1 << 1,  /* `target` is its memory operand */
+    TRAIT_SHORT = 1 << 0,         /* a jump that cannot reach a stub */
+    TRAIT_PC_RELATIVE = 1 << 1,   /* `target` is its memory operand */
     TRAIT_TAKES_ADDRESS = 1 << 2, /* `target` is a value, and is not accessed */
     TRAIT_ABSOLUTE = 1 << 3,      /* `target` is a constant that may be an address in the module */
     TRAIT_IMMOVABLE = 1 << 4,
     TRAIT_READS_FLAGS = 1 << 5,
     TRAIT_SETS_FLAGS = 1 << 6,
-    TRAIT_RED_ZONE = 1 << 7,      /* addresses memory below rsp */
+    TRAIT_RED_ZONE = 1 << 7,      /* addresses memory below the stack pointer */
     TRAIT_ADDS = 1 << 8,          /* leaves a sum in register `operand` */
     TRAIT_LOADS = 1 << 9,         /* copies a value to register `operand` */
     TRAIT_VIA_REGISTER = 1 << 10, /* jumps to register `operand` */
@@ -59,8 +58,8 @@ struct instruction {
     uint16_t marks;
     uint8_t length;
     uint8_t kind;
-    uint8_t modrm;   /* the offset of that byte, or 0 */
-    uint8_t operand; /* a register number, or a branch's condition */
+    uint8_t encoding; /* the architecture's own note on its bytes */
+    uint8_t operand;  /* a register number, or a branch's condition */
 };
 
 static inline uint32_t instruction_end(const struct instruction *instruction)
@@ -81,6 +80,20 @@ static inline bool instruction_is_call(const struct instruction *instruction)
 static inline bool instruction_is_direct_jump(const struct instruction *instruction)
 {
     return instruction->kind == KIND_JUMP || instruction->kind == KIND_BRANCH;
+}
+
+/* Whether a stub runs on from its copy to whatever comes next. */
+static inline bool instruction_continues_in_stub(const struct instruction *instruction)
+{
+    return instruction->marks & MARK_MOVED && instruction_falls_through(instruction) &&
+           !instruction_is_call(instruction);
+}
+
+/* The place in the module that a jump reads its target from, or NO_ADDRESS. */
+static inline uint32_t instruction_got_slot(const struct instruction *jump)
+{
+    return jump->kind == KIND_INDIRECT_JUMP && jump->traits & TRAIT_PC_RELATIVE ? jump->target
+                                                                                : NO_ADDRESS;
 }
 
 #endif

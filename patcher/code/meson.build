@@ -1,4 +1,5 @@
 patcher_offline_sources += files(
   'module.c',
+  'region.c',
   'regions.c',
 )

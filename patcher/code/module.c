@@ -1,6 +1,7 @@
 #include "patcher/code/module.h"
 
 #include "patcher/code/regions.h"
+#include "patcher/libc/libc.h"
 #include "runtime/support/paths.h"
 
 #include <fnmatch.h>
@@ -20,17 +21,18 @@ struct export
     UT_hash_handle hh;
 };
 
+static bool matches_any(const char *const *globs, const char *name)
+{
+    while (*globs && fnmatch(*globs, name, 0) != 0)
+        globs++;
+    return *globs != NULL;
+}
+
 static bool is_runtime_library(const char *name)
 {
-    static const char *const patterns[] = {
-        "libc.so*",        "libc-2.*",      "libm.so*",   "libm-2.*",      "libmvec.so*",
-        "libpthread[.-]*", "libdl[.-]*",    "librt[.-]*", "libstdc++.so*", "libgcc_s.so*",
-        "libc++.so*",      "libc++abi.so*", "ld-linux*",  "ld-2.*",
-    };
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    return false;
+    static const char *const compiler_globs[] = {"libstdc++.so*", "libgcc_s.so*", "libc++.so*",
+                                                 "libc++abi.so*", NULL};
+    return matches_any(libc_module_globs, name) || matches_any(compiler_globs, name);
 }
 
 void module_open_from(struct module *module, const char *path, const char *file, bool is_executable)
@@ -182,24 +184,27 @@ bool module_each_export(struct module *module, const char *name,
     return first != NULL;
 }
 
-struct instruction *region_instruction_at(const struct region *region, uint32_t address)
+void module_pin(const struct module *module, uint32_t address, uint16_t marks)
 {
-    struct instruction *found = region->code;
-    for (uint32_t count = region->code_count; count > 1; count -= count / 2)
-        found += found[count / 2].address <= address ? count / 2 : 0;
-    return found;
+    struct region *region = module_region_at(module, address);
+    if (!region) {
+        region = module_region_from(module, address);
+        if (region > module->regions.items &&
+            address - (region[-1].start + region[-1].size) < region[-1].gap)
+            region[-1].gap = 0;
+        return;
+    }
+    if (!region->code)
+        return;
+    struct instruction *instruction = region_instruction_at(region, address);
+    if (instruction->address == address || marks & MARK_DATA)
+        instruction->marks |= marks;
+    else if (marks & MARK_ROOT)
+        instruction->traits |= TRAIT_IMMOVABLE;
 }
 
-struct instruction *region_entry(const struct region *region)
+bool module_is_jump_slot(struct module *module, uint32_t slot)
 {
-    return region->code + (region->code->kind == KIND_ENDBR && region->code_count > 1);
-}
-
-struct region *region_group(struct region *region)
-{
-    if (region->owner)
-        region = region->owner;
-    while (region->group)
-        region = region->group;
-    return region;
+    const struct import *import = relocations_import(module_relocations(module), slot);
+    return import && import->is_jump_slot;
 }

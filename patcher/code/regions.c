@@ -29,9 +29,9 @@ static size_t parent_name_length(const char *name)
 
 static bool has_name(const struct region *function, const char *name, size_t length)
 {
-    for (uint32_t i = 0; length && i < function->symbol_count; i++)
-        if (strncmp(function->symbols[i].name, name, length) == 0 &&
-            !function->symbols[i].name[length])
+    for (uint32_t i = 0; length && i < function->finding.symbol_count; i++)
+        if (strncmp(function->finding.symbols[i].name, name, length) == 0 &&
+            !function->finding.symbols[i].name[length])
             return true;
     return false;
 }
@@ -81,13 +81,14 @@ static void add_region(struct module *module, const struct frame_entry *extent,
         return;
     if (last && region_holds(last, extent->start))
         last->size = extent->start - last->start;
-    ARRAY_PUSH(module->regions, (struct region){.start = extent->start,
-                                                .size = extent->size,
-                                                .exception_table = extent->exception_table,
-                                                .kind = (uint8_t)kind_for(extent->first_state),
-                                                .restates_frame = extent->restates_frame,
-                                                .is_size_guessed = is_size_guessed,
-                                                .hook = NO_HOOK});
+    ARRAY_PUSH(module->regions,
+               (struct region){.start = extent->start,
+                               .size = extent->size,
+                               .finding = {.exception_table = extent->exception_table,
+                                           .restates_frame = extent->restates_frame,
+                                           .is_size_guessed = is_size_guessed},
+                               .kind = (uint8_t)kind_for(extent->first_state),
+                               .plan.hook = NO_HOOK});
 }
 
 static void add_symbol_region(struct module *module, const struct symbol *symbol)
@@ -103,7 +104,7 @@ static void add_symbol_region(struct module *module, const struct symbol *symbol
     if (last && region_holds(last, symbol->address)) {
         /* A second entry point of hand-written code. It cannot be cut off from a frame or from
          * landing pads, and then stays a mere label. */
-        if (last->start == symbol->address || last->exception_table != NO_ADDRESS)
+        if (last->start == symbol->address || last->finding.exception_table != NO_ADDRESS)
             return;
         extent.first_state = frames_stack_state(&module->frames, symbol->address);
         if (extent.first_state != STACK_UNKNOWN && extent.first_state != STACK_AT_RETURN)
@@ -124,8 +125,8 @@ static size_t obscurity(const struct symbol *symbol)
 static void choose_name(struct region *region)
 {
     const struct symbol *best = NULL;
-    for (uint32_t i = 0; i < region->symbol_count; i++) {
-        const struct symbol *symbol = &region->symbols[i];
+    for (uint32_t i = 0; i < region->finding.symbol_count; i++) {
+        const struct symbol *symbol = &region->finding.symbols[i];
         /* An IFUNC's name stands for its implementations, not for its resolver. */
         if (symbol->type != STT_FUNC && symbol->type != STT_NOTYPE)
             continue;
@@ -142,12 +143,12 @@ static void classify_by_name(struct region *region, bool is_first)
         region->kind = REGION_FRAGMENT;
     /* These are one blob of JIT output, which the first of them stands for. */
     if (starts_with(region->name, "Builtins_")) {
-        region->refusal = REFUSAL_V8_BUILTIN;
-        if (!is_first && region[-1].refusal == REFUSAL_V8_BUILTIN)
+        region->plan.refusal = REFUSAL_V8_BUILTIN;
+        if (!is_first && region[-1].plan.refusal == REFUSAL_V8_BUILTIN)
             region->kind = REGION_OTHER;
     }
     if (starts_with(region->name + (region->name[0] == '_'), "SafeFetch"))
-        region->refusal = REFUSAL_KNOWN_BY_ADDRESS;
+        region->plan.refusal = REFUSAL_KNOWN_BY_ADDRESS;
 }
 
 static enum refusal module_refusal(const struct module *module)
@@ -171,15 +172,16 @@ static void describe_regions(struct module *module)
     ARRAY_EACH (region, module->regions) {
         while (next_symbol < module->symbols.all.count &&
                symbols[next_symbol].address <= region->start) {
-            if (symbols[next_symbol].address == region->start && region->symbol_count++ == 0)
-                region->symbols = &symbols[next_symbol];
+            if (symbols[next_symbol].address == region->start &&
+                region->finding.symbol_count++ == 0)
+                region->finding.symbols = &symbols[next_symbol];
             next_symbol++;
         }
         choose_name(region);
-        region->refusal = (uint8_t)refusal;
+        region->plan.refusal = (uint8_t)refusal;
         if (region->name)
             classify_by_name(region, region == module->regions.items);
-        else if (region->restates_frame && region->kind == REGION_FUNCTION)
+        else if (region->finding.restates_frame && region->kind == REGION_FUNCTION)
             region->kind = REGION_FRAGMENT;
         if (region->start == module->binary.entry)
             region->kind = REGION_OTHER;

@@ -1,13 +1,13 @@
 #include "patcher/elf/binary.h"
 
-#include <string.h>
+#include "patcher/elf/machine.h"
 
-static const uint64_t page_mask = 4095;
-/* Leaves room for stubs within reach of a 32-bit displacement. */
-static const uint64_t largest_span = UINT64_C(3) << 29;
+#include <string.h>
 
 static const char *read_segments(struct binary *binary)
 {
+    const uint64_t page_mask = elf_machine.page_bytes - 1;
+    const uint64_t largest_span = elf_machine.largest_span;
     size_t file_size = 0;
     const uint8_t *file = (const uint8_t *)elf_rawfile(binary->elf, &file_size);
     GElf_Phdr header;
@@ -23,7 +23,7 @@ static const char *read_segments(struct binary *binary)
         if (header.p_offset > file_size || header.p_filesz > file_size - header.p_offset)
             return "the file is cut short";
         if (start < binary->span || start > largest_span || header.p_filesz > largest_span - start)
-            return "its segments overlap, or span more than 1.5 GB";
+            return elf_machine.span_problem;
         binary->span = (uint32_t)(start + header.p_filesz);
         ARRAY_PUSH(binary->segments, (struct segment){(uint32_t)start, (uint32_t)header.p_filesz,
                                                       file + header.p_offset, header.p_flags});
@@ -96,10 +96,11 @@ const char *binary_open(struct binary *binary, const char *path)
     GElf_Ehdr header;
     if (!gelf_getehdr(binary->elf, &header))
         return "its ELF header is damaged";
-    binary->is_foreign = header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+    binary->is_foreign = header.e_machine != elf_machine.number ||
+                         header.e_ident[EI_CLASS] != ELFCLASS64 ||
                          header.e_ident[EI_DATA] != ELFDATA2LSB;
     if (binary->is_foreign)
-        return "it is built for another architecture than x86-64";
+        return elf_machine.foreign_problem;
     if ((problem = read_segments(binary)) != NULL)
         return problem;
     binary->is_fixed = header.e_type == ET_EXEC;

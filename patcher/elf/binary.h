@@ -1,4 +1,4 @@
-/* An x86-64 ELF file, opened for analysis.
+/* An ELF file, opened for analysis.
  *
  * Throughout the patcher an address is a 32-bit distance from `origin`, the file's lowest loaded
  * page. That makes position-independent and fixed files alike, and a plan valid wherever the file
@@ -36,7 +36,7 @@ struct binary {
     ARRAY_OF(struct code_section) code_sections;
     char *build_id;  /* hexadecimal, or NULL */
     bool is_fixed;   /* not position-independent */
-    bool is_foreign; /* not x86-64 */
+    bool is_foreign; /* for another architecture */
     bool has_interpreter;
     bool has_text_relocations;
 };

@@ -1,12 +1,9 @@
 #include "patcher/elf/frames.h"
 
 #include "patcher/elf/encoded.h"
+#include "patcher/elf/machine.h"
 
 #include <dwarf.h>
-
-enum {
-    DWARF_RSP = 7
-};
 
 enum {
     SHORTEST_CALL_SITE = 4
@@ -43,7 +40,8 @@ enum stack_state frames_stack_state(const struct frames *frames, uint32_t addres
         (dwarf_frame_register(frame, return_column, scratch, &rule, &length) == 0 && length == 0))
         state = STACK_NO_CALLER;
     else if (dwarf_frame_cfa(frame, &rule, &length) == 0 && length == 1 &&
-             rule->atom == DW_OP_bregx && rule->number == DWARF_RSP && rule->number2 == 8)
+             rule->atom == DW_OP_bregx && rule->number == elf_machine.dwarf.stack_pointer &&
+             rule->number2 == elf_machine.dwarf.entry_frame_bytes)
         state = STACK_AT_RETURN;
     free(frame);
     return state;

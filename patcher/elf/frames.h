@@ -9,7 +9,7 @@
 
 enum stack_state {
     STACK_UNKNOWN,   /* no call frame information */
-    STACK_AT_RETURN, /* rsp points at the return address, as it does at a function's entry */
+    STACK_AT_RETURN, /* the stack pointer stands where it does at a function's entry */
     STACK_IN_FRAME,
     STACK_NO_CALLER, /* a thread's outermost frame, or a signal trampoline */
 };

@@ -1,13 +1,10 @@
 #include "patcher/elf/markers.h"
 
-#include <libiberty/safe-ctype.h>
 #include <string.h>
 
 enum {
     MARKER_NOTE_TYPE = 3
 };
-
-static const char unknown_form[] = "the marker keeps that argument in a way that is not supported";
 
 /* A semaphore may be in .bss, which is no part of a segment's bytes in the file. */
 static uint32_t writable_address(const struct binary *binary, uint64_t address)
@@ -51,8 +48,8 @@ void markers_read(const struct binary *binary, marker_array *markers)
             add_marker(binary, (const char *)data->d_buf + body, note.n_descsz, markers);
 }
 
-static bool find_variable(const struct binary *binary, const char *name, size_t length,
-                          int64_t *address)
+bool markers_find_variable(const struct binary *binary, const char *name, size_t length,
+                           int64_t *address)
 {
     GElf_Shdr header;
     Elf_Scn *section = binary_section(binary, ".symtab", &header);
@@ -67,27 +64,6 @@ static bool find_variable(const struct binary *binary, const char *name, size_t 
             *address += (int64_t)(symbol.st_value - binary->origin);
     }
     return matches == 1;
-}
-
-/* [NUMBER][+][SYMBOL][+NUMBER](REGISTER) */
-static bool parse_memory(const struct binary *binary, const char *text, struct operand *operand)
-{
-    char *end = NULL;
-    operand->offset = strtoll(text, &end, 0);
-    const char *symbol = end + (*end == '+');
-    const size_t length = ISIDST(*symbol) ? strcspn(symbol, "+-( ") : 0;
-    if (length) {
-        operand->offset += strtoll(symbol + length, &end, 0);
-        operand->kind = OPERAND_VARIABLE;
-        return strncmp(end, "(%rip)", 6) == 0 &&
-               find_variable(binary, symbol, length, &operand->offset);
-    }
-    const char *base = end + 1;
-    uint32_t bytes = 0;
-    const int number = *end == '(' ? value_parse_register(&base, &bytes) : -1;
-    operand->kind = OPERAND_MEMORY;
-    operand->source = (uint8_t)number;
-    return number >= 0 && *base == ')';
 }
 
 /* The empty string if there is no such argument. */
@@ -109,27 +85,13 @@ uint32_t marker_argument_count(const struct marker *marker)
     return count;
 }
 
-const char *marker_argument(const struct binary *binary, const struct marker *marker,
-                            uint32_t number, struct operand *operand)
+const char *marker_argument(const struct marker *marker, uint32_t number, int8_t *size)
 {
     const char *text = argument_text(marker, number);
     if (!*text)
-        return "the marker does not have that many arguments";
+        return NULL;
     char *end = NULL;
-    const long size = strtol(text, &end, 10);
-    *operand = (struct operand){.size = (int8_t)(*end == '@' ? size : 8)};
-    text = *end == '@' ? end + 1 : text;
-    uint32_t bytes = 0;
-    if (*text == '%') {
-        const int source = value_parse_register(&text, &bytes);
-        operand->source = (uint8_t)source;
-        return source < 0 ? unknown_form : NULL;
-    }
-    if (*text == '$') {
-        operand->kind = OPERAND_CONSTANT;
-        operand->offset = strtoll(text + 1, &end, 0);
-    } else if (!parse_memory(binary, text, operand)) {
-        return unknown_form;
-    }
-    return operand->offset == (int32_t)operand->offset && end != text + 1 ? NULL : unknown_form;
+    const long stated = strtol(text, &end, 10);
+    *size = (int8_t)(*end == '@' ? stated : 8);
+    return *end == '@' ? end + 1 : text;
 }

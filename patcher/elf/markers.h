@@ -3,7 +3,6 @@
 #define PATCHER_ELF_MARKERS_H
 
 #include "patcher/elf/binary.h"
-#include "patcher/plan/values.h"
 
 /* The strings are the file's. */
 struct marker {
@@ -20,8 +19,12 @@ void markers_read(const struct binary *binary, marker_array *markers);
 
 uint32_t marker_argument_count(const struct marker *marker);
 
-/* Finds where an argument is, counting from 1. Returns NULL, or why it cannot be had. */
-const char *marker_argument(const struct binary *binary, const struct marker *marker,
-                            uint32_t number, struct operand *operand);
+/* An argument, counting from 1, as the assembler writes operands. A blank may end it. NULL if there
+ * is no such argument. `size` is in bytes, and negative if it is signed. */
+const char *marker_argument(const struct marker *marker, uint32_t number, int8_t *size);
+
+/* Adds the address of a variable that an argument names. Fails unless there is exactly one. */
+bool markers_find_variable(const struct binary *binary, const char *name, size_t length,
+                           int64_t *address);
 
 #endif

@@ -1,5 +1,7 @@
 #include "patcher/elf/relocations.h"
 
+#include "patcher/elf/machine.h"
+
 #include <linux/rseq.h>
 #include <string.h>
 
@@ -59,11 +61,11 @@ static void read_explicit(struct relocations *relocations, const struct binary *
         const uint64_t addend = (uint64_t)entry.r_addend;
         struct import import = {.slot = binary_address(binary, entry.r_offset),
                                 .resolver = NO_ADDRESS,
-                                .is_jump_slot = type == R_X86_64_JUMP_SLOT};
+                                .is_jump_slot = type == elf_machine.relocations.jump_slot};
         GElf_Sym symbol;
-        if (type == R_X86_64_RELATIVE) {
+        if (type == elf_machine.relocations.relative) {
             add_pointer(relocations, binary, entry.r_offset, addend);
-        } else if (type == R_X86_64_IRELATIVE) {
+        } else if (type == elf_machine.relocations.ifunc) {
             import.resolver = binary_address(binary, addend);
             add_pointer(relocations, binary, entry.r_offset, addend);
             ARRAY_PUSH(relocations->imports, import);
@@ -71,7 +73,8 @@ static void read_explicit(struct relocations *relocations, const struct binary *
             if (symbol.st_shndx != SHN_UNDEF)
                 add_pointer(relocations, binary, entry.r_offset, symbol.st_value + addend);
             import.name = elf_strptr(binary->elf, table_header.sh_link, symbol.st_name);
-            if (import.name && (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT))
+            if (import.name && (type == elf_machine.relocations.jump_slot ||
+                                type == elf_machine.relocations.got_slot))
                 ARRAY_PUSH(relocations->imports, import);
         }
     }

@@ -15,7 +15,8 @@ struct image_part {
 
 /* A fixup is an arena offset, shifted left by FIXUP_KIND_BITS, and one of these. */
 enum fixup_kind {
-    FIXUP_MODULE_DISTANCE, /* 32 bits: add the module's address less the arena's */
+    FIXUP_MODULE_DISTANCE, /* 32 bits, of data or of an instruction: add the module's address less
+                              the arena's */
     FIXUP_MODULE_ADDRESS,  /* 64 bits: add the module's address */
     FIXUP_ARENA_ADDRESS,   /* 64 bits: add the arena's address */
     FIXUP_SLOW_PATH,       /* 64 bits: add slow_path_trampoline, and an empty lane to the next 64 */
@@ -26,10 +27,10 @@ enum {
 };
 
 enum patch_kind {
-    PATCH_JUMP,       /* jmp rel32 to the arena */
-    PATCH_SHORT_JUMP, /* jmp rel8 within the module */
-    PATCH_RETARGET,   /* the displacement of a jump, to the arena */
-    PATCH_CALL,       /* call rel32 to the arena, lengthened with prefixes */
+    PATCH_JUMP,       /* to the arena */
+    PATCH_SHORT_JUMP, /* to a slot within the module */
+    PATCH_RETARGET,   /* aims a jump of the program's at the arena */
+    PATCH_CALL,       /* to the arena; it fills its whole length */
     PATCH_SEMAPHORE,  /* adds one to the 16 bits that turn a marker on */
 };
 

@@ -1,15 +1,12 @@
 #include "patcher/image/arena_file.h"
 
+#include "patcher/arch/arch.h"
+
 #include <elf.h>
 #include <stddef.h>
 #include <string.h>
 
 #define NAMES "\0.text\0.eh_frame\0.eh_frame_hdr\0.symtab\0.strtab\0libprobe_stub"
-
-enum {
-    /* At most this much is still to be written for each, by probes_end(). */
-    DETOUR_BYTES = 64
-};
 
 enum section {
     SECTION_TEXT = 1,
@@ -32,20 +29,19 @@ struct headers {
 uint32_t arena_file_begin(struct stubs *stubs, int32_t tls_offset)
 {
     bytes_append(&stubs->probes.writer.bytes, NULL, sizeof(struct headers), 1);
-    probes_begin(&stubs->probes, tls_offset);
+    arch_begin_probes(&stubs->probes, tls_offset);
     return writer_here(&stubs->probes.writer);
 }
 
 void arena_file_check_size(struct stubs *stubs, struct module *module)
 {
-    const uint64_t detour_bytes = (uint64_t)stubs->probes.detours.count * DETOUR_BYTES;
-    if (writer_here(&stubs->probes.writer) + detour_bytes < ARENA_LIMIT)
+    if (writer_here(&stubs->probes.writer) + arch_pending_probe_bytes(&stubs->probes) < ARENA_LIMIT)
         return;
     stubs->patches.count = 0;
     ARRAY_EACH (region, module->regions) {
-        region->refusal = region->refusal ? region->refusal : REFUSAL_TOO_LARGE;
-        region->style = STYLE_NONE;
-        region->hook = NO_HOOK;
+        region->plan.refusal = region->plan.refusal ? region->plan.refusal : REFUSAL_TOO_LARGE;
+        region->plan.style = STYLE_NONE;
+        region->plan.hook = NO_HOOK;
     }
 }
 
@@ -105,7 +101,7 @@ struct unwind_info arena_file_end(struct stubs *stubs, uint32_t code_start)
         offsetof(struct headers, symbols[1].st_value),
     };
     struct writer *writer = &stubs->probes.writer;
-    probes_end(&stubs->probes);
+    arch_end_probes(&stubs->probes);
     const uint32_t code_size = writer_here(writer) - code_start;
     const struct unwind_info unwind = unwind_info_write(stubs, code_start);
     const uint32_t size = writer_here(writer);
@@ -115,7 +111,7 @@ struct unwind_info arena_file_end(struct stubs *stubs, uint32_t code_start)
     headers.file = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_EXEC,
-        .e_machine = EM_X86_64,
+        .e_machine = elf_machine.number,
         .e_version = EV_CURRENT,
         .e_phoff = offsetof(struct headers, segments),
         .e_shoff = offsetof(struct headers, sections),
@@ -129,7 +125,7 @@ struct unwind_info arena_file_end(struct stubs *stubs, uint32_t code_start)
                                        .p_flags = PF_R | PF_X,
                                        .p_filesz = size,
                                        .p_memsz = size,
-                                       .p_align = 4096};
+                                       .p_align = elf_machine.page_bytes};
     headers.segments[1] = (Elf64_Phdr){.p_type = PT_GNU_EH_FRAME,
                                        .p_flags = PF_R,
                                        .p_offset = unwind.index,

@@ -26,8 +26,9 @@ struct catalog *catalog_of_module(const struct module *module)
     struct catalog header = {.origin = module->binary.origin};
     ARRAY_EACH (region, module->regions) {
         header.function_count += region->kind == REGION_FUNCTION;
-        if (region->is_selected && !region->is_in_catalog && header.entry_count++ == 0)
-            header.first_id = region->function_id;
+        if (region->selection.is_selected && !region->selection.is_in_catalog &&
+            header.entry_count++ == 0)
+            header.first_id = region->selection.function_id;
     }
     byte_array bytes = {0};
     bytes_append(&bytes, NULL, sizeof header + header.entry_count * sizeof(struct catalog_entry),
@@ -47,19 +48,21 @@ struct catalog *catalog_of_module(const struct module *module)
     uint32_t reasons[REFUSAL_COUNT] = {0};
     uint32_t index = 0;
     ARRAY_EACH (function, module->regions) {
-        if (!function->is_selected || function->is_in_catalog)
+        if (!function->selection.is_selected || function->selection.is_in_catalog)
             continue;
-        const enum refusal refusal = function->refusal ? function->refusal : function->exit_refusal;
+        const enum refusal refusal =
+            function->plan.refusal ? function->plan.refusal : function->plan.exit_refusal;
         if (!reasons[refusal])
             reasons[refusal] = add_string(&bytes, refusal_text(refusal));
         const struct catalog_entry entry = {
             .address = function->start,
             .name = add_string(&bytes, function->name),
             .reason = reasons[refusal],
-            .values = add_string(&bytes, function->values ? function->values->names : NULL),
-            .style = function->style,
-            .named = function->is_named,
-            .is_summed = function->values && function->values->has_sum};
+            .values = add_string(
+                &bytes, function->selection.values ? function->selection.values->names : NULL),
+            .style = function->plan.style,
+            .named = function->selection.is_named,
+            .is_summed = function->selection.values && function->selection.values->has_sum};
         CATALOG(bytes)->entries[index++] = entry;
     }
     return finish(&bytes, &header);
@@ -70,10 +73,10 @@ static void reuse_ids(struct module *module, const struct catalog *known)
     for (uint32_t i = 0; i < known->entry_count; i++) {
         const struct catalog_entry *entry = &known->entries[i];
         struct region *function = module_region_at(module, entry->address);
-        if (function && function->start == entry->address && function->is_selected &&
-            function->style == entry->style && function->is_named == entry->named) {
-            function->function_id = known->first_id + i;
-            function->is_in_catalog = true;
+        if (function && function->start == entry->address && function->selection.is_selected &&
+            function->plan.style == entry->style && function->selection.is_named == entry->named) {
+            function->selection.function_id = known->first_id + i;
+            function->selection.is_in_catalog = true;
         }
     }
 }
@@ -83,8 +86,8 @@ void catalog_renumber(struct module *module, const catalog_array *known, uint32_
     ARRAY_EACH (catalog, *known)
         reuse_ids(module, *catalog);
     ARRAY_EACH (function, module->regions)
-        if (function->is_selected && !function->is_in_catalog)
-            function->function_id = (*next_id)++;
+        if (function->selection.is_selected && !function->selection.is_in_catalog)
+            function->selection.function_id = (*next_id)++;
 }
 
 enum {

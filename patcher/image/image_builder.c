@@ -1,9 +1,8 @@
 #include "patcher/image/image_builder.h"
 
-#include "patcher/arch/x86_64/prologue.h"
+#include "patcher/arch/arch.h"
 #include "patcher/image/arena_file.h"
 #include "patcher/image/catalog_builder.h"
-#include "patcher/plan/tails.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -17,7 +16,7 @@ typedef ARRAY_OF(struct image_export) export_array;
 
 static uint16_t code_traits(const struct region *region)
 {
-    const uint8_t style = region->owner->style;
+    const uint8_t style = region->owner->plan.style;
     return (region->owner != region ? CODE_FRAGMENT : 0) |
            (style == STYLE_RING || style == STYLE_PACED ? CODE_TIMED_ENTRY : 0) |
            (style != STYLE_NONE && style != STYLE_COUNT ? CODE_EXITS : 0);
@@ -25,26 +24,26 @@ static uint16_t code_traits(const struct region *region)
 
 /* Lists the regions of every function that is patched, and turns the patches' groups into indexes
  * into that list. */
-static void add_ranges(struct image *image, byte_array *bytes, struct module *module,
+static void add_ranges(struct image *image, byte_array *bytes, const struct module *module,
                        struct stubs *stubs)
 {
-    struct region *regions = module->regions.items;
+    const struct region *regions = module->regions.items;
     bool *is_patched = xcalloc(module->regions.count + 1, sizeof *is_patched);
     uint32_t *range_of = xcalloc(module->regions.count + 1, sizeof *range_of);
     ARRAY_EACH (patch, stubs->patches) {
-        patch->group = (uint32_t)(region_group(&regions[patch->group]) - regions);
+        patch->group = stubs_group(stubs, module, &regions[patch->group]);
         is_patched[patch->group] = true;
     }
     ARRAY_OF(struct code_range) ranges = {0};
     ARRAY_OF(struct range_check) checks = {0};
     ARRAY_EACH (region, module->regions) {
-        const uint32_t group = (uint32_t)(region_group(region) - regions);
-        if (!region->owner || !(is_patched[group] || region->owner->style != STYLE_NONE))
+        const uint32_t group = stubs_group(stubs, module, region);
+        if (!region->owner || !(is_patched[group] || region->owner->plan.style != STYLE_NONE))
             continue;
         range_of[region - regions] = ranges.count;
-        ARRAY_PUSH(ranges, (struct code_range){region->start, region->size,
-                                               region->owner->function_id, code_traits(region),
-                                               prologue_frame_words(module, region->owner)});
+        ARRAY_PUSH(ranges, (struct code_range){
+                               region->start, region->size, region->owner->selection.function_id,
+                               code_traits(region), arch_frame_words(module, region->owner)});
         const uint8_t *code = binary_bytes(&module->binary, region->start, NULL);
         ARRAY_PUSH(checks, (struct range_check){group, image_hash(code, region->size)});
     }
@@ -127,11 +126,10 @@ struct image *image_of_module(struct plan *plan, struct module *module, struct i
     bytes_append(&bytes, NULL, sizeof image, 1);
     struct stubs stubs = {0};
     const uint32_t code_start = arena_file_begin(&stubs, target.tls_offset);
-    stubs_write(
-        &stubs, module,
-        &(struct stub_options){target.has_tsc ? FORM_RING : FORM_DIRECT,
-                               target.has_tsc && !target.has_counters ? FORM_RING : FORM_DIRECT,
-                               tails_describe, plan});
+    stubs_write(&stubs, module,
+                &(struct stub_options){
+                    target.has_tsc ? FORM_RING : FORM_DIRECT,
+                    target.has_tsc && !target.has_counters ? FORM_RING : FORM_DIRECT, plan});
     arena_file_check_size(&stubs, module);
 
     struct catalog *catalog = catalog_of_module(module);
@@ -144,8 +142,8 @@ struct image *image_of_module(struct plan *plan, struct module *module, struct i
         add_arena(&image, &bytes, &stubs, code_start);
     export_array exports = {0};
     ARRAY_EACH (region, module->regions)
-        if (region->hook != NO_HOOK && region->is_traced)
-            ARRAY_PUSH(exports, (struct image_export){region->hook, region->start});
+        if (region->plan.hook != NO_HOOK && region->trace.is_traced)
+            ARRAY_PUSH(exports, (struct image_export){region->plan.hook, region->start});
     return finish(&image, &bytes, &exports, &stubs);
 }
 

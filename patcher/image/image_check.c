@@ -1,7 +1,6 @@
 #include "patcher/image/image_check.h"
 
-#include "patcher/arch/x86_64/doors.h"
-#include "patcher/arch/x86_64/shape.h"
+#include "patcher/arch/arch.h"
 #include "patcher/image/image_builder.h"
 
 #include <string.h>
@@ -119,27 +118,14 @@ static bool are_ranges_sound(const struct image *image, uint32_t next_id)
 static bool is_patch_sound(const struct image *image, const struct patch *patch,
                            const struct binary *binary)
 {
-    const bool leads_to_stub = patch->target < image->rows.offset; /* the rows follow the code */
-    const int64_t distance = (int64_t)patch->target - patch->address - patch->length;
     if (patch->kind == PATCH_SEMAPHORE)
         return !patch->length &&
                binary_is_writable(binary, binary->origin + patch->address, sizeof(uint16_t));
-    if (!is_code(image, patch->address, patch->length))
+    if (!is_code(image, patch->address, patch->length) || !arch_can_write_patch(patch))
         return false;
-    switch (patch->kind) {
-    case PATCH_JUMP:
-        return leads_to_stub && patch->length == LONG_JUMP_BYTES;
-    case PATCH_SHORT_JUMP:
-        return patch->length == SHORT_JUMP_BYTES && distance >= INT8_MIN && distance <= INT8_MAX &&
-               is_code(image, patch->target, LONG_JUMP_BYTES);
-    case PATCH_RETARGET:
-        return leads_to_stub && patch->length == sizeof(int32_t);
-    case PATCH_CALL:
-        return leads_to_stub && patch->length >= LONG_JUMP_BYTES &&
-               patch->length <= LONGEST_INSTRUCTION;
-    default:
-        return false;
-    }
+    return patch->kind == PATCH_SHORT_JUMP
+               ? is_code(image, patch->target, arch_jump_bytes)
+               : patch->target < image->rows.offset; /* the rows follow the stubs */
 }
 
 static bool are_patches_sound(const struct image *image, const struct binary *binary)

@@ -1,6 +1,6 @@
 #include "patcher/image/point_stubs.h"
 
-#include "patcher/arch/x86_64/value_probes.h"
+#include "patcher/arch/arch.h"
 #include "patcher/plan/points.h"
 
 static void put_site(struct probe_writer *probes, const struct point_site *site, struct probe probe,
@@ -16,7 +16,7 @@ static void put_site(struct probe_writer *probes, const struct point_site *site,
         probe.form = FORM_DIRECT;
     }
     probe.site = site_make(id, kind);
-    value_probes_put_point(probes, probe, has_key ? &site->key : NULL, has_by ? &site->by : NULL);
+    arch_put_point(probes, probe, has_key ? &site->key : NULL, has_by ? &site->by : NULL);
 }
 
 void point_stubs_put_entry(struct probe_writer *probes, const struct module *module,
@@ -32,7 +32,7 @@ void point_stubs_put_entry(struct probe_writer *probes, const struct module *mod
     }
 }
 
-static bool has_doubtful_exit(struct region *function)
+static bool has_doubtful_exit(const struct region *function)
 {
     EACH_PART (part, function)
         EACH_INSTRUCTION (instruction, part)
@@ -42,7 +42,7 @@ static bool has_doubtful_exit(struct region *function)
 }
 
 void point_stubs_put_exit(struct probe_writer *probes, const struct module *module,
-                          struct region *function, const struct instruction *exit,
+                          const struct region *function, const struct instruction *exit,
                           struct probe probe)
 {
     /* After a jump that stayed in the function, the point is already awaited. */

@@ -1,16 +1,12 @@
 /* A run of moved instructions becomes:
  *
- *     door:  jmp stub            stub:  [hook] [entry probe]
+ *     door:  jump to stub        stub:  [hook] [entry probe]
  *            (spare bytes)              copy of each instruction, an exit's probe before it
- *     next:  ...        <------------   jmp next
- *
- * A moved call becomes `push original return address; jmp callee`. Where it ends the run, the door
- * is itself a call that ends where the original did, and the stub drops that return address first.
- * That keeps the processor's return predictor in step. */
+ *     next:  ...        <------------   jump to next
+ */
 #include "patcher/image/stubs.h"
 
-#include "patcher/arch/x86_64/doors.h"
-#include "patcher/arch/x86_64/value_probes.h"
+#include "patcher/arch/arch.h"
 #include "patcher/image/point_stubs.h"
 #include "patcher/plan/points.h"
 
@@ -33,14 +29,20 @@ struct emission {
 
 static bool has_entry_probe(const struct region *function)
 {
-    return function->style == STYLE_RING || function->style == STYLE_PACED ||
-           function->style == STYLE_COUNT;
+    return function->plan.style == STYLE_RING || function->plan.style == STYLE_PACED ||
+           function->plan.style == STYLE_COUNT;
 }
 
 static bool is_probed_exit(const struct region *region, const struct instruction *instruction)
 {
-    const uint8_t style = region->owner->style;
+    const uint8_t style = region->owner->plan.style;
     return instruction->marks & MARK_EXIT && style != STYLE_NONE && style != STYLE_COUNT;
+}
+
+static struct region_emission *state_of(const struct emission *emission,
+                                        const struct region *region)
+{
+    return &emission->stubs->regions[region - emission->module->regions.items];
 }
 
 static void add_patch(struct emission *emission, const struct region *region, struct patch patch)
@@ -54,15 +56,16 @@ static struct probe probe_for(const struct emission *emission, const struct regi
 {
     /* At an exit, unwinders still look for the popped registers in the red zone. */
     const bool is_entry = kind == EVENT_ENTRY || kind == EVENT_COUNT;
-    enum probe_form form =
-        function->is_named ? emission->options->named_form : emission->options->timed_form;
-    if (function->style != STYLE_RING)
+    enum probe_form form = function->selection.is_named ? emission->options->named_form
+                                                        : emission->options->timed_form;
+    if (function->plan.style != STYLE_RING)
         form = is_entry ? FORM_COUNTER : FORM_WATCH;
     return (struct probe){.form = form,
-                          .site = site_make(function->function_id, kind),
-                          .is_named = function->is_named,
-                          .keeps_flags = function->keeps_flags || emission->module->returns_flags,
-                          .keeps_red_zone = function->keeps_red_zone || !is_entry};
+                          .site = site_make(function->selection.function_id, kind),
+                          .is_named = function->selection.is_named,
+                          .keeps_flags =
+                              function->trace.keeps_flags || emission->module->returns_flags,
+                          .keeps_red_zone = function->trace.keeps_red_zone || !is_entry};
 }
 
 static struct probe for_point(const struct emission *emission, struct probe probe)
@@ -74,19 +77,20 @@ static struct probe for_point(const struct emission *emission, struct probe prob
 static void put_entry(struct emission *emission, const struct region *function)
 {
     struct probe_writer *probes = &emission->stubs->probes;
-    if (function->hook != NO_HOOK && function->hook_kind == HOOK_REPLACES)
-        probes_put_hook(probes, function->hook);
+    if (function->plan.hook != NO_HOOK && function->plan.hook_kind == HOOK_REPLACES)
+        arch_put_hook(probes, function->plan.hook);
     if (has_entry_probe(function))
-        probes_put(probes, probe_for(emission, function,
-                                     function->style == STYLE_COUNT ? EVENT_COUNT : EVENT_ENTRY));
-    if (function->values && function->style == STYLE_RING)
-        value_probes_put_arguments(probes, probe_for(emission, function, EVENT_ENTRY),
-                                   function->values);
-    if (function->has_entry_point)
+        arch_put_probe(probes,
+                       probe_for(emission, function,
+                                 function->plan.style == STYLE_COUNT ? EVENT_COUNT : EVENT_ENTRY));
+    if (function->selection.values && function->plan.style == STYLE_RING)
+        arch_put_values(probes, probe_for(emission, function, EVENT_ENTRY),
+                        function->selection.values);
+    if (function->selection.has_entry_point)
         point_stubs_put_entry(probes, emission->module, function,
                               for_point(emission, probe_for(emission, function, EVENT_ENTRY)));
-    if (function->hook != NO_HOOK && function->hook_kind == HOOK_WATCHES)
-        probes_put_hook(probes, function->hook);
+    if (function->plan.hook != NO_HOOK && function->plan.hook_kind == HOOK_WATCHES)
+        arch_put_hook(probes, function->plan.hook);
 }
 
 static void put_exit_probe(struct emission *emission, const struct region *region,
@@ -95,26 +99,25 @@ static void put_exit_probe(struct emission *emission, const struct region *regio
     struct probe_writer *probes = &emission->stubs->probes;
     if (exit->kind == KIND_RETURN) {
         const struct probe probe = probe_for(emission, region->owner, EVENT_RETURN);
-        if (region->owner->values && region->owner->style == STYLE_RING)
-            value_probes_put_arguments(probes, probe, region->owner->values);
-        if (region->owner->has_points)
+        if (region->owner->selection.values && region->owner->plan.style == STYLE_RING)
+            arch_put_values(probes, probe, region->owner->selection.values);
+        if (region->owner->selection.has_points)
             point_stubs_put_exit(probes, emission->module, region->owner, exit,
                                  for_point(emission, probe));
-        probes_put(probes, probe);
+        arch_put_probe(probes, probe);
         return;
     }
-    const struct stub_options *options = emission->options;
-    const struct tail tail = options->find_tail(options->context, emission->module, exit);
+    const struct tail tail = tails_describe(emission->options->plan, emission->module, exit);
     struct probe probe = probe_for(emission, region->owner, tail.kind);
     const bool may_stay = exit->marks & MARK_MAY_STAY;
     probe.keeps_flags |= tail.is_mid_function || may_stay;
-    if (region->owner->has_points)
+    if (region->owner->selection.has_points)
         point_stubs_put_exit(probes, emission->module, region->owner, exit, probe);
     /* Only the slow path can set the watch that the other kinds of exit look at. */
     if (probe.form == FORM_RING && tail.kind != EVENT_TAIL_BLIND && !tail.ends_in_ring)
         probe.form = FORM_DIRECT;
     if (tail.kind != EVENT_TAIL_INDIRECT) {
-        probes_put(probes, probe);
+        arch_put_probe(probes, probe);
         return;
     }
     const uint32_t skipped = region == region->owner; /* a jump to the entry is a call */
@@ -124,7 +127,7 @@ static void put_exit_probe(struct emission *emission, const struct region *regio
         .got_slot = tail.got_slot,
         .body_start = region->start + skipped,
         .body_size = may_stay ? region->size - skipped : 0};
-    probes_put_indirect(probes, probe, &target);
+    arch_put_indirect_probe(probes, probe, &target);
 }
 
 /* The moved instruction of its own function that a direct jump should go to, if there is one. */
@@ -143,14 +146,14 @@ static const struct instruction *moved_target(const struct module *module,
 }
 
 static void put_direct_jump(struct emission *emission, const struct region *region,
-                            const struct instruction *jump, enum condition condition)
+                            const struct instruction *jump, bool is_conditional)
 {
-    const uint32_t site = put_jump(emission->writer, condition);
+    const uint32_t site = arch_put_jump(emission->writer, is_conditional ? jump : NULL);
     const struct instruction *target = moved_target(emission->module, region, jump);
     if (target)
         ARRAY_PUSH(emission->jumps, (struct pending_jump){site, target});
     else
-        writer_bind_to_module(emission->writer, site, jump->target);
+        arch_bind_to_module(emission->writer, site, jump->target);
 }
 
 static void put_branch(struct emission *emission, const struct region *region,
@@ -159,27 +162,14 @@ static void put_branch(struct emission *emission, const struct region *region,
     struct writer *writer = emission->writer;
     writer_stand_for(writer, branch->address, 0);
     if (!is_probed_exit(region, branch)) {
-        put_direct_jump(emission, region, branch, branch->operand);
+        put_direct_jump(emission, region, branch, true);
         return;
     }
-    const uint32_t not_taken = put_jump(writer, branch->operand ^ 1U);
+    const uint32_t not_taken = arch_put_jump_unless(writer, branch);
     writer_stand_for(writer, branch->address | ROW_IS_PROBE, 0);
     put_exit_probe(emission, region, branch);
-    put_direct_jump(emission, region, branch, ALWAYS);
-    writer_bind(writer, not_taken, writer_here(writer));
-}
-
-static void put_call(struct writer *writer, const struct instruction *call, const uint8_t *bytes)
-{
-    const uint32_t push_site = put_push_literal(writer);
-    if (call->kind == KIND_CALL)
-        writer_bind_to_module(writer, put_jump(writer, ALWAYS), call->target);
-    else
-        put_jmp_operand(writer, call, bytes);
-    const uint64_t return_address = instruction_end(call);
-    const uint32_t literal = bytes_append(&writer->bytes, &return_address, 8, 8);
-    writer_fixup(writer, literal, FIXUP_MODULE_ADDRESS);
-    writer_bind(writer, push_site, literal);
+    put_direct_jump(emission, region, branch, false);
+    arch_bind(writer, not_taken, writer_here(writer));
 }
 
 static void put_instruction(struct emission *emission, const struct region *region,
@@ -194,89 +184,39 @@ static void put_instruction(struct emission *emission, const struct region *regi
         put_exit_probe(emission, region, instruction);
     writer_stand_for(emission->writer, instruction->address, 0);
     if (instruction->kind == KIND_JUMP)
-        put_direct_jump(emission, region, instruction, ALWAYS);
-    else if (instruction_is_call(instruction))
-        put_call(emission->writer, instruction, bytes);
+        put_direct_jump(emission, region, instruction, false);
     else if (instruction->kind != KIND_FILLER)
-        put_copy(emission->writer, instruction, bytes);
+        arch_put_moved(emission->writer, instruction, bytes);
 }
 
-static bool continues_in_stub(const struct instruction *instruction)
-{
-    return instruction->marks & MARK_MOVED && instruction_falls_through(instruction) &&
-           !instruction_is_call(instruction);
-}
-
-/* The length up to the end of the call that the run from this door surely ends in, or 0. */
-static uint32_t length_through_call(const struct region *region, const struct instruction *door,
-                                    uint32_t room)
-{
-    const struct instruction *at = door;
-    while (continues_in_stub(at) && at->kind != KIND_BRANCH &&
-           at + 1 < region->code + region->code_count)
-        at++;
-    const uint32_t length = instruction_end(at) - door->address;
-    return at->marks & MARK_MOVED && instruction_is_call(at) && length <= room &&
-                   length >= LONG_JUMP_BYTES
-               ? length
-               : 0;
-}
-
-static void open_door(struct emission *emission, const struct region *region,
-                      struct instruction *door, bool starts_run)
-{
-    const uint32_t room = doors_room(emission->module, region, door, NULL);
-    if (room < LONG_JUMP_BYTES)
-        return; /* its slot is dealt with once all the stubs are written */
-    const uint32_t call_length = starts_run ? length_through_call(region, door, room) : 0;
-    add_patch(emission, region,
-              (struct patch){.address = door->address,
-                             .target = writer_here(emission->writer),
-                             .kind = call_length ? PATCH_CALL : PATCH_JUMP,
-                             .length = (uint8_t)(call_length ? call_length : LONG_JUMP_BYTES)});
-    if (call_length) {
-        writer_stand_for(emission->writer, door->address | ROW_IS_PROBE, 8);
-        put_deepen_stack(emission->writer, -8);
-    }
-}
-
-static void put_moved(struct emission *emission, struct region *region,
+static void put_moved(struct emission *emission, const struct region *region,
                       struct instruction *instruction)
 {
     struct writer *writer = emission->writer;
     const bool is_entry = region == region->owner && instruction == region_entry(region);
-    const bool starts_run = instruction == region->code || !continues_in_stub(instruction - 1);
     if (is_entry)
         bytes_append(&writer->bytes, NULL, 0, STUB_ALIGNMENT);
     writer_stand_for(writer, instruction->address | ROW_IS_PROBE, 0);
-    if (doors_is_door(region, instruction))
-        open_door(emission, region, instruction, starts_run);
+    struct patch door;
+    if (arch_open_door(writer, emission->module, region, instruction, &door))
+        add_patch(emission, region, door);
     if (is_entry) {
-        region->entry_stub = writer_here(writer);
+        state_of(emission, region)->entry_stub = writer_here(writer);
         put_entry(emission, region);
     }
     instruction->stub = writer_here(writer);
-    if (region->owner->has_points)
+    if (region->owner->selection.has_points)
         point_stubs_put_inner(&emission->stubs->probes, emission->module, instruction,
                               emission->options->named_form);
     put_instruction(emission, region, instruction);
 
     const bool is_last = instruction + 1 == region->code + region->code_count;
-    if (continues_in_stub(instruction) && (is_last || !(instruction[1].marks & MARK_MOVED))) {
+    if (instruction_continues_in_stub(instruction) &&
+        (is_last || !(instruction[1].marks & MARK_MOVED))) {
         if (!is_last)
             writer_stand_for(writer, instruction[1].address | ROW_IS_PROBE, 0);
-        writer_bind_to_module(writer, put_jump(writer, ALWAYS), instruction_end(instruction));
+        arch_bind_to_module(writer, arch_put_jump(writer, NULL), instruction_end(instruction));
     }
-}
-
-static void retarget(struct emission *emission, const struct region *region,
-                     const struct instruction *jump, uint32_t stub)
-{
-    add_patch(emission, region,
-              (struct patch){.address = instruction_end(jump) - 4,
-                             .target = stub,
-                             .kind = PATCH_RETARGET,
-                             .length = 4});
 }
 
 static bool is_long_jump_in_place(const struct instruction *instruction)
@@ -286,16 +226,16 @@ static bool is_long_jump_in_place(const struct instruction *instruction)
            (instruction->marks & (MARK_REACHED | MARK_MOVED)) == MARK_REACHED;
 }
 
-static void put_region(struct emission *emission, struct region *region)
+static void put_region(struct emission *emission, const struct region *region)
 {
     EACH_INSTRUCTION (instruction, region) {
         if (instruction->marks & MARK_MOVED) {
             put_moved(emission, region, instruction);
         } else if (is_probed_exit(region, instruction)) {
             writer_stand_for(emission->writer, instruction->address | ROW_IS_PROBE, 0);
-            retarget(emission, region, instruction, writer_here(emission->writer));
+            add_patch(emission, region, arch_retarget(instruction, writer_here(emission->writer)));
             put_exit_probe(emission, region, instruction);
-            put_direct_jump(emission, region, instruction, ALWAYS);
+            put_direct_jump(emission, region, instruction, false);
         }
     }
 }
@@ -306,39 +246,50 @@ static void retarget_inner_jumps(struct emission *emission, const struct region 
         const struct instruction *target =
             is_long_jump_in_place(jump) ? moved_target(emission->module, region, jump) : NULL;
         if (target)
-            retarget(emission, region, jump, target->stub);
+            add_patch(emission, region, arch_retarget(jump, target->stub));
     }
 }
 
-/* A slot in moved bytes is only spare if the function that they belong to is patched too. */
-static void join_groups(const struct module *module, struct region *user, uint32_t slot)
+uint32_t stubs_group(const struct stubs *stubs, const struct module *module,
+                     const struct region *region)
 {
-    for (uint32_t at = slot; at < slot + LONG_JUMP_BYTES; at++) {
-        struct region *holder = module_region_at(module, at);
-        if (holder && region_group(holder) != region_group(user))
-            region_group(holder)->group = region_group(user);
+    const struct region *regions = module->regions.items;
+    if (region->owner)
+        region = region->owner;
+    while (stubs->regions[region - regions].leader)
+        region = stubs->regions[region - regions].leader;
+    return (uint32_t)(region - regions);
+}
+
+/* A slot in moved bytes is only spare if the function that they belong to is patched too. */
+static void join_groups(struct stubs *stubs, const struct module *module, const struct region *user,
+                        uint32_t slot)
+{
+    const uint32_t group = stubs_group(stubs, module, user);
+    for (uint32_t at = slot; at < slot + arch_jump_bytes; at++) {
+        const struct region *holder = module_region_at(module, at);
+        const uint32_t other = holder ? stubs_group(stubs, module, holder) : group;
+        if (other != group)
+            stubs->regions[other].leader = &module->regions.items[group];
     }
 }
 
 static void use_slot(struct emission *emission, const struct slot *slot)
 {
-    struct region *region = module_region_at(emission->module, slot->door);
+    const struct region *region = module_region_at(emission->module, slot->door);
     struct instruction *door = region_instruction_at(region, slot->door);
-    if (!doors_is_door(region, door) ||
-        doors_room(emission->module, region, door, NULL) >= LONG_JUMP_BYTES)
-        return; /* later moves made it needless */
+    struct patch short_jump;
+    if (!arch_open_door_to_slot(emission->module, region, door, slot->address, &short_jump))
+        return;
     const bool is_entry = region == region->owner && door == region_entry(region);
-    add_patch(emission, region,
-              (struct patch){.address = slot->address,
-                             .target = is_entry ? region->entry_stub : door->stub,
-                             .kind = PATCH_JUMP,
-                             .length = LONG_JUMP_BYTES});
-    add_patch(emission, region,
-              (struct patch){.address = door->address,
-                             .target = slot->address,
-                             .kind = PATCH_SHORT_JUMP,
-                             .length = SHORT_JUMP_BYTES});
-    join_groups(emission->module, region, slot->address);
+    add_patch(
+        emission, region,
+        (struct patch){.address = slot->address,
+                       .target = is_entry ? state_of(emission, region)->entry_stub : door->stub,
+                       .kind = PATCH_JUMP,
+                       .length = (uint8_t)arch_jump_bytes});
+    add_patch(emission, region, short_jump);
+    join_groups(emission->stubs, emission->module, region, slot->address);
     ARRAY_PUSH(emission->stubs->slots, *slot);
 }
 
@@ -346,14 +297,15 @@ void stubs_write(struct stubs *stubs, struct module *module, const struct stub_o
 {
     struct emission emission = {
         .stubs = stubs, .writer = &stubs->probes.writer, .module = module, .options = options};
+    stubs->regions = xcalloc(module->regions.count + 1, sizeof *stubs->regions);
     ARRAY_EACH (region, module->regions)
-        if (region->is_traced)
+        if (region->trace.is_traced)
             put_region(&emission, region);
     ARRAY_EACH (jump, emission.jumps)
-        writer_bind(emission.writer, jump->site, jump->target->stub);
+        arch_bind(emission.writer, jump->site, jump->target->stub);
     free(emission.jumps.items);
     ARRAY_EACH (region, module->regions)
-        if (region->is_traced)
+        if (region->trace.is_traced)
             retarget_inner_jumps(&emission, region);
     ARRAY_EACH (slot, module->slots)
         use_slot(&emission, slot);
@@ -366,16 +318,16 @@ void stubs_write(struct stubs *stubs, struct module *module, const struct stub_o
 /* Jumps to the next instruction, standing in for the jumps between a function and its stubs. */
 static void put_hop(struct writer *writer)
 {
-    const uint32_t site = put_jump(writer, ALWAYS);
-    writer_bind(writer, site, bytes_append(&writer->bytes, NULL, 0, 4 * STUB_ALIGNMENT));
+    const uint32_t site = arch_put_jump(writer, NULL);
+    arch_bind(writer, site, bytes_append(&writer->bytes, NULL, 0, 4 * STUB_ALIGNMENT));
 }
 
 static void put_sample_probe(struct stubs *stubs, struct probe probe)
 {
     if (site_kind(probe.site) == EVENT_POINT)
-        value_probes_put_point(&stubs->probes, probe, NULL, NULL);
+        arch_put_point(&stubs->probes, probe, NULL, NULL);
     else
-        probes_put(&stubs->probes, probe);
+        arch_put_probe(&stubs->probes, probe);
 }
 
 uint32_t stubs_write_empty_function(struct stubs *stubs, const struct probe *entry,
@@ -391,7 +343,7 @@ uint32_t stubs_write_empty_function(struct stubs *stubs, const struct probe *ent
         put_hop(writer);
         put_sample_probe(stubs, *exit);
     }
-    put_ret(writer);
+    arch_put_return(writer);
     return start;
 }
 
@@ -400,4 +352,5 @@ void stubs_free(struct stubs *stubs)
     writer_free(&stubs->probes.writer);
     free(stubs->patches.items);
     free(stubs->slots.items);
+    free(stubs->regions);
 }

@@ -1,13 +1,11 @@
 #include "patcher/image/unwind_info.h"
 
-#include "patcher/arch/x86_64/doors.h"
+#include "patcher/arch/arch.h"
 
 #include <dwarf.h>
 #include <string.h>
 
 enum {
-    DWARF_RSP = 7,
-    DWARF_RIP = 16,
     DEPTH_MASK = (1 << ROW_DEPTH_BITS) - 1,
     RELATIVE_32 = DW_EH_PE_pcrel | DW_EH_PE_sdata4,
 };
@@ -16,6 +14,15 @@ static void put_constant(struct writer *writer, uint32_t value)
 {
     PUT(writer, DW_OP_const4u);
     put_32(writer, value);
+}
+
+/* Pushes the register plus an offset, which is to follow. */
+static void put_register(struct writer *writer, uint8_t number)
+{
+    if (number <= DW_OP_breg31 - DW_OP_breg0)
+        PUT(writer, DW_OP_breg0 + number);
+    else
+        PUT(writer, DW_OP_bregx, number);
 }
 
 static void put_address(struct writer *writer, uint64_t offset, enum fixup_kind base)
@@ -39,7 +46,8 @@ static void put_search_step(struct writer *writer, uint32_t step)
 /* Leaves the address of the row for the current instruction: a binary search, unrolled. */
 static void put_row_search(struct writer *writer, uint32_t rows, uint32_t row_count)
 {
-    PUT(writer, DW_OP_breg0 + DWARF_RIP, 0);
+    put_register(writer, elf_machine.dwarf.program_counter);
+    PUT(writer, 0);
     put_address(writer, 0, FIXUP_ARENA_ADDRESS);
     PUT(writer, DW_OP_minus, DW_OP_lit0 + ROW_DEPTH_BITS, DW_OP_shl, DW_OP_lit0 + DEPTH_MASK,
         DW_OP_or);
@@ -75,8 +83,8 @@ static uint32_t put_common_entry(struct writer *writer)
     const uint32_t start = bytes_append(&writer->bytes, NULL, 8, 8); /* the length, and id 0 */
     /* Version, augmentation, code and data alignment (1 and -8), return column, augmentation data
      */
-    PUT(writer, 1, 'z', 'R', 0, 1, 0x78, DWARF_RIP, 1, RELATIVE_32);
-    PUT(writer, DW_CFA_def_cfa, DWARF_RSP, 0);
+    PUT(writer, 1, 'z', 'R', 0, 1, 0x78, elf_machine.dwarf.program_counter, 1, RELATIVE_32);
+    PUT(writer, DW_CFA_def_cfa, elf_machine.dwarf.stack_pointer, 0);
     end_entry(writer, start);
     return start;
 }
@@ -107,11 +115,12 @@ static void put_stub_rules(struct writer *writer, uint32_t rows, uint32_t row_co
     PUT(writer, DW_CFA_def_cfa_expression);
     uint32_t expression = begin_expression(writer);
     put_row_search(writer, rows, row_count);
-    PUT(writer, DW_OP_deref_size, 4, DW_OP_lit0 + DEPTH_MASK, DW_OP_and, DW_OP_lit3, DW_OP_shl,
-        DW_OP_breg0 + DWARF_RSP, 0, DW_OP_plus);
+    PUT(writer, DW_OP_deref_size, 4, DW_OP_lit0 + DEPTH_MASK, DW_OP_and, DW_OP_lit3, DW_OP_shl);
+    put_register(writer, elf_machine.dwarf.stack_pointer);
+    PUT(writer, 0, DW_OP_plus);
     end_expression(writer, expression);
 
-    PUT(writer, DW_CFA_val_expression, DWARF_RIP);
+    PUT(writer, DW_CFA_val_expression, elf_machine.dwarf.program_counter);
     expression = begin_expression(writer);
     put_row_search(writer, rows, row_count);
     PUT(writer, DW_OP_plus_uconst, 4, DW_OP_deref_size, 4);
@@ -125,8 +134,11 @@ static void put_stub_rules(struct writer *writer, uint32_t rows, uint32_t row_co
 static void put_slot_rules(struct writer *writer, const struct slot *slot)
 {
     const uint32_t distance = slot->door + 1 - slot->address;
-    PUT(writer, DW_CFA_val_expression, DWARF_RIP, 3, DW_OP_breg0 + DWARF_RIP,
-        (uint8_t)(0x80 | distance), distance >> 7 & 0x7f);
+    PUT(writer, DW_CFA_val_expression, elf_machine.dwarf.program_counter, 0);
+    const uint32_t start = writer_here(writer);
+    put_register(writer, elf_machine.dwarf.program_counter);
+    PUT(writer, (uint8_t)(0x80 | distance), distance >> 7 & 0x7f);
+    writer->bytes.items[start - 1] = (uint8_t)(writer_here(writer) - start);
 }
 
 static uint32_t begin_index(struct writer *writer, uint32_t frames, uint32_t entry_count)
@@ -153,7 +165,7 @@ struct unwind_info unwind_info_write(struct stubs *stubs, uint32_t code_start)
     address_array slot_entries = {0};
     ARRAY_EACH (slot, stubs->slots) {
         const uint32_t entry =
-            begin_entry(writer, info.frames, slot->address, LONG_JUMP_BYTES, true);
+            begin_entry(writer, info.frames, slot->address, arch_jump_bytes, true);
         put_slot_rules(writer, slot);
         end_entry(writer, entry);
         ARRAY_PUSH(slot_entries, entry);

@@ -1,15 +1,13 @@
 #include "patcher/live/arena.h"
 
+#include "patcher/live/arch/arch.h"
 #include "runtime/inside/system/system.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-static const uintptr_t reach = ((uintptr_t)1 << 31) - 2 * (uintptr_t)PAGE_BYTES;
 static const uintptr_t lowest_address = 1 << 20;
-static const uintptr_t huge_page = 2 << 20;
-static const uintptr_t highest_address = ((uintptr_t)1 << 47) - PAGE_BYTES;
 static const uintptr_t stack_guard = 1 << 20;
 
 static struct lane_front empty_lane;
@@ -101,14 +99,15 @@ static struct search search_above(uintptr_t start, uintptr_t end)
     struct rlimit limit = {0};
     SYSTEM_CALL(SYS_getrlimit, RLIMIT_STACK, &limit);
     const bool has_floor = first_stack > start && limit.rlim_cur < first_stack - stack_guard;
-    const uintptr_t floor =
-        has_floor ? page_of(first_stack - stack_guard - limit.rlim_cur) : highest_address;
+    const uintptr_t floor = has_floor ? page_of(first_stack - stack_guard - limit.rlim_cur)
+                                      : arch_address_space.end - PAGE_BYTES;
     const uintptr_t heap_end = (uintptr_t)SYSTEM_CALL(SYS_brk, 0);
     return (struct search){start, end < floor ? end : floor, heap_end >= start && heap_end < end};
 }
 
 static uint8_t *map_in_reach(const struct image *image, uintptr_t base, size_t size)
 {
+    const uintptr_t reach = arch_address_space.jump_reach - 2 * (uintptr_t)PAGE_BYTES;
     const uintptr_t module_end = round_up(base + image->span, PAGE_BYTES);
     const uintptr_t low = module_end > lowest_address + reach ? module_end - reach : lowest_address;
     const uintptr_t high = page_of(base) + reach;
@@ -120,12 +119,12 @@ static uint8_t *map_in_reach(const struct image *image, uintptr_t base, size_t s
     return arena ? arena : map_in(search_above(module_end, high), size);
 }
 
-static void add_at(uint8_t *field, size_t size, uint64_t addend)
+static void add_at(uint8_t *field, uint64_t addend)
 {
     uint64_t value = 0;
-    __builtin_memcpy(&value, field, size);
+    __builtin_memcpy(&value, field, sizeof value);
     value += addend;
-    __builtin_memcpy(field, &value, size);
+    __builtin_memcpy(field, &value, sizeof value);
 }
 
 static void apply_fixups(const struct image *image, uintptr_t base, uintptr_t slow_path,
@@ -140,17 +139,18 @@ static void apply_fixups(const struct image *image, uintptr_t base, uintptr_t sl
         uint8_t *field = arena + (fixups[i] >> FIXUP_KIND_BITS);
         const uint32_t kind = fixups[i] & ((1U << FIXUP_KIND_BITS) - 1);
         if (kind == FIXUP_MODULE_DISTANCE)
-            add_at(field, sizeof(uint32_t), addends[kind]);
+            arch_add_distance(field, field < arena + image->rows.offset, addends[kind]);
         else
-            add_at(field, sizeof(uint64_t), addends[kind]);
+            add_at(field, addends[kind]);
         if (kind == FIXUP_SLOW_PATH)
-            add_at(field + sizeof(uint64_t), sizeof(uint64_t), (uintptr_t)&empty_lane);
+            add_at(field + sizeof(uint64_t), (uintptr_t)&empty_lane);
     }
 }
 
 enum commit_fault arena_load(const struct image *image, uintptr_t base, uintptr_t slow_path,
                              uint8_t **arena)
 {
+    const uintptr_t huge_page = arch_address_space.huge_page;
     /* The stubs of a large program are all over the TLB, unless they are in huge pages. */
     const bool is_large = image->arena.count >= huge_page;
     const size_t size = round_up(image->arena.count, is_large ? huge_page : PAGE_BYTES);
@@ -167,6 +167,7 @@ enum commit_fault arena_load(const struct image *image, uintptr_t base, uintptr_
     SYSTEM_CALL(SYS_madvise, memory, size, MADV_POPULATE_WRITE);
     memcpy(memory, IMAGE_ITEMS(image, arena), image->arena.count);
     apply_fixups(image, base, slow_path, memory);
+    arch_publish_code((uintptr_t)memory, image->rows.offset);
     if (SYSTEM_CALL(SYS_mprotect, memory, size, PROT_READ | PROT_EXEC) < 0) {
         system_unmap(memory, size);
         return COMMIT_FORBIDDEN;

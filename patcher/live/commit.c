@@ -1,17 +1,11 @@
 #include "patcher/live/commit.h"
 
+#include "patcher/live/arch/arch.h"
 #include "patcher/live/arena.h"
 #include "runtime/inside/system/system.h"
 
 #include <string.h>
 #include <sys/mman.h>
-
-enum {
-    OPCODE_CALL = 0xe8,
-    OPCODE_JUMP = 0xe9,
-    OPCODE_SHORT_JUMP = 0xeb,
-    PREFIX_IGNORED = 0x2e,
-};
 
 /* Code stays executable throughout, so a refusal to change it back cannot strand the program. */
 static bool set_writable(const struct image *image, uintptr_t base, bool is_writable)
@@ -22,6 +16,8 @@ static bool set_writable(const struct image *image, uintptr_t base, bool is_writ
         const uintptr_t start = (base + segments[i].start) & ~(uintptr_t)(PAGE_BYTES - 1);
         const uintptr_t end = base + segments[i].start + segments[i].size;
         const uint32_t extra = is_writable ? PROT_READ | PROT_WRITE : 0;
+        if (!is_writable)
+            arch_publish_code(start, end - start);
         is_done &=
             SYSTEM_CALL(SYS_mprotect, start, end - start, segments[i].protection | extra) == 0;
     }
@@ -52,28 +48,6 @@ static void find_changed_groups(const struct image *image, uintptr_t base, uint8
     for (uint32_t i = 0; i < image->ranges.count; i++)
         if (image_hash((const uint8_t *)(base + ranges[i].start), ranges[i].size) != checks[i].hash)
             is_changed[checks[i].group] = true;
-}
-
-static void write_patch(const struct patch *patch, uintptr_t base, const uint8_t *arena)
-{
-    uint8_t *code = (uint8_t *)(base + patch->address);
-    uint8_t *end = code + patch->length;
-    if (patch->kind == PATCH_SEMAPHORE) {
-        ++*(uint16_t *)(void *)code;
-        return;
-    }
-    if (patch->kind == PATCH_SHORT_JUMP) {
-        code[0] = OPCODE_SHORT_JUMP;
-        code[1] = (uint8_t)(patch->target - patch->address - patch->length);
-        return;
-    }
-    const uint32_t displacement = (uint32_t)((uintptr_t)arena + patch->target - (uintptr_t)end);
-    __builtin_memcpy(end - sizeof displacement, &displacement, sizeof displacement);
-    if (patch->kind == PATCH_RETARGET)
-        return;
-    while (end - code > 5)
-        *code++ = PREFIX_IGNORED;
-    *code = patch->kind == PATCH_CALL ? OPCODE_CALL : OPCODE_JUMP;
 }
 
 static void note_faults(const struct image *image, struct catalog *catalog,
@@ -107,7 +81,10 @@ static void write_patches(const struct image *image, uintptr_t base,
             continue;
         for (uint32_t i = 0; i < patch->length; i++)
             *original++ = ((const volatile uint8_t *)(base + patch->address))[i];
-        write_patch(patch, base, commitment->arena);
+        if (patch->kind == PATCH_SEMAPHORE)
+            ++*(uint16_t *)(base + patch->address);
+        else
+            arch_write_patch(patch, base, commitment->arena);
     }
 }
 

@@ -4,3 +4,4 @@ patcher_live_sources = files(
   'commit.c',
   'timestamps.c',
 )
+subdir('arch' / architecture)

@@ -1,4 +1,4 @@
-/* Makes stubs safe for a thread that may not read the TSC. */
+/* Makes stubs safe for a thread that may not read the processor's clock. */
 #ifndef PATCHER_LIVE_TIMESTAMPS_H
 #define PATCHER_LIVE_TIMESTAMPS_H
 

@@ -92,8 +92,8 @@ bool arguments_have_sum(const char *text)
 
 static void give_values(struct region *function, void *values)
 {
-    function->values = values;
-    function->is_named = true;
+    function->selection.values = values;
+    function->selection.is_named = true;
 }
 
 void arguments_apply(const argument_array *entries, const selector_array *selectors,

@@ -3,6 +3,7 @@
 #define PATCHER_PLAN_ARGUMENTS_H
 
 #include "patcher/plan/selector.h"
+#include "patcher/plan/values.h"
 
 struct argument_entry {
     uint32_t selector; /* its index */

@@ -1,15 +1,10 @@
 #include "patcher/plan/bounds.h"
 
-#include "patcher/arch/x86_64/tables.h"
+#include "patcher/arch/arch.h"
 
 enum {
     /* A wider range is a whole body of code, which programs test return addresses against. */
     WIDEST_RANGE = 4096,
-    COMPARISON_SEARCH_LENGTH = 8,
-    REX_B = 1,
-    REX_R = 4,
-    /* jb, jae, jbe, ja, jl, jge, jle and jg, a bit for each condition code. */
-    ORDER_CONDITIONS = 0xf0cc,
 };
 
 struct bound {
@@ -34,7 +29,7 @@ static bool starts_region(const struct module *module, uint32_t address)
 static struct region *function_around(const struct module *module, uint32_t low, uint32_t high)
 {
     const struct region *region = module_region_at(module, low);
-    if (!region || !region->is_traced || high <= low || high > region->start + region->size ||
+    if (!region || !region->trace.is_traced || high <= low || high > region->start + region->size ||
         (low == region->start && starts_region(module, high)))
         return NULL;
     const bool are_labels = is_instruction(region, low) &&
@@ -49,72 +44,27 @@ static void keep_in_place(struct module *module, uint32_t low, uint32_t high)
          region < end && region->start < high; region++) {
         if (region->start + region->size < high)
             region->gap = 0;
-        if (!region->is_traced)
+        if (!region->trace.is_traced)
             continue;
         EACH_INSTRUCTION (instruction, region) {
             if (instruction->address < low || instruction->address >= high)
                 continue;
             instruction->traits |= TRAIT_IMMOVABLE;
             instruction->marks |= MARK_PINNED;
-            if (instruction == region_entry(region->owner) && !region->refusal)
-                region->refusal = REFUSAL_KNOWN_BY_ADDRESS;
+            if (instruction == region_entry(region->owner) && !region->plan.refusal)
+                region->plan.refusal = REFUSAL_KNOWN_BY_ADDRESS;
         }
     }
 }
 
-/* Whether it is a 64-bit cmp or sub with that register. */
-static bool compares_register(const struct module *module, const struct instruction *instruction,
-                              uint8_t number)
-{
-    const uint8_t *bytes = binary_bytes(&module->binary, instruction->address, NULL);
-    if (instruction->modrm != 2 || (bytes[0] & 0xf8) != 0x48 || (bytes[1] & 0xed) != 0x29)
-        return false;
-    return ((bytes[2] >> 3 & 7) | (bytes[0] & REX_R) << 1) == number ||
-           (bytes[2] >> 6 == 3 && ((bytes[2] & 7) | (bytes[0] & REX_B) << 3) == number);
-}
-
-/* Of a jcc, setcc or cmovcc. */
-static bool tests_order(const struct module *module, const struct instruction *reader)
-{
-    const uint8_t *bytes = binary_bytes(&module->binary, reader->address, NULL);
-    const uint8_t opcode = reader->modrm ? bytes[reader->modrm - 1] : reader->operand;
-    return ORDER_CONDITIONS >> (opcode & 0x0f) & 1;
-}
-
-/* The register that a lea or mov leaves the address in. */
-static uint8_t register_of(const struct module *module, const struct instruction *taker)
-{
-    const uint8_t *bytes = binary_bytes(&module->binary, taker->address, NULL);
-    const bool has_rex = (bytes[0] & 0xf0) == 0x40;
-    return taker->modrm ? taker->operand
-                        : (uint8_t)((bytes[has_rex] & 7) | (has_rex ? bytes[0] & REX_B : 0) << 3);
-}
-
 /* Pointers to functions are compared for equality. Only a bound is compared for order. */
-static bool is_compared_for_order(const struct module *module, const struct region *region,
-                                  const struct instruction *taker)
-{
-    const struct instruction *end = region->code + region->code_count;
-    const uint8_t number = register_of(module, taker);
-    bool is_compared = taker->traits & TRAIT_SETS_FLAGS;
-    for (const struct instruction *at = taker + 1;
-         at < end && at - taker <= COMPARISON_SEARCH_LENGTH && instruction_falls_through(at) &&
-         !instruction_is_call(at);
-         at++) {
-        if (is_compared && at->traits & TRAIT_READS_FLAGS)
-            return tests_order(module, at);
-        is_compared |= compares_register(module, at, number);
-    }
-    return false;
-}
-
 static void protect_range(struct module *module, const struct region *taker, struct bound low,
                           struct bound high)
 {
     if (function_around(module, low.address, high.address) ||
         (high.address - low.address <= WIDEST_RANGE &&
-         is_compared_for_order(module, taker, low.taker) &&
-         is_compared_for_order(module, taker, high.taker)))
+         arch_is_compared_for_order(module, taker, low.taker) &&
+         arch_is_compared_for_order(module, taker, high.taker)))
         keep_in_place(module, low.address, high.address);
 }
 
@@ -140,8 +90,8 @@ static void protect_from_code(struct module *module, const struct region *taker,
             continue;
         ARRAY_PUSH(*bounds, (struct bound){address, instruction});
         /* In a fixed binary, one constant alone is too often a mere number. */
-        if (target && target->is_traced && address != target->start &&
-            instruction->traits & TRAIT_RIP_RELATIVE && is_instruction(target, address))
+        if (target && target->trace.is_traced && address != target->start &&
+            instruction->traits & TRAIT_PC_RELATIVE && is_instruction(target, address))
             region_instruction_at(target, address)->traits |= TRAIT_IMMOVABLE;
     }
     if (bounds->count < 2)
@@ -180,7 +130,7 @@ static void protect_from_data(struct module *module)
             starts_block(module, pointers[i - 1], pointers[i]) ||
             starts_critical_section(relocations, pointers[i - 1]))
             continue;
-        if (tables_has_indirect_jump(function))
+        if (region_has_indirect_jump(function))
             has_tables = function;
         else
             keep_in_place(module, pointers[i - 1], pointers[i]);

@@ -1,11 +1,8 @@
 #include "patcher/plan/flow.h"
 
-#include "patcher/arch/x86_64/decoder.h"
-#include "patcher/arch/x86_64/tables.h"
-#include "patcher/plan/inbound.h"
+#include "patcher/arch/arch.h"
 
 enum {
-    PREFIX_LOCK = 0xf0,
     FLAGS_SEARCH_LENGTH = 32,
 };
 
@@ -54,9 +51,7 @@ static void follow_inner_jump(struct trace *trace, struct instruction *jump, str
 {
     struct instruction *target = region_instruction_at(region, jump->target);
     if (target->address != jump->target) {
-        /* glibc skips a lock prefix when there is one thread. */
-        const uint8_t *bytes = binary_bytes(&trace->module->binary, target->address, NULL);
-        if (jump->target != target->address + 1 || bytes[0] != PREFIX_LOCK)
+        if (!arch_may_enter_within(trace->module, target, jump->target))
             trace->refusal = REFUSAL_OVERLAPPING_CODE;
         target->traits |= TRAIT_IMMOVABLE;
     }
@@ -89,11 +84,11 @@ static void follow_outer_jump(struct trace *trace, const struct region *from,
     if (region ? region->kind == REGION_OTHER : jump->target == from->start + from->size)
         return;
     if (region && (region->start != jump->target || region->kind == REGION_FRAGMENT)) {
-        trace->function->keeps_red_zone = true;
+        trace->function->trace.keeps_red_zone = true;
         if (frames_stack_state(&trace->module->frames, jump->address) == STACK_IN_FRAME) {
-            decoder_read_region(0, trace->module, region);
+            arch_decode_region(0, trace->module, region);
             if (can_leave(region))
-                trace->function->exit_refusal = REFUSAL_SHARES_FRAME;
+                trace->function->plan.exit_refusal = REFUSAL_SHARES_FRAME;
             return;
         }
     }
@@ -104,22 +99,24 @@ static void follow_indirect_jump(struct trace *trace, const struct region *regio
                                  struct instruction *jump)
 {
     struct region *function = trace->function;
-    const bool is_computed = tables_is_computed(region, jump);
-    trace->has_indirect_jump |= !(jump->traits & TRAIT_RIP_RELATIVE) || trace->has_labels;
-    if ((is_computed && function->has_table) || tables_is_absolute(trace->module, function, jump))
+    const bool is_computed = arch_is_computed_jump(region, jump);
+    trace->has_indirect_jump |= !(jump->traits & TRAIT_PC_RELATIVE) || trace->has_labels;
+    if ((is_computed && function->trace.has_table) ||
+        arch_is_address_table_jump(trace->module, function, jump))
         return;
     /* With no table, a sum is a tail call only if it cannot start from one of our own labels. */
-    function->has_unknown_targets |= is_computed && trace->has_labels;
+    function->trace.has_unknown_targets |= is_computed && trace->has_labels;
     const enum stack_state state = frames_stack_state(&trace->module->frames, jump->address);
     if (state == STACK_AT_RETURN || state == STACK_UNKNOWN)
-        jump->marks |= MARK_EXIT | (trace->has_labels || function->has_table ? MARK_MAY_STAY : 0);
+        jump->marks |=
+            MARK_EXIT | (trace->has_labels || function->trace.has_table ? MARK_MAY_STAY : 0);
 }
 
 static void follow(struct trace *trace, struct region *region, struct instruction *instruction)
 {
     if (instruction->marks & MARK_DATA)
         trace->refusal = REFUSAL_READ_AS_DATA;
-    trace->function->keeps_red_zone |= (instruction->traits & TRAIT_RED_ZONE) != 0;
+    trace->function->trace.keeps_red_zone |= (instruction->traits & TRAIT_RED_ZONE) != 0;
     switch ((enum instruction_kind)instruction->kind) {
     case KIND_JUMP:
     case KIND_BRANCH: {
@@ -189,16 +186,16 @@ static void mark_entrances(struct trace *trace)
     address_array pads = {0};
     EACH_PART (part, trace->function) {
         part->code->marks |= MARK_PINNED;
-        if (part->exception_table != NO_ADDRESS &&
+        if (part->finding.exception_table != NO_ADDRESS &&
             !frames_landing_pads(&trace->module->frames, &trace->module->binary,
-                                 part->exception_table, part->start, &pads))
+                                 part->finding.exception_table, part->start, &pads))
             trace->refusal = REFUSAL_BAD_EXCEPTION_TABLE;
         EACH_INSTRUCTION (instruction, part)
             trace->has_labels |=
                 instruction->marks & MARK_LABEL && instruction != trace->function->code;
     }
     ARRAY_EACH (pad, pads)
-        inbound_pin(trace->module, *pad, MARK_PINNED | MARK_ROOT);
+        module_pin(trace->module, *pad, MARK_PINNED | MARK_ROOT);
     free(pads.items);
     region_entry(trace->function)->marks |= MARK_PINNED;
     ARRAY_PUSH(trace->pending, (struct place){trace->function, trace->function->code});
@@ -220,9 +217,9 @@ static void mark_unreached(struct trace *trace, struct region *part)
         }
         if (instruction->kind != KIND_FILLER && instruction->kind != KIND_TRAP &&
             !(instruction->marks & MARK_DATA) && trace->has_indirect_jump)
-            trace->function->has_unknown_targets = true;
+            trace->function->trace.has_unknown_targets = true;
         if (instruction_is_direct_jump(instruction))
-            inbound_pin(trace->module, instruction->target, MARK_PINNED);
+            module_pin(trace->module, instruction->target, MARK_PINNED);
         if (instruction_falls_through(instruction) &&
             instruction + 1 < part->code + part->code_count)
             instruction[1].marks |= MARK_PINNED;
@@ -237,7 +234,7 @@ static void pin_everything(struct region *function)
         EACH_INSTRUCTION (instruction, part) {
             if (!is_prologue)
                 instruction->marks = (instruction->marks & (uint16_t)~MARK_PADDING) | MARK_PINNED;
-            is_prologue &= instruction->kind == KIND_ENDBR || instruction->kind == KIND_PUSH ||
+            is_prologue &= instruction->kind == KIND_GUARD || instruction->kind == KIND_PUSH ||
                            (instruction + 1 < part->code + part->code_count &&
                             instruction->traits & TRAIT_LOADS && instruction[1].kind == KIND_PUSH);
         }
@@ -266,14 +263,14 @@ void flow_trace(struct module *module, struct region *function)
         mark_unreached(&trace, part);
         note_returned_flags(module, part);
     }
-    if (function->has_unknown_targets)
+    if (function->trace.has_unknown_targets)
         pin_everything(function);
-    function->keeps_flags |= flow_are_flags_live(function, function->code, 0);
+    function->trace.keeps_flags |= flow_are_flags_live(function, function->code, 0);
     if (trace.runs_on && !trace.has_exit)
-        function->exit_refusal = REFUSAL_RUNS_ON;
-    if (!function->refusal)
-        function->refusal = (uint8_t)trace.refusal;
-    if (function->refusal)
+        function->plan.exit_refusal = REFUSAL_RUNS_ON;
+    if (!function->plan.refusal)
+        function->plan.refusal = (uint8_t)trace.refusal;
+    if (function->plan.refusal)
         EACH_PART (part, function)
-            part->is_traced = false;
+            part->trace.is_traced = false;
 }

@@ -14,7 +14,4 @@ void inbound_decode_neighbours(struct module *module, const struct region *regio
 /* Marks the instructions of all regions that have is_traced set. */
 void inbound_mark(struct module *module);
 
-/* Adds marks to the instruction at `address`, if it is decoded. A gap that is hit is not dead. */
-void inbound_pin(const struct module *module, uint32_t address, uint16_t marks);
-
 #endif

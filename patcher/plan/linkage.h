@@ -1,4 +1,4 @@
-/* Reads the two idioms by which x86-64 code reaches functions that the loader chooses. */
+/* Reads the two idioms by which code reaches functions that the loader chooses. */
 #ifndef PATCHER_PLAN_LINKAGE_H
 #define PATCHER_PLAN_LINKAGE_H
 

@@ -1,6 +1,6 @@
 #include "patcher/plan/plan.h"
 
-#include "patcher/arch/x86_64/windows.h"
+#include "patcher/arch/arch.h"
 #include "patcher/plan/bounds.h"
 #include "patcher/plan/flow.h"
 #include "patcher/plan/functions.h"
@@ -38,8 +38,8 @@ static void set_hook(struct module *module, const struct symbol *symbol, void *c
     const struct hook_placement *hook = context;
     struct region *region = module_region_at(module, symbol->address);
     if (region && region->start == symbol->address) {
-        region->hook = hook->number;
-        region->hook_kind = (uint8_t)hook->kind;
+        region->plan.hook = hook->number;
+        region->plan.hook_kind = (uint8_t)hook->kind;
     }
 }
 
@@ -54,64 +54,66 @@ static void place_hooks(const struct plan *plan, struct module *module)
 static void choose_styles(struct plan *plan, struct module *module)
 {
     ARRAY_EACH (function, module->regions) {
-        if (!function->is_selected)
+        if (!function->selection.is_selected)
             continue;
         if (plan->next_id < FUNCTION_ID_LIMIT)
-            function->function_id = plan->next_id;
-        else if (!function->refusal)
-            function->refusal = REFUSAL_TOO_MANY;
+            function->selection.function_id = plan->next_id;
+        else if (!function->plan.refusal)
+            function->plan.refusal = REFUSAL_TOO_MANY;
         plan->next_id++;
-        if (function->refusal)
+        if (function->plan.refusal)
             continue;
         if (plan->timing == TIMING_COUNT)
-            function->style = STYLE_COUNT;
+            function->plan.style = STYLE_COUNT;
         else
-            function->style =
-                plan->timing == TIMING_ALL || function->is_named ? STYLE_RING : STYLE_PACED;
+            function->plan.style = plan->timing == TIMING_ALL || function->selection.is_named
+                                       ? STYLE_RING
+                                       : STYLE_PACED;
     }
 }
 
 /* Settles for less, step by step: timed, then counted, then only the hook. */
 static void plan_windows(struct module *module, struct region *function)
 {
-    const bool has_hook = function->hook != NO_HOOK;
-    const bool at_entry = function->is_selected || has_hook || function->has_entry_point;
-    if (function->style != STYLE_NONE && function->style != STYLE_COUNT) {
-        if (!function->exit_refusal)
-            function->exit_refusal = (uint8_t)windows_plan(module, function, at_entry, true);
-        if (!function->exit_refusal && function->style == STYLE_PACED)
-            windows_join(function);
-        if (!function->exit_refusal)
+    const bool has_hook = function->plan.hook != NO_HOOK;
+    const bool at_entry =
+        function->selection.is_selected || has_hook || function->selection.has_entry_point;
+    if (function->plan.style != STYLE_NONE && function->plan.style != STYLE_COUNT) {
+        if (!function->plan.exit_refusal)
+            function->plan.exit_refusal = (uint8_t)arch_make_room(module, function, at_entry, true);
+        if (!function->plan.exit_refusal && function->plan.style == STYLE_PACED)
+            arch_join_stubs(function);
+        if (!function->plan.exit_refusal)
             return;
-        function->style = function->is_selected ? STYLE_COUNT : STYLE_NONE;
+        function->plan.style = function->selection.is_selected ? STYLE_COUNT : STYLE_NONE;
     } else {
-        function->exit_refusal = REFUSAL_NONE;
+        function->plan.exit_refusal = REFUSAL_NONE;
     }
     if (at_entry)
-        function->refusal = (uint8_t)windows_plan(module, function, true, false);
+        function->plan.refusal = (uint8_t)arch_make_room(module, function, true, false);
 }
 
 static void plan_module(struct module *module)
 {
     bool is_needed = false;
     ARRAY_EACH (region, module->regions)
-        is_needed |= region->is_traced;
+        is_needed |= region->trace.is_traced;
     if (!is_needed)
         return;
     inbound_mark(module);
     bounds_protect(module);
     ARRAY_EACH (region, module->regions)
-        if (region->is_traced && region->owner == region)
+        if (region->trace.is_traced && region->owner == region)
             flow_trace(module, region);
     ARRAY_EACH (function, module->regions) {
         if (function->owner != function)
             continue;
-        if (function->is_traced)
+        if (function->trace.is_traced)
             plan_windows(module, function);
-        function->is_planned = true;
-        if (function->refusal) {
-            function->style = STYLE_NONE;
-            function->hook = NO_HOOK;
+        function->plan.is_planned = true;
+        if (function->plan.refusal) {
+            function->plan.style = STYLE_NONE;
+            function->plan.hook = NO_HOOK;
         }
     }
 }

@@ -1,17 +1,12 @@
 #include "patcher/plan/points.h"
 
-#include "patcher/arch/x86_64/decoder.h"
-#include "patcher/arch/x86_64/windows.h"
+#include "patcher/arch/arch.h"
 #include "patcher/elf/lines.h"
 #include "patcher/elf/markers.h"
 #include "patcher/plan/selection.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-enum {
-    OPCODE_SET_DIRECTION = 0xfd
-};
 
 struct search {
     struct module *module;
@@ -38,9 +33,9 @@ bool point_covers(const struct point *point, const struct module *module)
 
 static bool jumps_into(struct module *module, struct region *function, const struct region *part)
 {
-    if (!function || function->kind != REGION_FUNCTION || function->refusal)
+    if (!function || function->kind != REGION_FUNCTION || function->plan.refusal)
         return false;
-    decoder_read_region(0, module, function);
+    arch_decode_region(0, module, function);
     EACH_INSTRUCTION (jump, function)
         if (instruction_is_direct_jump(jump) && region_holds(part, jump->target))
             return true;
@@ -50,9 +45,9 @@ static bool jumps_into(struct module *module, struct region *function, const str
 /* A cold part is planned with the function that jumps to it, and most jump back there. */
 static struct region *function_of(struct module *module, struct region *region)
 {
-    if (!region || region->kind != REGION_FRAGMENT || region->refusal)
+    if (!region || region->kind != REGION_FRAGMENT || region->plan.refusal)
         return region && region->kind == REGION_FUNCTION ? region : NULL;
-    decoder_read_region(0, module, region);
+    arch_decode_region(0, module, region);
     EACH_INSTRUCTION (jump, region)
         if (instruction_is_direct_jump(jump) &&
             jumps_into(module, module_region_at(module, jump->target), region))
@@ -71,15 +66,15 @@ static struct point_site *add_site(const struct search *search, uint32_t address
     ARRAY_PUSH(module->point_sites, (struct point_site){address, NO_ADDRESS, function, point,
                                                         point->key, point->by, NULL, false});
     if (function) {
-        function->has_points = true;
-        function->has_return_point |= point->kind == POINT_RETURN;
-        function->has_entry_point |=
+        function->selection.has_points = true;
+        function->selection.has_return_point |= point->kind == POINT_RETURN;
+        function->selection.has_entry_point |=
             point->kind == POINT_ENTRY || point->id & (POINT_RECALLS_KEY | POINT_RECALLS_BY);
     }
-    if (function && point->kind == POINT_RETURN && !function->refusal)
-        function->style = function->style == STYLE_NONE    ? STYLE_EXITS
-                          : function->style == STYLE_COUNT ? STYLE_PACED
-                                                           : function->style;
+    if (function && point->kind == POINT_RETURN && !function->plan.refusal)
+        function->plan.style = function->plan.style == STYLE_NONE    ? STYLE_EXITS
+                               : function->plan.style == STYLE_COUNT ? STYLE_PACED
+                                                                     : function->plan.style;
     return &module->point_sites.items[module->point_sites.count - 1];
 }
 
@@ -124,9 +119,15 @@ static void add_line_sites(const struct search *search, const struct lines *line
 static const char *take_argument(const struct search *search, const struct marker *marker,
                                  struct value *value)
 {
-    return value->argument
-               ? marker_argument(&search->module->binary, marker, value->argument, &value->operand)
-               : NULL;
+    if (!value->argument)
+        return NULL;
+    value->operand = (struct operand){0};
+    const char *text = marker_argument(marker, value->argument, &value->operand.size);
+    if (!text)
+        return "the marker does not have that many arguments";
+    return arch_parse_marker_operand(&search->module->binary, text, &value->operand)
+               ? NULL
+               : "the marker keeps that argument in a way that is not supported";
 }
 
 static void add_marker_sites(const struct search *search)
@@ -182,33 +183,25 @@ void points_find(point_array *points, struct module *module)
     ARRAY_SORT(module->point_sites, compare_sites);
 }
 
-static bool sets_direction_flag(const struct module *module, struct region *function)
-{
-    EACH_PART (part, function)
-        EACH_INSTRUCTION (instruction, part)
-            if (*binary_bytes(&module->binary, instruction->address, NULL) == OPCODE_SET_DIRECTION)
-                return true;
-    return false;
-}
-
 static const char *plan_inner_site(struct module *module, struct point_site *site)
 {
     struct region *region = module_region_at(module, site->address);
-    if (region->owner != site->function || !region->is_traced)
+    if (region->owner != site->function || !region->trace.is_traced)
         return "it is in code whose function is not known";
     struct instruction *instruction = region_instruction_at(region, site->address);
     if (instruction->address != site->address)
         return "it is inside an instruction";
-    if (instruction->kind == KIND_ENDBR && instruction + 1 < region->code + region->code_count)
+    if (instruction->kind == KIND_GUARD && instruction + 1 < region->code + region->code_count)
         site->address = (++instruction)->address;
-    if (sets_direction_flag(module, site->function))
-        return "its function sets the direction flag";
+    const char *obstacle = arch_inner_probe_obstacle(module, site->function);
+    if (obstacle)
+        return obstacle;
     if (!(instruction->marks & MARK_REACHED))
         return "no known path leads there";
     /* A marker is otherwise left for other tracers. */
     if (instruction->kind == KIND_FILLER)
         instruction->traits &= (uint16_t)~TRAIT_IMMOVABLE;
-    return windows_plan_site(module, region, instruction) ? NULL
+    return arch_make_room_at(module, region, instruction) ? NULL
                                                           : "there is no room for a jump there";
 }
 
@@ -231,14 +224,14 @@ static const char *plan_site(struct module *module, struct point_site *site)
     struct region *function = site->function;
     if (!function)
         return "it is in code whose function is not known";
-    if (function->refusal)
-        return refusal_text(function->refusal);
+    if (function->plan.refusal)
+        return refusal_text(function->plan.refusal);
     if (site->point->kind == POINT_ENTRY)
         return NULL;
     if (site->point->kind != POINT_RETURN)
         return plan_inner_site(module, site);
-    if (function->exit_refusal)
-        return refusal_text(function->exit_refusal);
+    if (function->plan.exit_refusal)
+        return refusal_text(function->plan.exit_refusal);
     return (points_from_result(&site->key) || points_from_result(&site->by)) &&
                    has_tail_jump(function)
                ? "its function ends in a tail jump, after which retval cannot be followed"

@@ -24,7 +24,8 @@ static void choose(struct module *module, struct region *function, void *context
     if (function->kind == REGION_OTHER && selector->kind != PATTERN_GLOB && !selector->removes) {
         function->kind = REGION_FUNCTION;
         function->owner = function;
-        function->refusal = function->refusal ? function->refusal : REFUSAL_NO_CALLER;
+        function->plan.refusal =
+            function->plan.refusal ? function->plan.refusal : REFUSAL_NO_CALLER;
     }
     if (function->kind != REGION_FUNCTION)
         return;
@@ -48,7 +49,7 @@ static void choose_by_symbol(struct choice choice, struct module *module)
             linkage_each_implementation(module, symbol->address, choose, &choice);
         } else if (region && region->start == symbol->address) {
             /* Of several aliases, show the one that was asked for. */
-            if (!selector->removes && !region->is_named &&
+            if (!selector->removes && !region->selection.is_named &&
                 (!region->name || !selector_matches_symbol(selector, region->name)))
                 region->name = symbol->name;
             choose(module, region, &choice);
@@ -91,9 +92,9 @@ static void select_function(struct region *function, void *context)
 {
     struct selector *selector = context;
     selector->has_matched = true;
-    function->is_selected = !selector->removes;
-    function->is_named =
-        !selector->removes && (function->is_named || selector->kind != PATTERN_GLOB);
+    function->selection.is_selected = !selector->removes;
+    function->selection.is_named =
+        !selector->removes && (function->selection.is_named || selector->kind != PATTERN_GLOB);
 }
 
 void selection_apply(selector_array *selectors, struct module *module)

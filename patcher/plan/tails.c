@@ -52,7 +52,7 @@ struct survey {
 static void survey_target(struct module *module, struct region *region, void *context)
 {
     struct survey *survey = context;
-    const uint8_t style = region->owner ? region->owner->style : STYLE_NONE;
+    const uint8_t style = region->owner ? region->owner->plan.style : STYLE_NONE;
     const bool is_direct = module == survey->module && region_holds(region, survey->jump->target);
     const bool is_entry =
         region->kind == REGION_FUNCTION && (!is_direct || survey->jump->target == region->start);
@@ -60,14 +60,15 @@ static void survey_target(struct module *module, struct region *region, void *co
     survey->with_exits += style != STYLE_NONE && style != STYLE_COUNT;
     survey->with_timed_entry += is_entry && (style == STYLE_RING || style == STYLE_PACED);
     survey->in_ring += style == STYLE_RING;
-    survey->is_mid_function |= is_direct && (!is_entry || !region->is_traced ||
-                                             region->keeps_flags || region->keeps_red_zone);
+    survey->is_mid_function |=
+        is_direct && (!is_entry || !region->trace.is_traced || region->trace.keeps_flags ||
+                      region->trace.keeps_red_zone);
 }
 
-struct tail tails_describe(void *context, struct module *module, const struct instruction *jump)
+struct tail tails_describe(struct plan *plan, struct module *module, const struct instruction *jump)
 {
     struct survey survey = {.module = module, .jump = jump};
-    tails_each_target(context, module, jump, survey_target, &survey);
+    tails_each_target(plan, module, jump, survey_target, &survey);
     struct tail tail = {.got_slot = linkage_got_slot(module, jump),
                         .is_mid_function = survey.is_mid_function};
     if (survey.targets && survey.with_exits == survey.targets) {

@@ -3,6 +3,7 @@
 #define PATCHER_PLAN_TRANSACTIONS_H
 
 #include "patcher/plan/selector.h"
+#include "patcher/plan/values.h"
 
 enum point_kind {
     POINT_ENTRY,

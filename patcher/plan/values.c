@@ -1,23 +1,10 @@
 #include "patcher/plan/values.h"
 
-#include "patcher/arch/x86_64/encoder.h"
+#include "patcher/arch/arch.h"
 
 #include <libiberty/safe-ctype.h>
 #include <string.h>
 #include <strings.h>
-
-static const char *const register_names[][16] = {
-    {"al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil", "r8b", "r9b", "r10b", "r11b", "r12b",
-     "r13b", "r14b", "r15b"},
-    {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "r8w", "r9w", "r10w", "r11w", "r12w", "r13w",
-     "r14w", "r15w"},
-    {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "r8d", "r9d", "r10d", "r11d", "r12d",
-     "r13d", "r14d", "r15d"},
-    {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13",
-     "r14", "r15"},
-};
-
-static const uint8_t argument_registers[] = {RDI, RSI, RDX, RCX, R8, R9};
 
 static bool take_word(const char **text, const char *word)
 {
@@ -27,36 +14,23 @@ static bool take_word(const char **text, const char *word)
     return is_there;
 }
 
-int value_parse_register(const char **text, uint32_t *bytes)
-{
-    const char *name = *text + (**text == '%');
-    for (uint32_t width = 0; width < COUNT_OF(register_names); width++) {
-        for (int number = 0; number < 16; number++) {
-            if (take_word(&name, register_names[width][number])) {
-                *text = name;
-                *bytes = 1U << width;
-                return number;
-            }
-        }
-    }
-    return -1;
-}
-
 static bool parse_source(struct value *value, const char **text)
 {
-    for (size_t i = 0; i < COUNT_OF(argument_registers); i++) {
+    for (uint32_t i = 0; i < arch_registers.argument_count; i++) {
         if (take_word(text, (const char[]){'a', 'r', 'g', (char)('1' + i), '\0'})) {
-            value->operand.source = argument_registers[i];
+            value->operand.source = arch_registers.arguments[i];
             value->argument = (uint8_t)(i + 1);
             return true;
         }
     }
     value->is_result = take_word(text, "retval");
-    if (value->is_result)
+    if (value->is_result) {
+        value->operand.source = arch_registers.result;
         return true;
+    }
     const char *rest = *text;
     uint32_t bytes = 0;
-    const int number = value_parse_register(&rest, &bytes);
+    const int number = arch_parse_register(&rest, &bytes);
     if (number < 0 || bytes < sizeof(int32_t))
         return false;
     *text = rest;
@@ -87,7 +61,8 @@ char *value_parse(struct value *value, const char **text)
     *value = (struct value){0};
     skip_blanks(text);
     if (!parse_source(value, text))
-        return xstrdup("expected arg1 to arg6, retval, or a register such as rbx or eax");
+        return xasprintf("expected arg1 to arg%d, retval, or a register such as %s",
+                         arch_registers.argument_count, arch_registers.examples);
     skip_blanks(text);
     if (**text == '*' && !parse_factor(value, text))
         return xstrdup("only arguments and whole registers can be multiplied");

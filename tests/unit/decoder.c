@@ -1,12 +1,12 @@
-#include "patcher/arch/x86_64/decoder.h"
+#include "patcher/arch/arch.h"
 #include "tests/unit/unit.h"
 
 enum {
     AT = 0x1000,
     ORIGIN = 0x400000,
     /* Each row states all of these. */
-    PLACEMENT_TRAITS = TRAIT_SHORT | TRAIT_RIP_RELATIVE | TRAIT_IMMOVABLE | TRAIT_RED_ZONE,
-    RIP = TRAIT_RIP_RELATIVE,
+    PLACEMENT_TRAITS = TRAIT_SHORT | TRAIT_PC_RELATIVE | TRAIT_IMMOVABLE | TRAIT_RED_ZONE,
+    RIP = TRAIT_PC_RELATIVE,
 };
 
 static const struct form {
@@ -19,7 +19,7 @@ static const struct form {
     {"55", "push rbp", KIND_PUSH, 0, 0},
     {"48 89 e5", "mov rbp, rsp", KIND_PLAIN, 0, 0},
     {"48 b8 01 02 03 04 05 06 07 08", "movabs rax, imm64", KIND_PLAIN, 0, 0},
-    {"f3 0f 1e fa", "endbr64", KIND_ENDBR, TRAIT_IMMOVABLE, 0},
+    {"f3 0f 1e fa", "endbr64", KIND_GUARD, TRAIT_IMMOVABLE, 0},
     {"66 2e 0f 1f 84 00 00 00 00 00", "cs nop [rax+rax]", KIND_FILLER, 0, 0},
     {"cc", "int3", KIND_FILLER, TRAIT_IMMOVABLE, 0},
     {"0f 05", "syscall", KIND_PLAIN, TRAIT_IMMOVABLE, 0},
@@ -78,7 +78,7 @@ static struct instruction decode(const char *hex, uint32_t bytes_cut, bool is_fi
     const struct binary binary = {.origin = ORIGIN, .span = 0x100000, .is_fixed = is_fixed};
     byte_array bytes = bytes_from_hex(hex);
     struct instruction instruction;
-    decoder_read(0, &binary, bytes.items, bytes.count - bytes_cut, AT, &instruction);
+    arch_decode(0, &binary, bytes.items, bytes.count - bytes_cut, AT, &instruction);
     free(bytes.items);
     return instruction;
 }

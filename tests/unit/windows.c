@@ -61,14 +61,14 @@ START_TEST(a_function_gets_the_cheapest_tactic_that_fits_or_a_reason)
 {
     make_plan(shapes[_i].name, TIMING_ALL);
     assert_moves(shapes[_i].name, shapes[_i].moves);
-    ck_assert_int_eq(find(shapes[_i].name)->refusal, shapes[_i].refusal);
-    ck_assert_int_eq(find(shapes[_i].name)->exit_refusal, shapes[_i].exit_refusal);
+    ck_assert_int_eq(find(shapes[_i].name)->plan.refusal, shapes[_i].refusal);
+    ck_assert_int_eq(find(shapes[_i].name)->plan.exit_refusal, shapes[_i].exit_refusal);
 }
 
 START_TEST(a_function_without_room_at_an_exit_is_still_counted)
 {
     make_plan("shape_tight_exit", TIMING_ALL);
-    ck_assert_int_eq(find("shape_tight_exit")->style, STYLE_COUNT);
+    ck_assert_int_eq(find("shape_tight_exit")->plan.style, STYLE_COUNT);
 }
 
 START_TEST(counting_moves_the_entry_alone)
@@ -81,7 +81,7 @@ START_TEST(a_neighbour_lends_a_slot_without_being_probed)
 {
     make_plan("shape_borrower", TIMING_ALL);
     assert_moves("shape_lender", "M..");
-    ck_assert_int_eq(find("shape_lender")->style, STYLE_NONE);
+    ck_assert_int_eq(find("shape_lender")->plan.style, STYLE_NONE);
     ck_assert_uint_eq(plan.modules.items->slots.count, 1);
     ck_assert(region_holds(find("shape_lender"), plan.modules.items->slots.items->address));
 }
@@ -90,7 +90,7 @@ START_TEST(a_tail_callee_gets_exit_probes_only)
 {
     make_plan("shape_long_tail_jump", TIMING_ALL);
     assert_moves("shape_plain", "..MM");
-    ck_assert_int_eq(find("shape_plain")->style, STYLE_EXITS);
+    ck_assert_int_eq(find("shape_plain")->plan.style, STYLE_EXITS);
 }
 
 START_TEST(a_module_whose_stubs_are_too_large_is_refused)
@@ -98,11 +98,11 @@ START_TEST(a_module_whose_stubs_are_too_large_is_refused)
     make_plan("shape_plain", TIMING_ALL);
     struct stubs stubs = {.probes.writer.bytes.count = ARENA_LIMIT / 2, .patches.count = 1};
     arena_file_check_size(&stubs, plan.modules.items);
-    ck_assert_int_eq(find("shape_plain")->style, STYLE_RING);
+    ck_assert_int_eq(find("shape_plain")->plan.style, STYLE_RING);
     stubs.probes.writer.bytes.count = ARENA_LIMIT;
     arena_file_check_size(&stubs, plan.modules.items);
-    ck_assert_int_eq(find("shape_plain")->style, STYLE_NONE);
-    ck_assert_int_eq(find("shape_plain")->refusal, REFUSAL_TOO_LARGE);
+    ck_assert_int_eq(find("shape_plain")->plan.style, STYLE_NONE);
+    ck_assert_int_eq(find("shape_plain")->plan.refusal, REFUSAL_TOO_LARGE);
     ck_assert_uint_eq(stubs.patches.count, 0);
 }
 

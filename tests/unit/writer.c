@@ -1,4 +1,4 @@
-#include "patcher/arch/x86_64/decoder.h"
+#include "patcher/arch/arch.h"
 #include "patcher/arch/x86_64/encoder.h"
 #include "tests/unit/unit.h"
 
@@ -45,15 +45,15 @@ START_TEST(each_form_has_its_encoding)
     WRITES(put_dec_word(&writer, based(RAX, 8)), "66 ff 48 08");
     WRITES(put_jmp_register(&writer, R11), "41 ff e3");
     WRITES(put_rdtsc(&writer), "0f 31");
-    WRITES(put_ret(&writer), "c3");
+    WRITES(arch_put_return(&writer), "c3");
 }
 
 START_TEST(jumps_are_bound_forwards_and_backwards)
 {
     const uint32_t forwards = put_jump(&writer, IF_ZERO);
     const uint32_t backwards = put_jump(&writer, ALWAYS);
-    writer_bind(&writer, forwards, writer_here(&writer));
-    writer_bind(&writer, backwards, 0);
+    arch_bind(&writer, forwards, writer_here(&writer));
+    arch_bind(&writer, backwards, 0);
     ck_assert_uint_eq(writer.fixups.count, 0);
     assert_written("0f 84 05 00 00 00 e9 f5 ff ff ff");
 }
@@ -91,7 +91,7 @@ START_TEST(a_moved_instruction_keeps_its_operand)
 {
     byte_array bytes = bytes_from_hex(rewrites[_i].in);
     struct instruction instruction;
-    decoder_read(0, &(struct binary){0}, bytes.items, bytes.count, AT, &instruction);
+    arch_decode(0, &(struct binary){0}, bytes.items, bytes.count, AT, &instruction);
     writer_stand_for(&writer, AT, 16);
     rewrites[_i].put(&writer, &instruction, bytes.items);
     free(bytes.items);

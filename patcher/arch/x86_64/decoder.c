@@ -1,4 +1,6 @@
-#include "patcher/arch/x86_64/decoder.h"
+/* Decodes x86-64 with Capstone, which nothing else sees.
+ * An instruction's `encoding` is the offset of its ModRM byte, or 0. */
+#include "patcher/arch/arch.h"
 
 #include "patcher/arch/x86_64/shape.h"
 #include "runtime/support/parallel.h"
@@ -10,7 +12,6 @@ enum {
     ENTRY_IS_SHAPE = 1 << 30,
     /* Past this, shapes are decoded every time. Only data taken for code gets that far. */
     NODE_LIMIT = 16 * 1024,
-    LONGEST_PADDING = 4096,
 };
 
 struct trie_node {
@@ -93,7 +94,7 @@ static inline void read_one(struct decoder *decoder, const struct binary *binary
         value = (int32_t)((uint32_t)value << 24) >> 24;
     uint16_t traits = shape.traits;
     uint32_t target = NO_ADDRESS;
-    if (traits & TRAIT_RIP_RELATIVE || shape.kind == KIND_CALL || shape.kind == KIND_BRANCH ||
+    if (traits & TRAIT_PC_RELATIVE || shape.kind == KIND_CALL || shape.kind == KIND_BRANCH ||
         shape.kind == KIND_JUMP)
         target = address + shape.length + (uint32_t)value;
     else if (traits & TRAIT_ABSOLUTE && binary->is_fixed)
@@ -107,37 +108,19 @@ static inline void read_one(struct decoder *decoder, const struct binary *binary
                                         .traits = traits,
                                         .length = shape.length,
                                         .kind = shape.kind,
-                                        .modrm = shape.modrm,
+                                        .encoding = shape.modrm,
                                         .operand = shape.operand};
 }
 
-void decoder_read(uint32_t worker, const struct binary *binary, const uint8_t *bytes,
-                  uint32_t available, uint32_t address, struct instruction *instruction)
+void arch_decode(uint32_t worker, const struct binary *binary, const uint8_t *bytes,
+                 uint32_t available, uint32_t address, struct instruction *instruction)
 {
     uint8_t padded[SHAPE_LOOKAHEAD] = {0};
     memcpy(padded, bytes, available < sizeof padded ? available : sizeof padded);
     read_one(decoder_for(worker), binary, padded, available, address, instruction);
 }
 
-static bool is_gap_dead(uint32_t worker, const struct binary *binary, const struct region *region)
-{
-    const struct instruction *last = region->code + region->code_count - 1;
-    while (last > region->code && last->kind == KIND_FILLER)
-        last--;
-    if (instruction_falls_through(last) || last->kind == KIND_INVALID ||
-        region->gap > LONGEST_PADDING)
-        return false;
-    const uint32_t end = region->start + region->size + region->gap;
-    struct instruction filler;
-    for (uint32_t at = end - region->gap; at < end; at += filler.length) {
-        decoder_read(worker, binary, binary_bytes(binary, at, NULL), end - at, at, &filler);
-        if (filler.kind != KIND_FILLER)
-            return false;
-    }
-    return true;
-}
-
-void decoder_read_region(uint32_t worker, const struct module *module, struct region *region)
+void arch_decode_region(uint32_t worker, const struct module *module, struct region *region)
 {
     if (region->code)
         return;
@@ -152,13 +135,10 @@ void decoder_read_region(uint32_t worker, const struct module *module, struct re
         if (readable - at >= SHAPE_LOOKAHEAD)
             read_one(decoder, binary, bytes + at, region->size - at, region->start + at, next);
         else
-            decoder_read(worker, binary, bytes + at, region->size - at, region->start + at, next);
+            arch_decode(worker, binary, bytes + at, region->size - at, region->start + at, next);
         if (module->has_markers && next->kind == KIND_FILLER && next->length == 1)
             next->traits |= TRAIT_IMMOVABLE;
     }
-    region->code_count = (uint32_t)(next - first);
-    const size_t size = region->code_count * sizeof *first;
-    region->code = xmemdup(first, size, size);
-    if (!is_gap_dead(worker, binary, region))
-        region->gap = 0;
+    region_keep_code(region, first, (uint32_t)(next - first));
+    region_check_gap(region, binary, arch_decode, worker);
 }

@@ -1,7 +1,6 @@
 #include "patcher/arch/x86_64/doors.h"
 
 enum {
-    SHORT_REACH = 130,
     SLOT_WINDOW = 256 + LONG_JUMP_BYTES,
 };
 
@@ -19,12 +18,12 @@ struct instruction *doors_next_short_source(const struct region *region,
 {
     if (!(target->marks & MARK_SHORT_TARGET))
         return NULL;
-    const uint32_t low = target->address - region->start > SHORT_REACH
-                             ? target->address - SHORT_REACH
+    const uint32_t low = target->address - region->start > SHORT_JUMP_REACH
+                             ? target->address - SHORT_JUMP_REACH
                              : region->start;
     const struct instruction *end = region->code + region->code_count;
     for (struct instruction *source = previous ? previous + 1 : region_instruction_at(region, low);
-         source < end && source->address < target->address + SHORT_REACH; source++)
+         source < end && source->address < target->address + SHORT_JUMP_REACH; source++)
         if (source->traits & TRAIT_SHORT && source->target == target->address &&
             (source->marks & (MARK_REACHED | MARK_MOVED)) == MARK_REACHED)
             return source;
@@ -88,10 +87,10 @@ static void find_spare_bytes(struct window *window, const struct region *functio
 {
     const uint32_t end = region->start + region->size;
     uint32_t reserved = 0;
-    if (region->is_traced) {
+    if (region->trace.is_traced) {
         /* Its own exits have the first claim on its gap. */
-        const bool is_waiting =
-            region->owner != function && region->owner->style && !region->owner->is_planned;
+        const bool is_waiting = region->owner != function && region->owner->plan.style &&
+                                !region->owner->plan.is_planned;
         const uint32_t from = window->low > region->start + LONG_JUMP_BYTES
                                   ? window->low - LONG_JUMP_BYTES
                                   : region->start;

@@ -13,6 +13,7 @@
 enum {
     LONG_JUMP_BYTES = 5,
     SHORT_JUMP_BYTES = 2,
+    SHORT_JUMP_REACH = 130,
     ROOM_LIMIT = 15, /* more is never needed, and not counted */
 };
 

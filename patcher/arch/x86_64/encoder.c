@@ -30,60 +30,21 @@ enum {
     FF_PUSH = 6,
 };
 
-void writer_free(struct writer *writer)
-{
-    free(writer->bytes.items);
-    free(writer->fixups.items);
-    free(writer->rows.items);
-}
-
-void writer_fixup(struct writer *writer, uint32_t offset, enum fixup_kind kind)
-{
-    ARRAY_PUSH(writer->fixups, offset << FIXUP_KIND_BITS | kind);
-}
-
-void writer_stand_for(struct writer *writer, uint32_t origin, uint32_t depth)
-{
-    struct stub_row *last = writer->rows.count ? &writer->rows.items[writer->rows.count - 1] : NULL;
-    if (last && origin == writer->origin && depth == writer->depth)
-        return;
-    const struct stub_row row = {writer_here(writer) << ROW_DEPTH_BITS | depth / 8, origin};
-    /* A moved instruction keeps its row even if it has no copy: the rows tell what is moved. */
-    if (last && last->offset_and_depth >> ROW_DEPTH_BITS == writer_here(writer) &&
-        last->origin & ROW_IS_PROBE)
-        *last = row;
-    else
-        ARRAY_PUSH(writer->rows, row);
-    writer->origin = origin;
-    writer->depth = depth;
-}
-
 static void deepen(struct writer *writer, int32_t bytes)
 {
     writer_stand_for(writer, writer->origin, writer->depth + (uint32_t)bytes);
 }
 
-void writer_bind(struct writer *writer, uint32_t site, uint32_t target)
+void arch_bind(struct writer *writer, uint32_t site, uint32_t target)
 {
     const uint32_t displacement = target - site;
     memcpy(writer->bytes.items + site - 4, &displacement, 4);
 }
 
-void writer_bind_to_module(struct writer *writer, uint32_t site, uint32_t address)
+void arch_bind_to_module(struct writer *writer, uint32_t site, uint32_t address)
 {
-    writer_bind(writer, site, address);
+    arch_bind(writer, site, address);
     writer_fixup(writer, site - 4, FIXUP_MODULE_DISTANCE);
-}
-
-void put_bytes(struct writer *writer, const void *bytes, uint32_t size)
-{
-    memcpy(ARRAY_EXTEND(writer->bytes, size), bytes, size);
-}
-
-uint32_t put_32(struct writer *writer, uint32_t value)
-{
-    put_bytes(writer, &value, sizeof value);
-    return writer_here(writer);
 }
 
 /* Only for instructions that end with their memory operand, or whose operand has a base. */
@@ -110,9 +71,9 @@ static void put_memory(struct writer *writer, uint32_t reg_field, struct memory 
         PUT(writer, reg | RM_RIP);
         const uint32_t site = put_32(writer, 0);
         if (memory.kind == MEMORY_MODULE)
-            writer_bind_to_module(writer, site, (uint32_t)memory.offset);
+            arch_bind_to_module(writer, site, (uint32_t)memory.offset);
         else
-            writer_bind(writer, site, (uint32_t)memory.offset);
+            arch_bind(writer, site, (uint32_t)memory.offset);
     }
 }
 
@@ -244,7 +205,7 @@ void put_flags_from_rax(struct writer *writer)
     PUT(writer, 0x9e);       /* sahf */
 }
 
-void put_ret(struct writer *writer)
+void arch_put_return(struct writer *writer)
 {
     PUT(writer, 0xc3);
 }
@@ -275,10 +236,10 @@ void put_copy(struct writer *writer, const struct instruction *instruction, cons
 {
     const uint32_t start = writer_here(writer);
     put_bytes(writer, bytes, instruction->length);
-    if (instruction->traits & TRAIT_RIP_RELATIVE) {
+    if (instruction->traits & TRAIT_PC_RELATIVE) {
         /* The displacement counts from the end of the instruction, past any immediate. */
-        const uint32_t site = start + instruction->modrm + 5;
-        writer_bind_to_module(writer, site, instruction->target - (writer_here(writer) - site));
+        const uint32_t site = start + instruction->encoding + 5;
+        arch_bind_to_module(writer, site, instruction->target - (writer_here(writer) - site));
     }
 }
 
@@ -286,17 +247,17 @@ static void put_borrowed_operand(struct writer *writer, const struct instruction
                                  const uint8_t *bytes, uint8_t opcode, uint32_t reg_field)
 {
     uint8_t rex = 0;
-    for (const uint8_t *prefix = bytes; prefix < bytes + from->modrm - 1; prefix++) {
+    for (const uint8_t *prefix = bytes; prefix < bytes + from->encoding - 1; prefix++) {
         rex = (*prefix & 0xf0) == REX ? *prefix & REX_XB : 0;
         if (*prefix == PREFIX_FS || *prefix == PREFIX_GS || *prefix == PREFIX_ADDRESS)
             PUT(writer, *prefix);
     }
     PUT(writer, REX | REX_W | rex, opcode);
 
-    const uint8_t *operand = bytes + from->modrm;
+    const uint8_t *operand = bytes + from->encoding;
     const uint8_t mod = operand[0] & MOD_REGISTER;
     const uint8_t reg_and_rm = (uint8_t)(reg_field << 3 | (operand[0] & 7));
-    if (from->traits & TRAIT_RIP_RELATIVE) {
+    if (from->traits & TRAIT_PC_RELATIVE) {
         put_memory(writer, reg_field, (struct memory){MEMORY_MODULE, RAX, (int32_t)from->target});
     } else if (mod != MOD_REGISTER && (operand[0] & 7) == RM_SIB && (operand[1] & 7) == RSP &&
                !(rex & REX_B)) {
@@ -307,7 +268,7 @@ static void put_borrowed_operand(struct writer *writer, const struct instruction
         put_32(writer, displacement + writer->depth);
     } else {
         PUT(writer, mod | reg_and_rm);
-        put_bytes(writer, operand + 1, from->length - from->modrm - 1U);
+        put_bytes(writer, operand + 1, from->length - from->encoding - 1U);
     }
 }
 

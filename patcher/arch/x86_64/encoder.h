@@ -2,9 +2,7 @@
 #ifndef PATCHER_ARCH_X86_64_ENCODER_H
 #define PATCHER_ARCH_X86_64_ENCODER_H
 
-#include "patcher/code/instruction.h"
-#include "patcher/format/image.h"
-#include "runtime/support/array.h"
+#include "patcher/arch/arch.h"
 
 enum reg {
     RAX,
@@ -67,38 +65,10 @@ struct memory {
     int32_t offset;
 };
 
-struct writer {
-    byte_array bytes;
-    address_array fixups;
-    ARRAY_OF(struct stub_row) rows;
-    uint32_t origin;
-    uint32_t depth;
-};
-
 static inline struct memory based(enum reg base, int32_t offset)
 {
     return (struct memory){MEMORY_BASED, base, offset};
 }
-
-static inline uint32_t writer_here(const struct writer *writer)
-{
-    return writer->bytes.count;
-}
-
-void writer_free(struct writer *writer);
-void writer_fixup(struct writer *writer, uint32_t offset, enum fixup_kind kind);
-/* What is written next stands for this place in the program, with ROW_IS_PROBE if it is added. */
-void writer_stand_for(struct writer *writer, uint32_t origin, uint32_t depth);
-/* Aims the 32-bit displacement that ends at `site`. */
-void writer_bind(struct writer *writer, uint32_t site, uint32_t target);
-void writer_bind_to_module(struct writer *writer, uint32_t site, uint32_t address);
-
-#define PUT(writer, ...)                                                                           \
-    put_bytes(writer, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
-
-void put_bytes(struct writer *writer, const void *bytes, uint32_t size);
-/* Returns the offset after it. */
-uint32_t put_32(struct writer *writer, uint32_t value);
 
 void put_push(struct writer *writer, enum reg reg);
 void put_pop(struct writer *writer, enum reg reg);
@@ -121,11 +91,10 @@ void put_lfence(struct writer *writer);
 void put_rdtsc(struct writer *writer);
 void put_flags_to_rax(struct writer *writer);
 void put_flags_from_rax(struct writer *writer);
-void put_ret(struct writer *writer);
 /* The callee pops one word. */
 void put_call_popping(struct writer *writer, struct memory pointer);
 void put_jmp_register(struct writer *writer, enum reg reg);
-/* These return the site for writer_bind(). */
+/* These return the site for arch_bind(). */
 uint32_t put_jump(struct writer *writer, enum condition condition);
 uint32_t put_push_literal(struct writer *writer);
 

@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+enum {
+    LONGEST_DETOUR = 64
+};
+
 /* A call of the slow path, out of line. */
 struct detour {
     uint32_t jump_site;
@@ -21,7 +25,7 @@ static struct memory thread_field(const struct probe_writer *probes, size_t offs
     return (struct memory){MEMORY_THREAD, RAX, probes->tls_offset + (int32_t)offset};
 }
 
-void probes_begin(struct probe_writer *probes, int32_t tls_offset)
+void arch_begin_probes(struct probe_writer *probes, int32_t tls_offset)
 {
     probes->tls_offset = tls_offset;
     probes->slow_path_pointer = bytes_append(&probes->writer.bytes, NULL, 64, 64);
@@ -45,20 +49,25 @@ void probes_add_detour(struct probe_writer *probes, uint32_t jump_site, uint32_t
                                (uint16_t)writer->depth, (uint8_t)cause, writer->depth == 0});
 }
 
-void probes_end(struct probe_writer *probes)
+uint64_t arch_pending_probe_bytes(const struct probe_writer *probes)
+{
+    return (uint64_t)probes->detours.count * LONGEST_DETOUR;
+}
+
+void arch_end_probes(struct probe_writer *probes)
 {
     struct writer *writer = &probes->writer;
     ARRAY_EACH (detour, probes->detours) {
-        writer_bind(writer, detour->jump_site, writer_here(writer));
+        arch_bind(writer, detour->jump_site, writer_here(writer));
         if (detour->other_jump_site)
-            writer_bind(writer, detour->other_jump_site, writer_here(writer));
+            arch_bind(writer, detour->other_jump_site, writer_here(writer));
         writer_stand_for(writer, detour->origin, detour->depth);
         if (detour->keeps_red_zone)
             put_deepen_stack(writer, RED_ZONE_BYTES);
         probes_put_slow_call(probes, detour->site, detour->cause);
         if (detour->keeps_red_zone)
             put_deepen_stack(writer, -RED_ZONE_BYTES);
-        writer_bind(writer, put_jump(writer, ALWAYS), detour->resume);
+        arch_bind(writer, put_jump(writer, ALWAYS), detour->resume);
     }
     free(probes->detours.items);
 }
@@ -209,7 +218,7 @@ static void put_watch_test(struct probe_writer *probes)
                     thread_field(probes, offsetof(struct stub_tls, watch)));
 }
 
-void probes_put(struct probe_writer *probes, struct probe probe)
+void arch_put_probe(struct probe_writer *probes, struct probe probe)
 {
     struct writer *writer = &probes->writer;
     const bool needs_rax = probe.form != FORM_WATCH || probe.keeps_flags;
@@ -247,8 +256,8 @@ static void put_body_test(struct writer *writer, const struct jump_target *targe
     put_pop(writer, RDX);
 }
 
-void probes_put_indirect(struct probe_writer *probes, struct probe probe,
-                         const struct jump_target *target)
+void arch_put_indirect_probe(struct probe_writer *probes, struct probe probe,
+                             const struct jump_target *target)
 {
     struct writer *writer = &probes->writer;
     uint32_t skips[2];
@@ -276,17 +285,17 @@ void probes_put_indirect(struct probe_writer *probes, struct probe probe,
     }
     probes_put_slow_call(probes, probe.site, SLOW_DIRECT);
     while (skip_count)
-        writer_bind(writer, skips[--skip_count], writer_here(writer));
+        arch_bind(writer, skips[--skip_count], writer_here(writer));
     probes_put_restore(writer, probe);
     if (early_skip)
-        writer_bind(writer, early_skip, writer_here(writer));
+        arch_bind(writer, early_skip, writer_here(writer));
 }
 
-void probes_put_hook(struct probe_writer *probes, uint32_t hook)
+void arch_put_hook(struct probe_writer *probes, uint32_t hook)
 {
     struct writer *writer = &probes->writer;
     probes_put_slow_call(probes, hook, SLOW_HOOK);
     const uint32_t when_kept = put_jump(writer, IF_ZERO);
     put_jmp_register(writer, R11);
-    writer_bind(writer, when_kept, writer_here(writer));
+    arch_bind(writer, when_kept, writer_here(writer));
 }

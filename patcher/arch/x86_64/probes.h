@@ -5,51 +5,6 @@
 
 #include "patcher/arch/x86_64/encoder.h"
 
-enum probe_form {
-    FORM_RING,    /* a timestamp into the ring */
-    FORM_DIRECT,  /* always the slow path */
-    FORM_COUNTER, /* count, and take the slow path when the countdown ends */
-    FORM_WATCH,   /* the slow path if a timed call ends here */
-};
-
-struct probe {
-    enum probe_form form;
-    uint32_t site;
-    bool is_named;
-    bool keeps_flags;
-    bool keeps_red_zone;
-};
-
-/* Where an indirect tail jump goes: to the operand of `jump`, or else to what a GOT slot holds. */
-struct jump_target {
-    const struct instruction *jump;
-    const uint8_t *bytes;
-    uint32_t got_slot;
-    /* A target in here is a jump within the function. The size may be 0. */
-    uint32_t body_start;
-    uint32_t body_size;
-};
-
-struct detour;
-
-struct probe_writer {
-    struct writer writer;
-    int32_t tls_offset;         /* of struct stub_tls, from fs */
-    uint32_t slow_path_pointer; /* arena offset */
-    ARRAY_OF(struct detour) detours;
-};
-
-/* Writes the pointer to the slow path. */
-void probes_begin(struct probe_writer *probes, int32_t tls_offset);
-/* Writes the rarely taken parts of all probes, away from the hot ones. */
-void probes_end(struct probe_writer *probes);
-
-void probes_put(struct probe_writer *probes, struct probe probe);
-/* The form is FORM_DIRECT or FORM_WATCH. */
-void probes_put_indirect(struct probe_writer *probes, struct probe probe,
-                         const struct jump_target *target);
-void probes_put_hook(struct probe_writer *probes, uint32_t hook);
-
 /* The pieces that probes are made of. */
 #define FIELD(base, type, field) based(base, (int32_t)offsetof(struct type, field))
 

@@ -1,4 +1,5 @@
-#include "patcher/arch/x86_64/prologue.h"
+/* Reads the size of a function's frame from its prologue. */
+#include "patcher/arch/arch.h"
 
 #include <string.h>
 
@@ -19,7 +20,7 @@ static int64_t bytes_reserved(const uint8_t *code, uint32_t length)
     return code[2] == 0xec ? amount : code[2] == 0xc4 ? -(int64_t)amount : 0;
 }
 
-uint16_t prologue_frame_words(const struct module *module, const struct region *function)
+uint16_t arch_frame_words(const struct module *module, const struct region *function)
 {
     const uint8_t *code = binary_bytes(&module->binary, function->start, NULL);
     int64_t bytes = sizeof(uint64_t);

@@ -83,7 +83,7 @@ static uint8_t read_modrm(const uint8_t *bytes, const struct opcode *opcode, str
     shape->value = shape->key_length = (uint8_t)(opcode->end + 1 + has_sib);
     shape->value_size = mod == 1 ? 1 : mod == 2 || (mod == 0 && base == RM_NO_BASE) ? 4 : 0;
     if (mod == 0 && rm == RM_NO_BASE)
-        shape->traits |= TRAIT_RIP_RELATIVE | (opcode->has_address_prefix ? TRAIT_IMMOVABLE : 0);
+        shape->traits |= TRAIT_PC_RELATIVE | (opcode->has_address_prefix ? TRAIT_IMMOVABLE : 0);
     else if (has_sib && base == RM_SIB && shape->value_size && !(opcode->rex & REX_B))
         shape->traits |= TRAIT_RED_ZONE;
     else if (shape->value_size == 4)
@@ -223,7 +223,7 @@ static void classify(const cs_insn *decoded, const uint8_t *bytes, const struct 
     case X86_INS_LEA:
         shape->traits |= TRAIT_TAKES_ADDRESS;
         note_destination(bytes, opcode,
-                         shape->traits & TRAIT_RIP_RELATIVE ? TRAIT_LOADS : TRAIT_ADDS, shape);
+                         shape->traits & TRAIT_PC_RELATIVE ? TRAIT_LOADS : TRAIT_ADDS, shape);
         break;
     case X86_INS_MOV:
         note_destination(bytes, opcode, TRAIT_LOADS, shape);
@@ -282,7 +282,7 @@ static void read_operands(const cs_insn *decoded, const uint8_t *bytes, const st
         (decoded->id == X86_INS_CMP && opcode->rex & REX_W && !shape->value_size);
     const bool is_wide_move = decoded->id == X86_INS_MOVABS && (opcode->byte & 0xf8) == 0xb8;
     if (((takes_constant && shape->length == immediate + 4) || is_wide_move) &&
-        !(shape->traits & (TRAIT_RIP_RELATIVE | TRAIT_RED_ZONE))) {
+        !(shape->traits & (TRAIT_PC_RELATIVE | TRAIT_RED_ZONE))) {
         shape->traits |= TRAIT_ABSOLUTE | TRAIT_TAKES_ADDRESS;
         shape->value = immediate;
         shape->value_size = 4;
@@ -295,7 +295,7 @@ bool shape_read(struct shape_reader *reader, const uint8_t *bytes, struct shape 
     *shape = (struct shape){0};
     if (memcmp(bytes, endbr64, sizeof endbr64) == 0) {
         *shape = (struct shape){
-            .kind = KIND_ENDBR, .traits = TRAIT_IMMOVABLE, .length = 4, .key_length = 4};
+            .kind = KIND_GUARD, .traits = TRAIT_IMMOVABLE, .length = 4, .key_length = 4};
         return true;
     }
     struct opcode opcode;

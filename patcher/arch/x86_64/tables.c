@@ -1,6 +1,10 @@
-#include "patcher/arch/x86_64/tables.h"
+/* Finds where a function's jump tables lead.
+ *
+ * Rather than follow data flow, every address that the function takes is tried as a table, for as
+ * long as its entries land on instructions. That can only find too many targets, which costs room
+ * and not safety. Tables of absolute addresses are found with the other pointers in data. */
+#include "patcher/arch/arch.h"
 
-#include "patcher/arch/x86_64/decoder.h"
 #include "patcher/code/regions.h"
 
 enum {
@@ -31,7 +35,7 @@ static bool is_instruction(struct module *module, uint32_t address)
     struct region *region = module_region_at(module, address);
     if (!region)
         return false;
-    decoder_read_region(0, module, region);
+    arch_decode_region(0, module, region);
     return region_instruction_at(region, address)->address == address;
 }
 
@@ -83,26 +87,16 @@ static void read_addresses(struct module *module, const struct region *function,
     }
 }
 
-bool tables_has_indirect_jump(struct region *function)
+void arch_read_tables(struct module *module, struct region *function, address_array *targets)
 {
-    EACH_PART (part, function)
-        EACH_INSTRUCTION (instruction, part)
-            if (instruction->kind == KIND_INDIRECT_JUMP &&
-                !(instruction->traits & TRAIT_RIP_RELATIVE))
-                return true;
-    return false;
-}
-
-void tables_read(struct module *module, struct region *function, address_array *targets)
-{
-    if (!tables_has_indirect_jump(function))
+    if (!region_has_indirect_jump(function))
         return;
     address_array tables = {0};
     address_array labels = {0};
     EACH_PART (part, function) {
         EACH_INSTRUCTION (instruction, part) {
             const bool is_taken = instruction->traits & TRAIT_TAKES_ADDRESS &&
-                                  instruction->traits & TRAIT_RIP_RELATIVE;
+                                  instruction->traits & TRAIT_PC_RELATIVE;
             if (!is_taken && !(instruction->traits & TRAIT_ABSOLUTE))
                 continue;
             ARRAY_PUSH(tables, instruction->target);
@@ -115,12 +109,12 @@ void tables_read(struct module *module, struct region *function, address_array *
     }
     ARRAY_EACH (table, tables) {
         read_addresses(module, function, *table, targets);
-        function->has_table |= read_offsets(module, function, *table, *table, targets) > 0;
+        function->trace.has_table |= read_offsets(module, function, *table, *table, targets) > 0;
         /* &&label - &&base. Zeros match any base, so one place alone proves nothing. */
         for (uint32_t i = 0; i < labels.count && i < LABEL_BASE_LIMIT; i++) {
             const uint32_t count = targets->count;
             if (read_offsets(module, function, *table, labels.items[i], targets) > 1)
-                function->has_table = true;
+                function->trace.has_table = true;
             else
                 targets->count = count;
         }
@@ -129,7 +123,7 @@ void tables_read(struct module *module, struct region *function, address_array *
     free(labels.items);
 }
 
-bool tables_is_computed(const struct region *region, const struct instruction *jump)
+bool arch_is_computed_jump(const struct region *region, const struct instruction *jump)
 {
     if (!(jump->traits & TRAIT_VIA_REGISTER))
         return false;
@@ -144,8 +138,8 @@ bool tables_is_computed(const struct region *region, const struct instruction *j
     return false;
 }
 
-bool tables_is_absolute(const struct module *module, const struct region *function,
-                        const struct instruction *jump)
+bool arch_is_address_table_jump(const struct module *module, const struct region *function,
+                                const struct instruction *jump)
 {
     uint64_t first = 0;
     if (!(jump->traits & TRAIT_ABSOLUTE) ||

@@ -1,4 +1,5 @@
-#include "patcher/arch/x86_64/value_probes.h"
+/* The instruction sequences that record the program's values: PROBE_ARGS, and points. */
+#include "patcher/arch/x86_64/probes.h"
 
 enum {
     SAVED_REGISTERS = RDI + 1
@@ -100,8 +101,8 @@ static void put_value(struct probe_writer *probes, const struct value *value,
         put_load(probes, based(RAX, value->offsets[i]), load_site);
 }
 
-void value_probes_put_arguments(struct probe_writer *probes, struct probe probe,
-                                const struct value_list *values)
+void arch_put_values(struct probe_writer *probes, struct probe probe,
+                     const struct value_list *values)
 {
     const bool is_return = site_kind(probe.site) == EVENT_RETURN;
     uint32_t count = 0;
@@ -149,7 +150,7 @@ static void put_point_record(struct probe_writer *probes, uint32_t site, bool ha
         put_with_memory(writer, OP_CMP, BITS_64, RCX, FIELD(RCX, lane_front, fences_points));
         const uint32_t when_alone = put_jump(writer, IF_NOT_BELOW);
         put_lfence(writer);
-        writer_bind(writer, when_alone, writer_here(writer));
+        arch_bind(writer, when_alone, writer_here(writer));
     }
     probes_put_timestamp(writer);
     put_mov_immediate(writer, RDX, sizeof(struct point_record));
@@ -169,8 +170,8 @@ static void put_point_record(struct probe_writer *probes, uint32_t site, bool ha
     probes_add_detour(probes, when_full, site, SLOW_STAMPED);
 }
 
-void value_probes_put_point(struct probe_writer *probes, struct probe probe,
-                            const struct value *key, const struct value *by)
+void arch_put_point(struct probe_writer *probes, struct probe probe, const struct value *key,
+                    const struct value *by)
 {
     struct writer *writer = &probes->writer;
     struct saved saved = begin(writer, probe);

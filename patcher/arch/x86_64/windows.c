@@ -1,4 +1,6 @@
-#include "patcher/arch/x86_64/windows.h"
+/* Chooses which instructions of a function move into stubs, so that every probe site has room for
+ * a jump. See doors.h for the terms. */
+#include "patcher/arch/arch.h"
 
 #include "patcher/arch/x86_64/doors.h"
 
@@ -151,7 +153,7 @@ static uint32_t make_slot(struct search *search, struct slot_wish wish, bool onl
     const struct region *end = search->module->regions.items + search->module->regions.count;
     for (struct region *region = module_region_from(search->module, wish.low);
          region < end && region->start <= wish.high; region++) {
-        if (!region->is_traced ||
+        if (!region->trace.is_traced ||
             (region->owner != search->function && !(search->means & MAY_BORROW)))
             continue;
         const uint32_t from =
@@ -253,7 +255,7 @@ static enum refusal move_sites(struct search *search, bool at_entry, bool at_exi
     return refusal;
 }
 
-bool windows_plan_site(struct module *module, struct region *region, struct instruction *site)
+bool arch_make_room_at(struct module *module, struct region *region, struct instruction *site)
 {
     struct search search = {.module = module, .function = region->owner};
     const bool is_moved = move_site(&search, region, site, COUNT_OF(tactics));
@@ -261,7 +263,7 @@ bool windows_plan_site(struct module *module, struct region *region, struct inst
     return is_moved;
 }
 
-void windows_join(struct region *function)
+void arch_join_stubs(struct region *function)
 {
     const struct instruction *last_exit = NULL;
     EACH_INSTRUCTION (at, function) {
@@ -281,8 +283,8 @@ void windows_join(struct region *function)
     }
 }
 
-enum refusal windows_plan(struct module *module, struct region *function, bool at_entry,
-                          bool at_exits)
+enum refusal arch_make_room(struct module *module, struct region *function, bool at_entry,
+                            bool at_exits)
 {
     struct search search = {.module = module, .function = function};
     const struct checkpoint start = checkpoint(&search);
@@ -292,5 +294,5 @@ enum refusal windows_plan(struct module *module, struct region *function, bool a
     if (refusal)
         roll_back(&search, start);
     free(search.changes.items);
-    return refusal && function->has_unknown_targets ? REFUSAL_UNKNOWN_TARGETS : refusal;
+    return refusal && function->trace.has_unknown_targets ? REFUSAL_UNKNOWN_TARGETS : refusal;
 }

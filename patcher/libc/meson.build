@@ -1,0 +1,3 @@
+patcher_offline_sources += files(
+  'glibc.c',
+)

@@ -1,0 +1,3 @@
+patcher_live_sources += files(
+  'patches.c',
+)
