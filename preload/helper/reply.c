@@ -2,7 +2,7 @@
 
 #include "preload/helper/plan_cache.h"
 #include "preload/helper/reply_check.h"
-#include "preload/library/interface/hook_list.h"
+#include "preload/library/libc/hook_list.h"
 #include "runtime/support/paths.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "preload/library/confinement.h"
 #include "preload/library/exec.h"
 #include "preload/library/finish.h"
-#include "preload/library/interface/hook_list.h"
+#include "preload/library/libc/hook_list.h"
 #include "preload/library/modules.h"
 #include "preload/library/tasks.h"
 #include "preload/library/unwinders.h"

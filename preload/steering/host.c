@@ -1,7 +1,7 @@
 #include "preload/steering/host.h"
 
 #include "patcher/elf/binary.h"
-#include "preload/library/interface/hook_list.h"
+#include "preload/library/libc/hook_list.h"
 #include "runtime/inside/system/system.h"
 
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 #include "preload/steering/steering.h"
 
-#include "preload/library/interface/hook_list.h"
+#include "preload/library/libc/hook_list.h"
 #include "preload/steering/borrowing.h"
 #include "preload/steering/survey.h"
 #include "runtime/inside/system/syscall.h"

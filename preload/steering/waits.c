@@ -1,6 +1,6 @@
 #include "preload/steering/waits.h"
 
-#include "runtime/inside/system/arch.h"
+#include "runtime/inside/system/arch/arch.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "patcher/arch/x86_64/probes.h"
 
-#include "runtime/inside/system/arch.h"
+#include "runtime/inside/system/arch/arch.h"
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/inside/record/code_map.h"
 
-#include "runtime/inside/record/arch.h"
+#include "runtime/inside/record/arch/arch.h"
 #include "runtime/inside/system/system.h"
 
 #include <stddef.h>

@@ -17,7 +17,7 @@
 #include "runtime/inside/record/process.h"
 #include "runtime/inside/record/ring.h"
 #include "runtime/inside/record/trace_chunks.h"
-#include "runtime/inside/system/arch.h"
+#include "runtime/inside/system/arch/arch.h"
 
 struct lane {
     struct lane_front front;

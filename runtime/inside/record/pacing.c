@@ -1,7 +1,7 @@
 #include "runtime/inside/record/pacing.h"
 
 #include "runtime/inside/fold/call_tree.h"
-#include "runtime/inside/record/arch.h"
+#include "runtime/inside/record/arch/arch.h"
 #include "runtime/inside/record/code_map.h"
 #include "runtime/inside/record/lane.h"
 #include "runtime/inside/record/store.h"

@@ -4,7 +4,7 @@
 #ifndef RUNTIME_INSIDE_RECORD_SLOW_PATH_H
 #define RUNTIME_INSIDE_RECORD_SLOW_PATH_H
 
-#include "runtime/inside/record/arch.h"
+#include "runtime/inside/record/arch/arch.h"
 
 /* Returns the function to run instead of the hooked one, or 0. */
 typedef uintptr_t (*hook_handler)(uint32_t hook, const uint64_t *arguments, uintptr_t caller);

@@ -3,7 +3,7 @@
 #define RUNTIME_INSIDE_SYSTEM_CLOCK_H
 
 #include "runtime/inside/journal/format.h"
-#include "runtime/inside/system/arch.h"
+#include "runtime/inside/system/arch/arch.h"
 
 uint64_t clock_kernel_ns(void);
 uint64_t clock_thread_cpu_ns(void);

@@ -5,7 +5,7 @@
 #ifndef RUNTIME_INSIDE_SYSTEM_SYSCALL_H
 #define RUNTIME_INSIDE_SYSTEM_SYSCALL_H
 
-#include "runtime/inside/system/arch.h"
+#include "runtime/inside/system/arch/arch.h"
 #include "runtime/inside/system/kernel.h"
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* runtime/inside/record/arch.h for x86-64. Include that.
+/* runtime/inside/record/arch/arch.h for x86-64. Include that.
  *
  * The slow path keeps every register and not the flags. After a hook, ZF is clear if the stub is to
  * jump to r11. */

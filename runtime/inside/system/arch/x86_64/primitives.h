@@ -1,4 +1,4 @@
-/* runtime/inside/system/arch.h for x86-64. Include that. */
+/* runtime/inside/system/arch/arch.h for x86-64. Include that. */
 #ifndef RUNTIME_INSIDE_SYSTEM_ARCH_X86_64_PRIMITIVES_H
 #define RUNTIME_INSIDE_SYSTEM_ARCH_X86_64_PRIMITIVES_H
 

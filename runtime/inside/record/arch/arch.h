@@ -1,17 +1,17 @@
 /* What the slow path needs to know of the architecture's stubs and calls.
  *
- * arch/NAME/stub_call.h defines what is declared here, and LONGEST_CALL, the most bytes that a call
+ * NAME/stub_call.h defines what is declared here, and LONGEST_CALL, the most bytes that a call
  * instruction has. Its struct stub_call is what the trampoline leaves on the stack. Changes to it
  * reach the program's registers. It has at least these members:
  *   request         see slow_request()
  *   operand         see enum slow_cause
  *   arguments       a hooked function's, in order
  *   frame_pointer */
-#ifndef RUNTIME_INSIDE_RECORD_ARCH_H
-#define RUNTIME_INSIDE_RECORD_ARCH_H
+#ifndef RUNTIME_INSIDE_RECORD_ARCH_ARCH_H
+#define RUNTIME_INSIDE_RECORD_ARCH_ARCH_H
 
 #include "runtime/inside/journal/stub_abi.h"
-#include "runtime/inside/system/arch.h"
+#include "runtime/inside/system/arch/arch.h"
 
 #include <stdbool.h>
 

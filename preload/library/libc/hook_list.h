@@ -1,8 +1,8 @@
 /* The functions of the C runtime whose entry is patched to tell libprobe.so about the process.
  * Patching, unlike interposing, exports no symbol, keeps the caller's return address, and also sees
  * the runtime's calls to itself. X(module, symbol, handler, kind) */
-#ifndef PRELOAD_LIBRARY_INTERFACE_HOOK_LIST_H
-#define PRELOAD_LIBRARY_INTERFACE_HOOK_LIST_H
+#ifndef PRELOAD_LIBRARY_LIBC_HOOK_LIST_H
+#define PRELOAD_LIBRARY_LIBC_HOOK_LIST_H
 
 #define HOOK_LIBC "libc[.-]*"
 #define HOOK_LOADER "ld-*"

@@ -1,19 +1,19 @@
 /* What code inside the program needs of the processor and of its kernel's interface.
  *
- * arch/NAME/primitives.h defines what is declared here, and also:
+ * NAME/primitives.h defines what is declared here, and also:
  *   PAGE_BYTES          the size of a page, which need not be a constant
  *   LEAST_PAGE_BYTES    a constant that divides it
  *   RED_ZONE_BYTES      how much the program may keep below its stack pointer
  *   PERF_REGISTER_PC    perf's number for the program counter */
-#ifndef RUNTIME_INSIDE_SYSTEM_ARCH_H
-#define RUNTIME_INSIDE_SYSTEM_ARCH_H
+#ifndef RUNTIME_INSIDE_SYSTEM_ARCH_ARCH_H
+#define RUNTIME_INSIDE_SYSTEM_ARCH_ARCH_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* Names a header in arch/NAME/, beside the file that includes it. Meson sets ARCHITECTURE. */
+/* Names a header in the folder NAME beside the file that includes it. Meson sets ARCHITECTURE. */
 /* clang-format off */
-#define ARCH_HEADER(name) ARCH_PATH(arch/ARCHITECTURE/name)
+#define ARCH_HEADER(name) ARCH_PATH(ARCHITECTURE/name)
 /* clang-format on */
 #define ARCH_PATH(path) ARCH_QUOTE(path)
 #define ARCH_QUOTE(path) #path
