@@ -1,6 +1,6 @@
 #include "preload/helper/clock_choice.h"
 
-#include <cpuid.h>
+#include "runtime/counters/arch/arch.h"
 
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
 
@@ -17,28 +17,16 @@ static enum listing read_listing(const char *path)
         return LISTING_UNREADABLE;
     bool has_tsc = false;
     for (char word[32]; !has_tsc && fscanf(file, "%31s", word) == 1;)
-        has_tsc = strcmp(word, "tsc") == 0;
+        has_tsc = strcmp(word, arch_clock_name()) == 0;
     fclose(file);
     return has_tsc ? LISTING_WITH_TSC : LISTING_WITHOUT_TSC;
-}
-
-static bool is_tsc_invariant(void)
-{
-    enum {
-        POWER_MANAGEMENT_LEAF = 7,
-        INVARIANT_TSC = 1 << 8
-    };
-    unsigned int unused = 0;
-    unsigned int features = 0;
-    return __get_cpuid(0x80000000 | POWER_MANAGEMENT_LEAF, &unused, &unused, &unused, &features) &&
-           features & INVARIANT_TSC;
 }
 
 /* Hypervisors often hide the invariant bit, and the kernel unlists a TSC that it has seen drift. */
 static bool is_tsc_sound(void)
 {
     return read_listing(CLOCK_SOURCES "current_clocksource") == LISTING_WITH_TSC ||
-           (is_tsc_invariant() &&
+           (arch_clock_is_invariant() &&
             read_listing(CLOCK_SOURCES "available_clocksource") != LISTING_WITHOUT_TSC);
 }
 

@@ -19,5 +19,5 @@ uint64_t library_build(void)
 
 bool library_build_matches(const void *first_page)
 {
-    return memmem(first_page, PAGE_BYTES, note, sizeof note) != NULL;
+    return memmem(first_page, LEAST_PAGE_BYTES, note, sizeof note) != NULL;
 }

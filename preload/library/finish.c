@@ -2,13 +2,13 @@
 
 #include "preload/library/confinement.h"
 #include "preload/library/helper.h"
+#include "preload/library/libc/libc.h"
 #include "preload/library/presence.h"
 #include "runtime/inside/record/recording.h"
 #include "runtime/inside/record/slow_path.h"
 #include "runtime/inside/system/system.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,8 +101,8 @@ static void show_table(void)
  * close() is left alone: that is how daemons let go, and they want no table. */
 uintptr_t finish_on_closing(const struct hook_call *call)
 {
-    const FILE *stream = (const FILE *)call->arguments[0];
-    if (!stream || stream->_fileno != STDERR_FILENO || *state.error_path ||
+    const void *stream = (const void *)call->arguments[0];
+    if (!stream || libc_in_use()->stream_descriptor(stream) != STDERR_FILENO || *state.error_path ||
         state.kept_descriptor >= 0 || confinement_forbids_system_calls() ||
         finish_error_descriptor() != STDERR_FILENO)
         return 0;

@@ -1,6 +1,7 @@
 preload_library_sources += files(
   'confinement.c',
   'control.c',
+  'control_note.S',
   'exec.c',
   'finish.c',
   'helper.c',

@@ -5,6 +5,7 @@
 #include "preload/library/control.h"
 #include "preload/library/finish.h"
 #include "preload/library/helper.h"
+#include "preload/library/libc/libc.h"
 #include "preload/library/text.h"
 #include "preload/library/variants.h"
 #include "runtime/inside/record/process.h"
@@ -14,8 +15,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#pragma weak _r_debug
 
 static const char *program;
 
@@ -30,20 +29,17 @@ const struct loaded_module *modules_first(void)
     return __atomic_load_n(&control_block.modules, __ATOMIC_ACQUIRE);
 }
 
-/* A program that refers to _r_debug has a stale copy of it, so DT_DEBUG is asked first. */
-static const struct r_debug *loader_state(void)
+static bool is_own(const struct listed_module *listed)
 {
-    for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
-            return (const struct r_debug *)entry->d_un.d_ptr;
-    return &_r_debug;
+    return listed->dynamic == (uintptr_t)_DYNAMIC;
 }
 
 const char *modules_own_path(void)
 {
-    for (const struct link_map *link = &_r_debug ? _r_debug.r_map : NULL; link; link = link->l_next)
-        if (link->l_ld == _DYNAMIC)
-            return link->l_name;
+    const struct libc *libc = libc_in_use();
+    for (struct listed_module listed = {0}; libc && libc->next_module(&listed);)
+        if (is_own(&listed))
+            return listed.path;
     return NULL;
 }
 
@@ -58,11 +54,11 @@ static struct file_identity identify(const char *path)
 }
 
 /* The record of a file that was loaded at this address before, or a new one. */
-static struct loaded_module *record_for(const struct link_map *link, const char *path)
+static struct loaded_module *record_for(const struct listed_module *listed, const char *path)
 {
     const struct file_identity file = identify(path);
     for (struct loaded_module *module = control_block.modules; module; module = module->next)
-        if (!module->link && module->bias == link->l_addr && strcmp(module->path, path) == 0 &&
+        if (!module->link && module->bias == listed->bias && strcmp(module->path, path) == 0 &&
             file_identity_equals(&module->file, &file))
             return module;
     struct loaded_module *module = text_allocate(sizeof *module);
@@ -70,11 +66,11 @@ static struct loaded_module *record_for(const struct link_map *link, const char 
     if (!own_path)
         return NULL;
     *module = (struct loaded_module){.next = control_block.modules,
-                                     .dynamic = (uintptr_t)link->l_ld,
+                                     .dynamic = listed->dynamic,
                                      .path = own_path,
-                                     .bias = link->l_addr,
+                                     .bias = listed->bias,
                                      .file = file,
-                                     .is_program = !link->l_prev};
+                                     .is_program = listed->is_program};
     __atomic_store_n(&control_block.modules, module, __ATOMIC_RELEASE);
     return module;
 }
@@ -99,17 +95,17 @@ static bool patch_as_before(struct loaded_module *module)
 }
 
 /* Without the loader's hook, another library may have taken its place unseen. */
-static bool is_loaded_as(const struct loaded_module *module, const struct link_map *link)
+static bool is_loaded_as(const struct loaded_module *module, const struct listed_module *listed)
 {
-    return module->link == link && module->bias == link->l_addr &&
-           module->dynamic == (uintptr_t)link->l_ld &&
-           (module->is_program || strcmp(module->path, link->l_name) == 0);
+    return module->link == listed->link && module->bias == listed->bias &&
+           module->dynamic == listed->dynamic &&
+           (module->is_program || strcmp(module->path, listed->path) == 0);
 }
 
-static struct loaded_module *find_loaded(const struct link_map *link)
+static struct loaded_module *find_loaded(const struct listed_module *listed)
 {
     struct loaded_module *module = control_block.modules;
-    while (module && !is_loaded_as(module, link))
+    while (module && !is_loaded_as(module, listed))
         module = module->next;
     return module;
 }
@@ -118,8 +114,9 @@ static struct loaded_module *find_loaded(const struct link_map *link)
 static uint32_t forget_unloaded(void)
 {
     uint32_t count = 0;
-    for (const struct link_map *link = loader_state()->r_map; link; link = link->l_next, count++) {
-        struct loaded_module *module = find_loaded(link);
+    const struct libc *libc = libc_in_use();
+    for (struct listed_module listed = {0}; libc->next_module(&listed); count++) {
+        struct loaded_module *module = find_loaded(&listed);
         if (module)
             module->is_listed = true;
     }
@@ -137,18 +134,20 @@ static uint32_t forget_unloaded(void)
 static void take_in_loaded(bool may_patch)
 {
     uint32_t place = 0;
-    for (const struct link_map *link = loader_state()->r_map; link; link = link->l_next) {
-        const char *path = link->l_prev ? link->l_name : program;
+    const struct libc *libc = libc_in_use();
+    for (struct listed_module listed = {0}; libc->next_module(&listed);) {
+        const char *path = listed.is_program ? program : listed.path;
         /* Older loaders give the vDSO no name. */
-        const bool is_vdso = link->l_prev && (!*path || text_starts_with(path, "linux-vdso."));
-        if (is_vdso || link->l_ld == _DYNAMIC)
+        const bool is_vdso =
+            !listed.is_program && (!*path || text_starts_with(path, "linux-vdso."));
+        if (is_vdso || is_own(&listed))
             continue;
-        struct loaded_module *module = find_loaded(link);
+        struct loaded_module *module = find_loaded(&listed);
         const bool is_new = !module;
-        module = is_new ? record_for(link, path) : module;
+        module = is_new ? record_for(&listed, path) : module;
         if (!module)
             continue;
-        module->link = link;
+        module->link = listed.link;
         module->place = place++;
         if (is_new && !may_patch)
             module->selection = SELECTION_UNKNOWN;
@@ -159,7 +158,7 @@ static void take_in_loaded(bool may_patch)
 
 bool modules_are_settled(void)
 {
-    return _r_debug.r_map && loader_state()->r_state == RT_CONSISTENT;
+    return libc_in_use()->loader_state() == LOADER_SETTLED;
 }
 
 bool modules_refresh(void)
@@ -269,7 +268,7 @@ static void catch_up(void)
 uintptr_t modules_on_change(const struct hook_call *call)
 {
     (void)call;
-    if (loader_state()->r_state == RT_DELETE) {
+    if (libc_in_use()->loader_state() == LOADER_REMOVING) {
         slow_path_flush(); /* this thread's CPU samples, while their code is known */
         code_map_begin_unloading();
     } else if (modules_are_settled()) {

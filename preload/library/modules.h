@@ -8,7 +8,7 @@
 /* Newest first. Safe to walk from any thread. */
 const struct loaded_module *modules_first(void);
 
-/* The path that this library was loaded by. NULL if the loader is not glibc's. */
+/* The path that this library was loaded by. NULL if the C library is not known. */
 const char *modules_own_path(void);
 
 /* Asks the helper to start the run and to plan every module that is loaded. */

@@ -1,4 +1,4 @@
-/* libprobe.so's constructor. It runs before any other, libc's included (first_place.h):
+/* libprobe.so's constructor. It runs before any other, libc's included:
  * there is one thread, no code of the program has run, and getenv() does not work yet. */
 #include "preload/library/start.h"
 
@@ -7,7 +7,7 @@
 #include "preload/library/exec.h"
 #include "preload/library/finish.h"
 #include "preload/library/helper.h"
-#include "preload/library/libc/glibc_first_place.h"
+#include "preload/library/libc/libc.h"
 #include "preload/library/modules.h"
 #include "preload/library/presence.h"
 #include "preload/library/text.h"
@@ -196,7 +196,7 @@ static void start_preloaded(int argc, char **argv, char **environment)
         decline(library, " has no probe command beside it");
         return;
     }
-    if (first_place_is_lost())
+    if (libc_in_use()->has_lost_first_place())
         text_warn(STDERR_FILENO, "another library", " was initialised first",
                   "the calls of constructors may be missing");
     peek_begin((uintptr_t)argv);

@@ -7,9 +7,6 @@
 /* Of struct stub_tls, from the thread pointer. */
 int32_t start_tls_offset(void);
 
-/* The constructor. A second call does nothing. */
-void start_program(int argc, char **argv, char **environment);
-
 /* Begins a recording with no probes yet. */
 int64_t start_attach(const struct attach_request *request);
 

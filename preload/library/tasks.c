@@ -13,7 +13,7 @@ static int (*original_fork)(void);
 uintptr_t tasks_on_thread_start(const struct hook_call *call)
 {
     (void)call;
-    /* glibc does not know of an attached library's TLS, and leaves it as it was on a used stack. */
+    /* libc does not know of an attached library's TLS, and leaves it as it was on a used stack. */
     const struct lane *lane = control_block.mode == CONTROL_ATTACHED ? lane_current() : NULL;
     if (lane && lane->owner != system_thread_id())
         stub_tls = (struct stub_tls){0};

@@ -1,5 +1,6 @@
 #include "preload/library/unwinders.h"
 
+#include "preload/library/libc/libc.h"
 #include "preload/library/modules.h"
 #include "preload/library/text.h"
 #include "runtime/inside/record/store.h"
@@ -31,7 +32,7 @@ __attribute__((used)) static struct {
 
 __attribute__((noinline, used)) static void __jit_debug_register_code(void)
 {
-    __asm__ volatile("" : : : "memory");
+    signal_fence(); /* gdb reads the descriptor here, so the call must stay */
 }
 
 static const char *arena_file_prefix;
@@ -75,15 +76,6 @@ void unwinders_add_arena(const uint8_t *arena, uint32_t size)
     }
 }
 
-/* glibc's struct dl_find_object, which older headers lack. */
-struct found_object {
-    uint64_t flags;
-    uintptr_t start;
-    uintptr_t end;
-    const struct link_map *link;
-    const uint8_t *unwind_index;
-};
-
 /* An .eh_frame_hdr as the patcher writes it. */
 struct unwind_index {
     uint8_t encodings[4];
@@ -111,18 +103,18 @@ static int report_found(void)
 }
 
 static bool find_in_variant(const struct variant *variant, uintptr_t address,
-                            struct found_object *found)
+                            struct found_code *found)
 {
     const uint8_t *arena = variant->commitment.arena;
     const struct image *image = variant->image;
     if (!arena)
         return false;
     const uint8_t *slots = arena + image->slot_unwind_index;
-    *found = (struct found_object){.start = (uintptr_t)arena,
-                                   .end = (uintptr_t)arena + image->arena.count,
-                                   .unwind_index = arena + image->unwind_index};
+    *found = (struct found_code){.start = (uintptr_t)arena,
+                                 .end = (uintptr_t)arena + image->arena.count,
+                                 .unwind_index = arena + image->unwind_index};
     if (address - variant->code.base < variant->code.size && is_slot((const void *)slots, address))
-        *found = (struct found_object){0, address, address + 1, NULL, slots};
+        *found = (struct found_code){address, address + 1, NULL, slots};
     return address >= found->start && address < found->end;
 }
 
@@ -132,10 +124,10 @@ uintptr_t unwinders_on_find_object(const struct hook_call *call)
     for (const struct loaded_module *module = modules_first(); module; module = module->next) {
         for (const struct variant *variant = module->link ? module->variants : NULL; variant;
              variant = variant->next) {
-            struct found_object found;
+            struct found_code found;
             if (find_in_variant(variant, call->arguments[0], &found)) {
                 found.link = module->link;
-                *(struct found_object *)call->arguments[1] = found;
+                libc_in_use()->answer_unwinder((void *)call->arguments[1], &found);
                 return (uintptr_t)report_found;
             }
         }

@@ -12,7 +12,6 @@
 
 enum {
     BETWEEN_STOPS_US = 2000,
-    TCB_SELF_WORD = 2,
 };
 
 static uintptr_t add_text(byte_array *bytes, uintptr_t base, const char *text)
@@ -79,32 +78,41 @@ static int64_t send_request(const struct attaching *attaching, struct borrowed *
     return resident->remote.has_failed ? BORROWING_FAILED : result;
 }
 
+static uintptr_t tls_of(const struct attaching *attaching, const struct thread *thread)
+{
+    return registers_thread_pointer(&thread->registers) +
+           (uintptr_t)attaching->host.libc->spare_offset;
+}
+
 /* An earlier attach leaves its words behind. Any others are somebody else's. */
-static bool has_room_for_tls(const struct resident *resident, const struct thread *thread)
+static bool has_room_for_tls(const struct attaching *attaching, const struct thread *thread)
 {
     static const uint8_t zeros[INJECTED_TLS_BYTES];
-    uint64_t block[(INJECTED_TLS_OFFSET + INJECTED_TLS_BYTES) / sizeof(uint64_t)] = {0};
-    remote_peek(&resident->remote, thread->registers.fs_base, block, sizeof block);
-    return block[0] && block[0] == thread->registers.fs_base && block[TCB_SELF_WORD] == block[0] &&
-           (resident->was_injected ||
-            memcmp((const char *)block + INJECTED_TLS_OFFSET, zeros, sizeof zeros) == 0);
+    const struct resident *resident = attaching->resident;
+    const uintptr_t thread_pointer = registers_thread_pointer(&thread->registers);
+    uint64_t block[CONTROL_BLOCK_WORDS] = {0};
+    uint8_t spare[INJECTED_TLS_BYTES] = {0};
+    remote_peek(&resident->remote, thread_pointer, block, sizeof block);
+    remote_peek(&resident->remote, tls_of(attaching, thread), spare, sizeof spare);
+    return attaching->host.libc->is_control_block(block, thread_pointer) &&
+           (resident->was_injected || memcmp(spare, zeros, sizeof zeros) == 0);
 }
 
 static bool runs_program_code(const struct thread *thread)
 {
-    return thread->state == THREAD_STOPPED && thread->registers.rip;
+    return thread->state == THREAD_STOPPED && registers_pc(&thread->registers);
 }
 
-static void clear_variables(struct resident *resident, const struct threads *threads)
+static void clear_variables(const struct attaching *attaching, const struct threads *threads)
 {
+    struct resident *resident = attaching->resident;
     const struct address_range *range = &resident->control.zeroed;
     const size_t size = (uint32_t)(range->end - range->start);
     void *zeros = xcalloc(size + INJECTED_TLS_BYTES, 1);
     remote_write(&resident->remote, range->start, zeros, size);
     ARRAY_EACH (thread, threads->all)
         if (runs_program_code(thread))
-            remote_write(&resident->remote, thread->registers.fs_base + INJECTED_TLS_OFFSET, zeros,
-                         INJECTED_TLS_BYTES);
+            remote_write(&resident->remote, tls_of(attaching, thread), zeros, INJECTED_TLS_BYTES);
     free(zeros);
 }
 
@@ -113,8 +121,7 @@ static int64_t inject(const struct attaching *attaching, struct threads *threads
     struct borrowed borrowed;
     if (!borrowing_begin(&borrowed, threads, attaching->host.aids))
         return BORROWING_FAILED;
-    const int64_t base =
-        injection_load(attaching->library, &borrowed, attaching->host.loader_state);
+    const int64_t base = injection_load(attaching->library, &borrowed, &attaching->host);
     borrowing_end(&borrowed);
     if (base < 0)
         return base;
@@ -127,12 +134,12 @@ static int64_t begin_in_stopped(const struct attaching *attaching, struct thread
     struct resident *resident = attaching->resident;
     ARRAY_EACH (thread, threads->all)
         if (runs_program_code(thread) &&
-            places_is_in_library(&resident->control, thread->registers.rip))
+            places_is_in_library(&resident->control, registers_pc(&thread->registers)))
             return -EAGAIN;
     int64_t result = resident->address ? 0 : inject(attaching, threads);
     if (result < 0)
         return result;
-    clear_variables(resident, threads);
+    clear_variables(attaching, threads);
     struct borrowed borrowed;
     if (!borrowing_begin(&borrowed, threads, borrowing_aids_of(&resident->control)))
         return BORROWING_FAILED;
@@ -149,10 +156,10 @@ static char *stop_and_begin(const struct attaching *attaching, struct threads *t
         if (problem)
             return problem;
         ARRAY_EACH (thread, threads->all)
-            if (runs_program_code(thread) && !has_room_for_tls(resident, thread))
+            if (runs_program_code(thread) && !has_room_for_tls(attaching, thread))
                 return xasprintf("cannot attach to process %" PRId32 ": its thread %" PRId32
-                                 " has thread-local storage that is not glibc's",
-                                 resident->remote.pid, thread->id);
+                                 " has thread-local storage that is not %s's",
+                                 resident->remote.pid, thread->id, attaching->host.libc->name);
         const int64_t result = begin_in_stopped(attaching, threads);
         if (result == -EAGAIN && threads_stay_suspended(threads))
             return remote_describe_stop(&resident->remote, "in the loader or in libprobe.so");

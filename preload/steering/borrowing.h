@@ -12,7 +12,7 @@
 
 /* Addresses in the process. */
 struct borrowing_aids {
-    uintptr_t system_call;   /* syscall; ret */
+    uintptr_t system_call;   /* makes one, and returns */
     uintptr_t signal_return; /* calls rt_sigreturn */
     uintptr_t stack_top;     /* or 0 for the thread's own stack */
 };
@@ -28,7 +28,6 @@ struct borrowed {
 
 enum {
     BORROWING_FAILED = -ENOTRECOVERABLE, /* the thread has ended, or the code has faulted */
-    BORROWING_ARGUMENTS = 6,
 };
 
 struct borrowing_aids borrowing_aids_of(const struct control *control);
@@ -42,10 +41,10 @@ void borrowing_end(struct borrowed *borrowed);
 int64_t borrowing_call(struct borrowed *borrowed, uintptr_t function, uint64_t first,
                        uint64_t second);
 int64_t borrowing_system_call(struct borrowed *borrowed, int64_t number,
-                              const uint64_t arguments[BORROWING_ARGUMENTS]);
+                              const uint64_t arguments[SYSTEM_CALL_ARGUMENTS]);
 
 #define BORROWED_SYSTEM_CALL(borrowed, number, ...)                                                \
-    borrowing_system_call(borrowed, number, (const uint64_t[BORROWING_ARGUMENTS]){__VA_ARGS__})
+    borrowing_system_call(borrowed, number, (const uint64_t[SYSTEM_CALL_ARGUMENTS]){__VA_ARGS__})
 
 /* For a negative result. The caller frees it. */
 char *borrowing_describe_failure(const struct remote *remote, int64_t result);

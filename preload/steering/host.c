@@ -1,10 +1,8 @@
 #include "preload/steering/host.h"
 
 #include "patcher/elf/binary.h"
-#include "preload/library/libc/hook_list.h"
 #include "runtime/inside/system/system.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
@@ -56,18 +54,20 @@ static uintptr_t find_loader_state(const struct remote *remote, int32_t thread)
     return entry.d_tag == DT_DEBUG ? entry.d_un.d_ptr : 0;
 }
 
-/* Its size is 0 if there is none. */
-static struct address_range find_libc_code(int32_t pid)
+/* Returns its code, whose size is 0 if there is none. */
+static struct address_range find_libc(int32_t pid, const struct host_libc **libc)
 {
     struct address_range code = {0};
     mapping_array mappings;
     procfs_read_maps(pid, &mappings);
-    ARRAY_EACH (mapping, mappings)
-        if (mapping->permissions[2] == 'x' &&
-            fnmatch(HOOK_LIBC, lbasename(mapping->path), 0) == 0 &&
-            strstr(mapping->path, "musl") == NULL &&
-            mapping->end - mapping->start > code.end - code.start)
+    ARRAY_EACH (mapping, mappings) {
+        const struct host_libc *found =
+            mapping->permissions[2] == 'x' ? libc_of_file(mapping->path) : NULL;
+        if (found && mapping->end - mapping->start > code.end - code.start) {
             code = (struct address_range){mapping->start, mapping->end};
+            *libc = found;
+        }
+    }
     procfs_free_maps(&mappings);
     return code;
 }
@@ -86,7 +86,7 @@ static const char *program_obstacle(int32_t thread)
     return obstacle;
 }
 
-/* Returns NULL, or a message to free. `loader_state` stays 0 unless the loader is glibc's. */
+/* Returns NULL, or a message to free. `loader_state` stays 0 unless the C library is known. */
 static char *wait_for_loader(struct host *host, const struct remote *remote)
 {
     const int64_t deadline = waits_deadline_ns(LOADING_SECONDS);
@@ -95,7 +95,7 @@ static char *wait_for_loader(struct host *host, const struct remote *remote)
         const bool was_suspended = procfs_is_suspended(remote->pid);
         *host = (struct host){.loader_state = find_loader_state(remote, thread),
                               .program_name = auxiliary_value(thread, AT_EXECFN)};
-        const bool has_libc = find_libc_code(remote->pid).end != 0;
+        const bool has_libc = find_libc(remote->pid, &host->libc).end != 0;
         struct r_debug state = {.r_state = RT_ADD};
         remote_peek(remote, host->loader_state, &state, sizeof state);
         if (remote_is_gone(remote))
@@ -149,24 +149,17 @@ char *host_find_obstacle(const struct remote *remote)
         return refuse(remote, "it has a seccomp filter that might kill it for the system calls of "
                               "libprobe.so; attach from inside its container, or profile it from "
                               "its start with `probe run`");
-    char *features = procfs_field(thread, "status", "x86_Thread_features");
-    const bool has_shadow_stack = features && strstr(features, "shstk");
-    free(features);
-    return has_shadow_stack ? refuse(remote, "it has a shadow stack; start it without one") : NULL;
+    const char *obstacle = arch_find_obstacle(thread);
+    return obstacle ? refuse(remote, obstacle) : NULL;
 }
 
 char *host_find_aids(struct host *host, struct remote *remote)
 {
-    static const uint8_t system_call[] = {0x0f, 0x05, 0xc3}; /* syscall; ret */
-    /* mov eax or rax, SYS_rt_sigreturn; syscall */
-    static const uint8_t short_return[] = {0xb8, 0x0f, 0, 0, 0, 0x0f, 0x05};
-    static const uint8_t long_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
-    const struct address_range range = find_libc_code(remote->pid);
+    const struct address_range range = find_libc(remote->pid, &host->libc);
     const size_t size = range.end - range.start;
     uint8_t *code = remote_copy(remote, range.start, size);
-    const uint8_t *call = memmem(code, size, system_call, sizeof system_call);
-    const uint8_t *back = memmem(code, size, long_return, sizeof long_return);
-    back = back ? back : memmem(code, size, short_return, sizeof short_return);
+    const uint8_t *call = arch_find_system_call(code, size);
+    const uint8_t *back = arch_find_signal_return(code, size);
     if (call && back)
         host->aids = (struct borrowing_aids){.system_call = range.start + (size_t)(call - code),
                                              .signal_return = range.start + (size_t)(back - code)};

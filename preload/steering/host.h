@@ -3,8 +3,10 @@
 #define PRELOAD_STEERING_HOST_H
 
 #include "preload/steering/borrowing.h"
+#include "preload/steering/libc/libc.h"
 
 struct host {
+    const struct host_libc *libc;
     uintptr_t loader_state;     /* its struct r_debug */
     uintptr_t program_name;     /* as it was given to exec */
     struct borrowing_aids aids; /* in libc; only host_find_aids() sets them */

@@ -13,7 +13,7 @@ struct relocating {
     const struct library_file *library;
     uint8_t *data;
     uintptr_t base;
-    uintptr_t loader_state;
+    const struct host *host;
 };
 
 static bool add_at(const struct relocating *relocating, uint64_t address, uint64_t value,
@@ -31,20 +31,20 @@ static bool add_at(const struct relocating *relocating, uint64_t address, uint64
     return true;
 }
 
-/* The one symbol that the library asks for is _r_debug. */
+/* The one symbol that the library asks for is the loader's state. */
 static bool relocate_plain(const struct relocating *relocating, Elf_Data *table)
 {
     bool is_known = true;
     GElf_Rela entry;
     for (int i = 0; is_known && gelf_getrela(table, i, &entry); i++) {
-        const uint64_t type = GELF_R_TYPE(entry.r_info);
-        if (type == R_X86_64_IRELATIVE)
+        const enum relocation_kind kind = arch_relocation_kind(GELF_R_TYPE(entry.r_info));
+        if (kind == RELOCATION_RESOLVED)
             continue; /* it only takes part in the start of a preloaded program */
-        const bool is_tls = type == R_X86_64_TPOFF64 && !GELF_R_SYM(entry.r_info);
-        const uint64_t value = is_tls                      ? INJECTED_TLS_OFFSET
-                               : type == R_X86_64_RELATIVE ? relocating->base
-                               : type == R_X86_64_GLOB_DAT ? relocating->loader_state
-                                                           : 0;
+        const bool is_tls = kind == RELOCATION_THREAD_OFFSET && !GELF_R_SYM(entry.r_info);
+        const uint64_t value = is_tls ? (uint64_t)relocating->host->libc->spare_offset
+                               : kind == RELOCATION_RELATIVE ? relocating->base
+                               : kind == RELOCATION_SYMBOL   ? relocating->host->loader_state
+                                                             : 0;
         is_known =
             value && add_at(relocating, entry.r_offset, value + (uint64_t)entry.r_addend, false);
     }
@@ -64,10 +64,11 @@ static bool relocate_packed(const struct relocating *relocating, const Elf_Data 
 
 /* The caller frees it. NULL if a relocation is of a kind that the library is not expected to have.
  */
-static uint8_t *relocate(const struct library_file *library, uintptr_t base, uintptr_t loader_state)
+static uint8_t *relocate(const struct library_file *library, uintptr_t base,
+                         const struct host *host)
 {
     const GElf_Phdr *data = &library->data;
-    const struct relocating relocating = {library, xcalloc(data->p_filesz, 1), base, loader_state};
+    const struct relocating relocating = {library, xcalloc(data->p_filesz, 1), base, host};
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(library->elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_W)
@@ -112,11 +113,13 @@ const char *injection_open(struct library_file *library, const char *path)
         else if (header.p_flags & PF_W)
             library->data.p_filesz = header.p_vaddr + header.p_filesz - library->data.p_vaddr;
     }
-    if (library->loaded_size > file_size || library->loaded_size < PAGE_BYTES)
+    if (library->loaded_size > file_size || library->loaded_size < LEAST_PAGE_BYTES)
         return "it is damaged";
     if (!library_build_matches(library->bytes))
         return "it is of another build than this command";
-    uint8_t *data = relocate(library, PAGE_BYTES, PAGE_BYTES);
+    const struct host any_host = {.libc = &(struct host_libc){.spare_offset = 1},
+                                  .loader_state = 1};
+    uint8_t *data = relocate(library, PAGE_BYTES, &any_host);
     free(data);
     return data ? NULL : "it has a relocation of an unexpected kind";
 }
@@ -124,7 +127,7 @@ const char *injection_open(struct library_file *library, const char *path)
 bool injection_is_at(const struct library_file *library, const struct remote *remote,
                      uintptr_t base)
 {
-    uint8_t page[PAGE_BYTES];
+    uint8_t page[LEAST_PAGE_BYTES];
     return remote_peek(remote, base, page, sizeof page) == sizeof page &&
            memcmp(page, library->bytes, sizeof page) == 0;
 }
@@ -168,13 +171,13 @@ static int64_t map_from_memory_file(const struct library_file *library, struct b
 }
 
 int64_t injection_load(const struct library_file *library, struct borrowed *borrowed,
-                       uintptr_t loader_state)
+                       const struct host *host)
 {
     const int64_t base = borrowing_map(borrowed, library->span);
     if (base < 0)
         return base;
     int64_t result = map_from_memory_file(library, borrowed, (uintptr_t)base);
-    uint8_t *data = relocate(library, (uintptr_t)base, loader_state);
+    uint8_t *data = relocate(library, (uintptr_t)base, host);
     if (result >= 0 &&
         !remote_write(borrowed->threads->remote, (uintptr_t)base + library->data.p_vaddr, data,
                       library->data.p_filesz))

@@ -1,18 +1,12 @@
 /* Loads libprobe.so into a process without its loader or its malloc, whose locks a stopped thread
  * may hold. The library needs nothing from libc, and its TLS goes into words of the thread control
- * block that glibc reserves and does not use. */
+ * block that libc reserves and does not use. */
 #ifndef PRELOAD_STEERING_INJECTION_H
 #define PRELOAD_STEERING_INJECTION_H
 
-#include "preload/steering/borrowing.h"
+#include "preload/steering/host.h"
 
 #include <gelf.h>
-
-enum {
-    /* The end of tcbhead_t's __glibc_unused2. */
-    INJECTED_TLS_OFFSET = 0x240,
-    INJECTED_TLS_BYTES = 64,
-};
 
 struct library_file {
     Elf *elf;
@@ -31,6 +25,6 @@ bool injection_is_at(const struct library_file *library, const struct remote *re
 
 /* Returns its address, or a negative errno value. */
 int64_t injection_load(const struct library_file *library, struct borrowed *borrowed,
-                       uintptr_t loader_state);
+                       const struct host *host);
 
 #endif

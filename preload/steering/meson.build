@@ -14,3 +14,5 @@ preload_cli_sources += files(
   'waits.c',
   'worker.c',
 )
+subdir('arch' / architecture)
+subdir('libc')

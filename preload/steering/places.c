@@ -1,5 +1,7 @@
 #include "preload/steering/places.h"
 
+#include "preload/steering/arch/arch.h"
+
 enum {
     /* More than the deepest slow path takes. */
     SLOW_PATH_STACK_WORDS = 1024,
@@ -152,7 +154,7 @@ bool places_is_in_library(const struct control *control, uintptr_t address)
 {
     /* A continuation only leads back to the instruction after a system call, which is not covered.
      */
-    const bool is_continuing = address + 2 >= (uintptr_t)control->continuation &&
+    const bool is_continuing = address + SYSTEM_CALL_BYTES >= (uintptr_t)control->continuation &&
                                address < (uintptr_t)control->continuation_end;
     return address >= (uintptr_t)control->code_start && address < (uintptr_t)control->code_end &&
            !is_continuing;

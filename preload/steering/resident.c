@@ -14,7 +14,7 @@ enum {
 
 char *resident_find_at(struct resident *resident, uintptr_t base, bool is_injected)
 {
-    char page[PAGE_BYTES] = "";
+    char page[LEAST_PAGE_BYTES] = "";
     remote_peek(&resident->remote, base, page, sizeof page);
     const size_t name_size = round_up(sizeof CONTROL_NOTE, sizeof(int32_t));
     const char *name = memmem(page, sizeof page - 2 * name_size, CONTROL_NOTE, sizeof CONTROL_NOTE);

@@ -1,12 +1,11 @@
 #include "preload/steering/steering.h"
 
-#include "preload/library/libc/hook_list.h"
 #include "preload/steering/borrowing.h"
+#include "preload/steering/libc/libc.h"
 #include "preload/steering/survey.h"
 #include "runtime/inside/system/syscall.h"
 #include "runtime/support/messages.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -356,18 +355,12 @@ static enum outcome put_in_force(struct steering *steering)
     }
 }
 
-static bool has_name(const char *path, const char *pattern)
-{
-    return fnmatch(pattern, lbasename(path), 0) == 0;
-}
-
 /* Without the hooks of libc and the loader, no other module's probes are safe. */
 static char *judge_fault(const struct steering *steering, const struct loaded_module *module,
                          const char *path)
 {
     const int32_t pid = steering->resident->remote.pid;
-    const bool is_vital =
-        steering->is_detach || has_name(path, HOOK_LIBC) || has_name(path, HOOK_LOADER);
+    const bool is_vital = steering->is_detach || libc_of_file(path) || libc_is_loader(path);
     if (module->fault == COMMIT_FORBIDDEN && (is_vital || module->is_program))
         return xasprintf("process %" PRId32 " is forbidden to write to its code (W^X, from "
                          "PR_SET_MDWE, seccomp or SELinux); start it without that",

@@ -8,7 +8,7 @@
 
 struct move {
     int32_t thread;
-    uintptr_t saved_at; /* in a signal frame, or 0 for the thread's own rip */
+    uintptr_t saved_at; /* in a signal frame, or 0 for the thread's own registers */
     struct place place;
 };
 

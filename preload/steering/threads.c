@@ -127,7 +127,7 @@ static void take_event(const struct threads *threads, int32_t id, int status)
     if (!WIFSTOPPED(status)) {
         thread->state = THREAD_ENDED;
     } else if (status >> 16 == PTRACE_EVENT_STOP) {
-        ptrace(PTRACE_GETREGS, id, 0, &thread->registers);
+        registers_read(id, &thread->registers);
         waits_check_after_stop(id, &thread->wait);
         thread->state = THREAD_STOPPED;
         thread->is_suspended = WSTOPSIG(status) != SIGTRAP;
@@ -214,7 +214,7 @@ void threads_release(struct threads *threads, struct thread *thread)
                          waits_continue(threads->remote, threads->control, thread->id,
                                         thread->wait.ns, &thread->registers);
     if (goes_on || thread->is_moved)
-        ptrace(PTRACE_SETREGS, thread->id, 0, &thread->registers);
+        registers_write(thread->id, &thread->registers);
     const int64_t pause = threads->stopped_at_ns ? waits_now_ns() - threads->stopped_at_ns : 0;
     if (pause > threads->longest_pause_ns)
         threads->longest_pause_ns = pause;

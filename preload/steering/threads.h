@@ -14,10 +14,10 @@ enum thread_state {
 struct thread {
     int32_t id;
     enum thread_state state;
-    struct user_regs_struct registers; /* that it goes on with */
-    bool is_moved;                     /* they are not the ones that it stopped with */
-    bool is_suspended; /* by a signal such as SIGSTOP: it will not run when it is let go */
-    bool is_cleared;   /* the caller has looked at it since it stopped */
+    struct registers registers; /* that it goes on with */
+    bool is_moved;              /* they are not the ones that it stopped with */
+    bool is_suspended;          /* by a signal such as SIGSTOP: it will not run when it is let go */
+    bool is_cleared;            /* the caller has looked at it since it stopped */
     uint32_t rounds_for_handler; /* the caller's */
     struct wait_start wait;
 };

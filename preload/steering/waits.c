@@ -22,7 +22,6 @@ enum {
 };
 
 enum {
-    SYSTEM_CALL_BYTES = 2,
     NUMBER_EPOLL_PWAIT2 = 441,
     PROCESSOR_FIELD = 39, /* of /proc/PID/stat */
     LARGEST_TRANSFER = 0x7ffff000,
@@ -32,22 +31,29 @@ enum {
 
 _Static_assert(sizeof(struct continuation) + RED_ZONE_BYTES <= CONTINUATION_DEPTH &&
                    offsetof(struct continuation, done) == CONTINUATION_DONE &&
-                   offsetof(struct continuation, rip) == CONTINUATION_RIP,
+                   offsetof(struct continuation, resume) == CONTINUATION_RESUME,
                "the assembly knows this layout");
 
 struct timed_call {
     int64_t number;
-    size_t argument; /* the offset of its register */
-    bool is_in_ms;   /* or else it points at a timespec */
+    uint32_t argument; /* the time-out's index */
+    bool is_in_ms;     /* or else it points at a timespec */
 };
 
-#define REGISTER(name) offsetof(struct user_regs_struct, name)
+static const struct timed_call timed_calls[] = {{SYS_epoll_pwait, 3, true},
+                                                {NUMBER_EPOLL_PWAIT2, 3, false},
+                                                {SYS_rt_sigtimedwait, 2, false},
+                                                {SYS_semtimedop, 3, false},
+                                                {SYS_io_getevents, 4, false},
+                                                {SYS_io_pgetevents, 4, false},
+                                                ARCH_TIMED_CALLS};
 
-static const struct timed_call timed_calls[] = {
-    {SYS_epoll_wait, REGISTER(r10), true},       {SYS_epoll_pwait, REGISTER(r10), true},
-    {NUMBER_EPOLL_PWAIT2, REGISTER(r10), false}, {SYS_rt_sigtimedwait, REGISTER(rdx), false},
-    {SYS_semtimedop, REGISTER(r10), false},      {SYS_io_getevents, REGISTER(r8), false},
-    {SYS_io_pgetevents, REGISTER(r8), false},
+/* Of write, sendto and recvfrom. */
+enum transfer_argument {
+    TRANSFER_DESCRIPTOR,
+    TRANSFER_BUFFER,
+    TRANSFER_SIZE,
+    TRANSFER_FLAGS,
 };
 
 static const struct timed_call *find_timed_call(int64_t number)
@@ -146,13 +152,16 @@ static bool is_stream_socket(int32_t thread, int descriptor)
 }
 
 /* Whether the call would have waited until it had moved every byte. */
-static bool is_cut_short(int32_t thread, const struct user_regs_struct *registers)
+static bool is_cut_short(int32_t thread, const struct registers *registers)
 {
-    const int descriptor = (int)registers->rdi;
-    const uint64_t number = registers->orig_rax;
-    const uint64_t flags = number == SYS_write ? 0 : registers->r10;
-    if ((int64_t)registers->rax <= 0 || registers->rax >= registers->rdx ||
-        registers->rdx > LARGEST_TRANSFER || flags & (MSG_DONTWAIT | MSG_PEEK))
+    const int descriptor = (int)registers_call_argument(registers, TRANSFER_DESCRIPTOR);
+    const int64_t number = registers_call_number(registers);
+    const int64_t done = registers_call_result(registers);
+    const uint64_t size = registers_call_argument(registers, TRANSFER_SIZE);
+    const uint64_t flags =
+        number == SYS_write ? 0 : registers_call_argument(registers, TRANSFER_FLAGS);
+    if (done <= 0 || (uint64_t)done >= size || size > LARGEST_TRANSFER ||
+        flags & (MSG_DONTWAIT | MSG_PEEK))
         return false;
     const bool wants_all =
         number == SYS_write || number == SYS_sendto ||
@@ -175,11 +184,12 @@ static int64_t read_timeout_ns(const struct remote *remote, const struct timed_c
 
 /* Returns false if the call needs no other arguments. */
 static bool shorten_timeout(const struct remote *remote, int64_t start_ns,
-                            struct user_regs_struct *registers, struct continuation *frame)
+                            struct registers *registers, struct continuation *frame)
 {
-    const struct timed_call *call = find_timed_call((int64_t)registers->orig_rax);
-    uint64_t *argument = call ? (uint64_t *)(void *)((char *)registers + call->argument) : NULL;
-    const int64_t timeout = call ? read_timeout_ns(remote, call, *argument) : -1;
+    const struct timed_call *call = find_timed_call(registers_call_number(registers));
+    const int64_t timeout =
+        call ? read_timeout_ns(remote, call, registers_call_argument(registers, call->argument))
+             : -1;
     if (timeout < 0)
         return false;
     const int64_t now = waits_now_ns();
@@ -188,50 +198,72 @@ static bool shorten_timeout(const struct remote *remote, int64_t start_ns,
     const int64_t left = frame->deadline_ns > now ? frame->deadline_ns - now : 0;
     frame->timeout[0] = left / NS_PER_SECOND;
     frame->timeout[1] = left % NS_PER_SECOND;
-    *argument = call->is_in_ms ? (uint64_t)(left + NS_PER_MS - 1) / NS_PER_MS
-                               : registers->rsp + offsetof(struct continuation, timeout);
+    registers_set_call_argument(registers, call->argument,
+                                call->is_in_ms ? (uint64_t)(left + NS_PER_MS - 1) / NS_PER_MS
+                                               : registers_stack(registers) +
+                                                     offsetof(struct continuation, timeout));
     return true;
 }
 
-bool waits_continue(struct remote *remote, const struct control *control, int32_t thread,
-                    int64_t start_ns, struct user_regs_struct *registers)
+/* Returns the frame that it is to have, which is the old one if it was there already. */
+static struct continuation enter_continuation(struct remote *remote, const struct control *control,
+                                              struct registers *registers)
 {
-    const int64_t number = (int64_t)registers->orig_rax;
-    const bool has_failed = (int64_t)registers->rax == -EINTR && number != SYS_close;
+    struct continuation frame = {.resume = registers_pc(registers)};
+    for (uint32_t i = 0; i < COUNT_OF(frame.arguments); i++)
+        frame.arguments[i] = registers_call_argument(registers, i + 1);
+    if (registers_pc(registers) == (uintptr_t)control->continuation)
+        remote_read(remote, registers_stack(registers), &frame, sizeof frame);
+    else
+        registers_set_stack(registers, registers_stack(registers) - CONTINUATION_DEPTH);
+    registers_set_pc(registers, (uintptr_t)control->continuation);
+    return frame;
+}
+
+static void skip_transferred(struct registers *registers, struct continuation *frame)
+{
+    const uint64_t done = (uint64_t)registers_call_result(registers);
+    frame->done += done;
+    registers_set_call_argument(registers, TRANSFER_BUFFER,
+                                registers_call_argument(registers, TRANSFER_BUFFER) + done);
+    registers_set_call_argument(registers, TRANSFER_SIZE,
+                                registers_call_argument(registers, TRANSFER_SIZE) - done);
+}
+
+bool waits_continue(struct remote *remote, const struct control *control, int32_t thread,
+                    int64_t start_ns, struct registers *registers)
+{
+    const int64_t number = registers_call_number(registers);
+    const bool has_failed = registers_call_result(registers) == -EINTR && number != SYS_close;
     const bool is_short = number >= 0 && control->continuation && is_cut_short(thread, registers);
     if (number < 0 || !(has_failed || is_short))
         return false;
-    struct user_regs_struct changed = *registers;
-    struct continuation frame = {{changed.rsi, changed.rdx, changed.r10, changed.r8},
-                                 .rip = changed.rip};
-    if (changed.rip == (uintptr_t)control->continuation)
-        remote_read(remote, changed.rsp, &frame, sizeof frame);
-    else
-        changed.rsp -= CONTINUATION_DEPTH;
-    changed.rip = (uintptr_t)control->continuation;
-    if (is_short) {
-        frame.done += changed.rax;
-        changed.rsi += changed.rax;
-        changed.rdx -= changed.rax;
-    }
-    if (changed.rip && (is_short || shorten_timeout(remote, start_ns, &changed, &frame)) &&
-        remote_write(remote, changed.rsp, &frame, sizeof frame))
+    struct registers changed = *registers;
+    struct continuation frame = enter_continuation(remote, control, &changed);
+    if (is_short)
+        skip_transferred(&changed, &frame);
+    if (control->continuation &&
+        (is_short || shorten_timeout(remote, start_ns, &changed, &frame)) &&
+        remote_write(remote, registers_stack(&changed), &frame, sizeof frame))
         *registers = changed;
     else if (is_short)
         return false;
     /* A signal that has a handler still interrupts it, as it would have. */
-    registers->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
+    registers_set_call_result(registers, -RESTART_UNLESS_HANDLED);
     return true;
 }
 
-void waits_restart_by_hand(struct user_regs_struct *registers)
+void waits_restart_by_hand(struct registers *registers)
 {
-    const int64_t number = (int64_t)registers->orig_rax;
-    const int64_t error = -(int64_t)registers->rax;
+    const int64_t number = registers_call_number(registers);
+    const int64_t error = -registers_call_result(registers);
     if (number < 0 || number == SYS_close ||
         !(error == EINTR || (error >= RESTART_FIRST && error <= RESTART_THROUGH_BLOCK)))
         return;
-    const bool is_lost = number == SYS_restart_syscall; /* which call it was is not known */
-    registers->rax = (uint64_t)(is_lost ? -EINTR : number);
-    registers->rip -= is_lost ? 0 : SYSTEM_CALL_BYTES;
+    if (number == SYS_restart_syscall) { /* which call it was is not known */
+        registers_set_call_result(registers, -EINTR);
+        return;
+    }
+    registers_choose_call(registers, number);
+    registers_set_pc(registers, registers_pc(registers) - SYSTEM_CALL_BYTES);
 }

@@ -7,9 +7,8 @@
 #define PRELOAD_STEERING_WAITS_H
 
 #include "preload/library/interface/control.h"
+#include "preload/steering/arch/arch.h"
 #include "preload/steering/remote.h"
-
-#include <sys/user.h>
 
 /* What is known of a timed wait before the thread is stopped. */
 struct wait_start {
@@ -29,9 +28,9 @@ void waits_check_after_stop(int32_t thread, struct wait_start *start);
 /* Changes the registers of a stopped thread so that its call goes on, and returns whether it did.
  * Without libprobe.so (`control` is zeros), a time-out starts again and a transfer stays short. */
 bool waits_continue(struct remote *remote, const struct control *control, int32_t thread,
-                    int64_t start_ns, struct user_regs_struct *registers);
+                    int64_t start_ns, struct registers *registers);
 
 /* Does what the kernel would, for registers that are to be restored without it. */
-void waits_restart_by_hand(struct user_regs_struct *registers);
+void waits_restart_by_hand(struct registers *registers);
 
 #endif

@@ -14,6 +14,7 @@ runtime_offline_sources += files(
   'trial.c',
   'tsc_rate.c',
 )
+subdir('arch' / architecture)
 
 # Archives, since every profiled program would otherwise wait for these to load.
 runtime_offline_dependencies += [

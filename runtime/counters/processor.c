@@ -1,9 +1,9 @@
 #include "runtime/counters/processor.h"
 
+#include "runtime/counters/arch/arch.h"
 #include "runtime/support/array.h"
 #include "runtime/support/text_file.h"
 
-#include <cpuid.h>
 #include <libiberty/safe-ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,17 +38,10 @@ static const struct {
 
 struct processor processor_identify(void)
 {
-    struct processor processor = {0};
-    uint32_t vendor[3] = {0};
-    uint32_t signature = 0;
-    uint32_t unused[3] = {0};
-    __cpuid(0, signature, vendor[0], vendor[2], vendor[1]);
-    memcpy(processor.vendor, vendor, sizeof vendor);
-    __cpuid(1, signature, unused[0], unused[1], unused[2]);
-    const uint32_t family = signature >> 8 & 0xf;
-    processor.family = family + (family == 0xf ? signature >> 20 & 0xff : 0);
-    processor.model = (signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0);
-    processor.stepping = signature & 0xf;
+    const struct processor_signature signature = arch_processor_signature();
+    struct processor processor = {
+        .family = signature.family, .model = signature.model, .stepping = signature.stepping};
+    memcpy(processor.vendor, signature.vendor, sizeof processor.vendor);
     return processor;
 }
 

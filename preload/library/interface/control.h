@@ -8,13 +8,11 @@
 /* The name of an ELF note in the library's first page. It holds the distance to struct control. */
 #define CONTROL_NOTE "libprobe-control-1"
 
-/* The layout of struct continuation, and how far below the program's rsp it lies. */
-#define CONTINUATION_RSI 0
-#define CONTINUATION_RDX 8
-#define CONTINUATION_R10 16
-#define CONTINUATION_R8 24
+/* For assembly: the layout of struct continuation, and how far it lies below the program's stack
+ * pointer. */
+#define CONTINUATION_ARGUMENTS 0
 #define CONTINUATION_DONE 32
-#define CONTINUATION_RIP 40
+#define CONTINUATION_RESUME 40
 #define CONTINUATION_DEPTH 208
 
 #ifndef __ASSEMBLER__
@@ -61,7 +59,7 @@ struct variant {
 /* One file at one address. These are never freed, and are used again if it comes back there. */
 struct loaded_module {
     struct loaded_module *next;
-    const struct link_map *link; /* NULL while it is not loaded */
+    const void *link; /* the loader's record; NULL while it is not loaded */
     uintptr_t dynamic;
     const char *path;
     uintptr_t bias;
@@ -139,9 +137,9 @@ struct address_range {
 
 /* On the stack of a thread whose system call goes on with other arguments than it began with. */
 struct continuation {
-    uint64_t arguments[4]; /* the original rsi, rdx, r10 and r8 */
+    uint64_t arguments[4]; /* the original second to fifth */
     uint64_t done;         /* bytes, to add to the result */
-    uint64_t rip;
+    uint64_t resume;
     int64_t deadline_ns;
     int64_t timeout[2];
 };
@@ -169,9 +167,9 @@ struct control {
     struct address_range zeroed; /* the variables that an attach clears first */
     const char *code_start;
     const char *code_end;
-    const char *system_call;   /* syscall; ret */
+    const char *system_call;   /* makes one, and returns */
     const char *signal_return; /* calls rt_sigreturn */
-    const char *continuation;  /* just after its syscall instruction */
+    const char *continuation;  /* just after its system call instruction */
     const char *continuation_end;
     char *stack; /* CONTROL_STACK_BYTES for the entries to run on */
 

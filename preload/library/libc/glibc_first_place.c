@@ -1,6 +1,6 @@
 #include "preload/library/libc/glibc_first_place.h"
 
-#include "preload/library/start.h"
+#include "preload/library/libc/libc.h"
 #include "runtime/inside/system/system.h"
 
 #include <link.h>

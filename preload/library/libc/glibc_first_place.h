@@ -1,4 +1,4 @@
-/* Keeps libprobe.so's constructor ahead of every other.
+/* Keeps libprobe.so's constructor ahead of every other, under glibc.
  *
  * The loader honours -z initfirst only for the last library that asks, and before glibc 2.34 that
  * is libpthread. So while this library is being relocated, which is before any constructor runs, it

@@ -1,1 +1,5 @@
-preload_library_sources += files('glibc_first_place.c')
+preload_library_sources += files(
+  'glibc.c',
+  'glibc_first_place.c',
+  'libc.c',
+)

@@ -135,12 +135,9 @@ static int64_t end_visit(struct visit *visit, uint32_t stack)
 static void grant(call_counter *counter, uint32_t untimed_calls)
 {
     call_counter old = *counter;
-    call_counter seen = 0;
-    do {
-        seen = old;
-        const call_counter new = (call_counter_calls(old) + untimed_calls) << 16 | untimed_calls;
-        old = arch_local_compare_exchange(counter, old, new);
-    } while (old != seen);
+    while (!arch_local_compare_exchange(
+        counter, &old, (call_counter_calls(old) + untimed_calls) << 16 | untimed_calls))
+        continue;
 }
 
 /* The counter that the stub decremented, which is a stand-in if the thread had no bank. */

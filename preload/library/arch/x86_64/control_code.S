@@ -1,16 +1,9 @@
-/* The note that leads to struct control, and the code that stopped threads are sent through. */
+/* The code that stopped threads are sent through. struct control says what each label is. */
 #include "preload/library/interface/control.h"
 
 #include <sys/syscall.h>
 
     .intel_syntax noprefix
-    .section .note.libprobe, "a", @note
-    .p2align 2
-    .long 2f - 1f, 4, 1
-1:  .asciz CONTROL_NOTE
-2:  .p2align 2
-    .long control_block - .
-
     .text
     .irp name, system_call, signal_return, continuation, continuation_end
     .globl control_\name
@@ -28,7 +21,7 @@ control_signal_return:
 
     .cfi_startproc
     .cfi_def_cfa_offset CONTINUATION_DEPTH
-    .cfi_offset rip, CONTINUATION_RIP - CONTINUATION_DEPTH
+    .cfi_offset rip, CONTINUATION_RESUME - CONTINUATION_DEPTH
     syscall
 control_continuation:
     mov rcx, [rsp + CONTINUATION_DONE]
@@ -37,11 +30,11 @@ control_continuation:
     test rax, rax
     mov rax, [rsp + CONTINUATION_DONE]
     cmovns rax, rcx
-1:  mov rsi, [rsp + CONTINUATION_RSI]
-    mov rdx, [rsp + CONTINUATION_RDX]
-    mov r10, [rsp + CONTINUATION_R10]
-    mov r8, [rsp + CONTINUATION_R8]
-    mov rcx, [rsp + CONTINUATION_RIP] /* as syscall leaves it */
+1:  mov rsi, [rsp + CONTINUATION_ARGUMENTS]
+    mov rdx, [rsp + CONTINUATION_ARGUMENTS + 8]
+    mov r10, [rsp + CONTINUATION_ARGUMENTS + 16]
+    mov r8, [rsp + CONTINUATION_ARGUMENTS + 24]
+    mov rcx, [rsp + CONTINUATION_RESUME] /* as syscall leaves it */
     lea rsp, [rsp + CONTINUATION_DEPTH]
     .cfi_def_cfa_offset 0
     .cfi_register rip, rcx

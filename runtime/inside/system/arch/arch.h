@@ -8,6 +8,7 @@
 #ifndef RUNTIME_INSIDE_SYSTEM_ARCH_ARCH_H
 #define RUNTIME_INSIDE_SYSTEM_ARCH_ARCH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -48,10 +49,10 @@ static inline void arch_order_loads_then_clock(void);
 static inline void arch_order_clock_then_loads(void);
 
 /* Each of these is one step to the thread's own signal handlers. They order nothing for other
- * threads, which must not write the word. The first two return what it held. */
+ * threads, which must not write the word. The first returns what it held. */
 static inline uint64_t arch_local_add(uint64_t *word, uint64_t amount);
-static inline uint64_t arch_local_compare_exchange(uint64_t *word, uint64_t expected,
-                                                   uint64_t wanted);
+/* If the word is not as expected, this returns false and updates `expected`. */
+static inline bool arch_local_compare_exchange(uint64_t *word, uint64_t *expected, uint64_t wanted);
 /* It borrows nothing from the other 48. */
 static inline void arch_local_decrement_low_16_bits(uint64_t *word);
 

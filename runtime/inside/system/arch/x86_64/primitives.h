@@ -84,11 +84,13 @@ static inline uint64_t arch_local_add(uint64_t *word, uint64_t amount)
     return amount;
 }
 
-static inline uint64_t arch_local_compare_exchange(uint64_t *word, uint64_t expected,
-                                                   uint64_t wanted)
+static inline bool arch_local_compare_exchange(uint64_t *word, uint64_t *expected, uint64_t wanted)
 {
-    __asm__ volatile("cmpxchg %2, %1" : "+a"(expected), "+m"(*word) : "r"(wanted) : "cc");
-    return expected;
+    bool is_exchanged = false;
+    __asm__ volatile("cmpxchg %3, %1"
+                     : "+a"(*expected), "+m"(*word), "=@ccz"(is_exchanged)
+                     : "r"(wanted));
+    return is_exchanged;
 }
 
 static inline void arch_local_decrement_low_16_bits(uint64_t *word)

@@ -1,0 +1,1 @@
+preload_cli_sources += files('glibc.c', 'libc.c')
