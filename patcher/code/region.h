@@ -43,12 +43,12 @@ struct region_finding {
 struct region_selection {
     const struct value_list *values; /* or NULL */
     uint32_t function_id;
-    bool is_selected;
-    bool is_named;
-    bool is_in_catalog; /* an earlier plan for the same process gave it its id */
-    bool has_points;
-    bool has_entry_point;
-    bool has_return_point;
+    bool is_selected : 1;
+    bool is_named : 1;
+    bool is_in_catalog : 1; /* an earlier plan for the same process gave it its id */
+    bool has_points : 1;
+    bool has_entry_point : 1;
+    bool has_return_point : 1;
 };
 
 /* What following control through it shows. */
@@ -88,7 +88,7 @@ struct region {
 
 /* The parts are const if the function is. */
 #define EACH_PART(part, function)                                                                  \
-    for (__typeof__(&*(function)) part = (function); (part); (part) = (part)->next_part)
+    for (__typeof__ (&*(function))(part) = (function); (part); (part) = (part)->next_part)
 
 #define EACH_INSTRUCTION(item, region)                                                             \
     for (struct instruction * (item) = (region)->code;                                             \
