@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import PROGRAMS
+from harness import PROGRAMS, REPO
 
 SOURCE = "transactions/flows.c"
 KEYED = "job=begin[key=arg1]>middle[key=arg1][by=arg2]>end[key=arg1]"
@@ -112,6 +112,15 @@ def test_a_forked_child_counts_its_own(sandbox, flows):
 def test_signal_handlers_may_hit_points(sandbox, flows):
     result = sandbox.compare(flows, "signals", env={"PROBE_TXN": "t=begin[key=arg1]>end[key=arg1]"})
     made = int(re.search(r"^transactions (\d+)", result.stderr, re.M)[1])
+    assert counts(sandbox.report()["transactions"]) == {None: (made, 0)}
+
+
+def test_a_handler_may_turn_the_queue_at_every_instruction_of_a_point(sandbox, build):
+    program = build("transactions/stepped.c", flags=["-I", REPO])
+    txn = "t=begin[key=arg1]>middle[key=arg1]>end[key=arg1]"
+    result = sandbox.preloaded(program, env={"PROBE_TXN": txn})
+    assert result.status == 0
+    made = sum(map(int, result.stdout.split()))
     assert counts(sandbox.report()["transactions"]) == {None: (made, 0)}
 
 

@@ -24,6 +24,7 @@ enum condition {
     IF_ZERO = 0x4,
     IF_NEGATIVE = 0x8,
     IF_NOT_NEGATIVE = 0x9,
+    IF_GREATER = 0xf,
     ALWAYS = 0x10,
 };
 

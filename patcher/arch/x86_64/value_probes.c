@@ -142,6 +142,12 @@ static void put_point_value(struct probe_writer *probes, const struct value *val
     put_with_register(writer, value->type == VALUE_INT ? OP_MOV_SIGNED_INT : OP_MOV, to, RAX);
 }
 
+/* rcx is the lane plus the chunk's distance, and rdx is what the cursor held. */
+#define POINT_FIELD(name)                                                                          \
+    ((struct memory){MEMORY_INDEXED, RCX,                                                          \
+                     offsetof(struct lane_front, no_point_cursor) + POINT_CURSOR_REACH +           \
+                         offsetof(struct point_record, name)})
+
 static void put_point_record(struct probe_writer *probes, uint32_t site, bool has_key, bool has_by)
 {
     struct writer *writer = &probes->writer;
@@ -152,21 +158,21 @@ static void put_point_record(struct probe_writer *probes, uint32_t site, bool ha
         put_lfence(writer);
         arch_bind(writer, when_alone, writer_here(writer));
     }
+    put_with_memory(writer, OP_ADD, BITS_64, RCX, FIELD(RCX, lane_front, point_distance));
     probes_put_timestamp(writer);
     put_mov_immediate(writer, RDX, sizeof(struct point_record));
-    put_xadd(writer, FIELD(RCX, lane_front, point_cursor), RDX);
-    put_with_memory(writer, OP_CMP, BITS_64, RDX, FIELD(RCX, lane_front, point_limit));
-    const uint32_t when_full = put_jump(writer, IF_NOT_BELOW);
-    put_with_memory(writer, OP_STORE, BITS_64, RAX, FIELD(RDX, point_record, ticks));
+    put_xadd(writer, FIELD(RCX, lane_front, no_point_cursor), RDX);
+    const uint32_t when_full = put_jump(writer, IF_GREATER);
+    put_with_memory(writer, OP_STORE, BITS_64, RAX, POINT_FIELD(ticks));
     if (has_key)
-        put_with_memory(writer, OP_STORE, BITS_64, RSI, FIELD(RDX, point_record, key));
+        put_with_memory(writer, OP_STORE, BITS_64, RSI, POINT_FIELD(key));
     if (has_by)
-        put_with_memory(writer, OP_STORE, BITS_64, RDI, FIELD(RDX, point_record, by));
+        put_with_memory(writer, OP_STORE, BITS_64, RDI, POINT_FIELD(by));
     if (site_function(site) & (POINT_RECALLS_KEY | POINT_RECALLS_BY)) {
         probes_put_program_stack(writer, RAX);
-        put_with_memory(writer, OP_STORE, BITS_32, RAX, FIELD(RDX, point_record, stack));
+        put_with_memory(writer, OP_STORE, BITS_32, RAX, POINT_FIELD(stack));
     }
-    put_store_immediate(writer, FIELD(RDX, point_record, site), site);
+    put_store_immediate(writer, POINT_FIELD(site), site);
     probes_add_detour(probes, when_full, site, SLOW_STAMPED);
 }
 

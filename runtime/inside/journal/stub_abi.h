@@ -75,6 +75,8 @@ enum {
     /* Shorter than any context switch, on any clock from 1 to 5 GHz. */
     QUIET_TICKS = 8192,
     DEADLINE_BYTES = 1 << 16,
+    /* A point's record lies this far from its chunk's cursor, plus what the cursor held. */
+    POINT_CURSOR_REACH = 16 * 1024 - 48,
     COUNTER_BANK_SLOTS = 2048,
     COUNTER_BANKS = FUNCTION_ID_LIMIT / COUNTER_BANK_SLOTS,
 };
@@ -133,9 +135,12 @@ struct counter_slot {
 struct lane_front {
     uint64_t cursor; /* address of the next record; reserved as by arch_local_add() */
     uint64_t limit;
-    uint64_t quiet_until;  /* a named function's entry after this takes the slow path */
-    uint64_t point_cursor; /* the same for the queue of points */
-    uint64_t point_limit;
+    uint64_t quiet_until; /* a named function's entry after this takes the slow path */
+    /* Each chunk of points has a cursor of its own, so one step both reserves a record and tells
+     * whether there was room, even if a signal handler turns the queue just before or after it. A
+     * cursor counts up to 0, and from there on the chunk is full or closed. */
+    uint64_t no_point_cursor;
+    intptr_t point_distance; /* from that stand-in to the open chunk's cursor */
     /* All ones once another thread has points to join with this one's. The clock can be read ahead
      * of the load by which a thread learns of a key, and a fence then keeps the timestamps in
      * order. */

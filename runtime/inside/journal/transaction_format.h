@@ -31,9 +31,15 @@ struct point_chunk {
     /* For the running process alone. */
     struct point_chunk *later;
     uint32_t has_hole; /* that may yet be written, so that it is not used again */
-    uint32_t reserved[5];
+    uint32_t padding;
+    uint64_t cursor; /* see struct lane_front */
+    uint64_t reserved;
     struct point_record records[POINT_CHUNK_RECORDS];
 };
+
+_Static_assert(__builtin_offsetof(struct point_chunk, cursor) + POINT_CURSOR_REACH ==
+                   sizeof(struct point_chunk),
+               "stubs know where the records end");
 
 struct category_text {
     uint64_t hash;

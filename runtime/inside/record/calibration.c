@@ -54,12 +54,13 @@ static uint32_t added_cost(int64_t probed, int64_t bare)
 /* Without the TSC, points take the slow path, which notes how long it took. */
 static int64_t measure_points(struct lane *lane, empty_function function)
 {
-    static struct point_record records[2 * BATCHES * DIRECT_BATCH_CALLS];
+    static struct point_chunk chunk;
+    _Static_assert(2 * BATCHES * DIRECT_BATCH_CALLS <= POINT_CHUNK_RECORDS, "they all fit");
     if (!store_header()->settings.has_points || store_header()->clock_source != CLOCK_SOURCE_TSC)
         return 0;
-    point_queue_lend(lane, records, sizeof records / sizeof *records);
+    point_queue_lend(lane, &chunk);
     const int64_t cost = measure(lane, function, DIRECT_BATCH_CALLS).whole;
-    point_queue_lend(lane, NULL, 0);
+    point_queue_lend(lane, NULL);
     return cost;
 }
 

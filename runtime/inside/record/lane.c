@@ -57,7 +57,7 @@ struct lane *lane_create(struct process *process)
     }
     /* A stub that had reserved address 0 would write there if a handler opened the ring meanwhile.
      */
-    lane->front.cursor = lane->front.point_cursor = RING_CLOSED;
+    lane->front.cursor = RING_CLOSED;
     lane->recorder = recorder;
     lane->process = process;
     lane->is_in_crowd =

@@ -108,20 +108,30 @@ static void add_reader(struct point_queue *queue, struct point_chunk *first)
 
 void point_queue_close(struct lane *lane)
 {
-    struct lane_front *front = &lane->front;
-    if (!front->point_limit)
+    if (!lane->front.point_distance)
         return;
-    const uint64_t end =
-        front->point_cursor < front->point_limit ? front->point_cursor : front->point_limit;
-    front->point_limit = 0;
-    lane->points.newest->count =
-        (uint32_t)((const struct point_record *)end - lane->points.newest->records);
+    lane->front.point_distance = 0;
+    /* An interrupted stub may still know the chunk, so its cursor is moved past the end too. */
+    struct point_chunk *chunk = lane->points.newest;
+    const int64_t place = (int64_t)arch_local_add(&chunk->cursor, sizeof chunk->records);
+    const uint64_t unused = place < 0 ? (uint64_t)-place / sizeof *chunk->records : 0;
+    chunk->count = (uint32_t)(POINT_CHUNK_RECORDS - unused);
 }
 
-void point_queue_lend(struct lane *lane, struct point_record *records, uint32_t count)
+static void open_chunk(struct lane_front *front, struct point_chunk *chunk)
 {
-    lane->front.point_cursor = (uintptr_t)records;
-    lane->front.point_limit = (uintptr_t)records + count * sizeof *records;
+    signal_fence(); /* a stub that knows it from an earlier use is let in by the cursor */
+    chunk->cursor = 0 - sizeof chunk->records;
+    signal_fence();
+    front->point_distance = (intptr_t)&chunk->cursor - (intptr_t)&front->no_point_cursor;
+}
+
+void point_queue_lend(struct lane *lane, struct point_chunk *chunk)
+{
+    if (chunk)
+        open_chunk(&lane->front, chunk);
+    else
+        lane->front.point_distance = 0;
 }
 
 static bool turn(struct lane *lane)
@@ -144,18 +154,18 @@ static bool turn(struct lane *lane)
     else
         add_reader(queue, chunk);
     queue->newest = chunk;
-    lane->front.point_cursor = (uintptr_t)chunk->records;
-    signal_fence(); /* stubs are let in by the limit */
-    lane->front.point_limit = (uintptr_t)(chunk->records + POINT_CHUNK_RECORDS);
+    open_chunk(&lane->front, chunk);
     return true;
 }
 
 static bool try_adding(struct lane_front *front, const struct point_record *record)
 {
-    const uint64_t place = arch_local_add(&front->point_cursor, sizeof *record);
-    if (place >= front->point_limit)
+    const intptr_t cursor = (intptr_t)&front->no_point_cursor +
+                            __atomic_load_n(&front->point_distance, __ATOMIC_RELAXED);
+    const int64_t place = (int64_t)arch_local_add((uint64_t *)cursor, sizeof *record);
+    if (place >= 0)
         return false;
-    struct point_record *slot = (struct point_record *)place;
+    struct point_record *slot = (struct point_record *)(cursor + POINT_CURSOR_REACH + place);
     *slot = (struct point_record){record->ticks, record->key, record->by, record->stack, 0};
     __atomic_store_n(&slot->site, record->site, __ATOMIC_RELEASE);
     return true;

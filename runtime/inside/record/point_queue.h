@@ -35,6 +35,6 @@ void point_queue_close(struct lane *lane);
 void point_queue_stock_up(struct lane *lane);
 
 /* For calibration: where stubs put their records, until it is called with NULL. */
-void point_queue_lend(struct lane *lane, struct point_record *records, uint32_t count);
+void point_queue_lend(struct lane *lane, struct point_chunk *chunk);
 
 #endif

@@ -287,7 +287,7 @@ static void record(struct stub_call *call, enum slow_cause cause, uint32_t site)
 static void shut_out_stubs(struct lane *lane)
 {
     __atomic_store_n(&lane->front.limit, 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&lane->front.point_limit, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&lane->front.point_distance, 0, __ATOMIC_RELAXED);
 }
 
 bool slow_path_has_stopped(void)

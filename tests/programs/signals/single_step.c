@@ -1,19 +1,9 @@
 /* Uses the trap flag to run a signal handler after every instruction of a probed call. */
 #include "../counted.h"
+#include "stepping.h"
 
 #include <execinfo.h>
 #include <setjmp.h>
-
-/* These move rsp, so they are functions of their own with unwind tables that say so. */
-void start_stepping(void);
-void stop_stepping(void);
-#define FLAGS_FUNCTION(name, change)                                                               \
-    __asm__(".pushsection .text; .balign 16; .type " #name ", @function; " #name ":"               \
-            ".cfi_startproc; pushfq; .cfi_adjust_cfa_offset 8;" change ", (%rsp);"                 \
-            "popfq; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc;"                                 \
-            ".size " #name ", . - " #name "; .popsection")
-FLAGS_FUNCTION(start_stepping, "orq $0x100");
-FLAGS_FUNCTION(stop_stepping, "andq $~0x100");
 
 enum {
     CALLS_FOR_TWO_FOLDS = 150, /* of stepped_caller, which makes 8 of a ring's 512 records */
