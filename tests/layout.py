@@ -70,21 +70,8 @@ def read_table(root):
 
 
 def folder_of(path):
-    """An arch/ and the folders in it count as one."""
+    """The folder whose row a file falls under. All architectures share the row of their arch/."""
     return re.sub(r"/arch/.*", "/arch", str(PurePosixPath(path).parent))
-
-
-def row_of(path, table):
-    """An arch/ or a libc/ that has no row of its own falls under its parent's."""
-    folder = folder_of(path)
-    return folder if folder in table else re.sub(r"/(arch|libc)$", "", folder)
-
-
-def check_cycles(where, graph):
-    try:
-        graphlib.TopologicalSorter(graph).prepare()
-    except graphlib.CycleError as error:
-        yield f"{where}: a cycle: {' -> '.join(reversed(error.args[1]))}"
 
 
 def without_comments(text):
@@ -119,7 +106,7 @@ def includes(sources):
 
 
 def check_table(root, table, sources):
-    for folder in sorted({row_of(path, table) for path in sources} - table.keys()):
+    for folder in sorted({folder_of(path) for path in sources} - table.keys()):
         yield f"{PAGE}: {folder} has no row"
     for folder, row in table.items():
         if not (root / folder).is_dir():
@@ -127,16 +114,17 @@ def check_table(root, table, sources):
         for other in sorted(row.may_include):
             if row.is_inside and not table[other].is_inside:
                 yield f"{PAGE}: {folder} enters the program, so it may not include {other}"
-    yield from check_cycles(PAGE, {folder: row.may_include for folder, row in table.items()})
+    try:
+        graphlib.TopologicalSorter({name: row.may_include for name, row in table.items()}).prepare()
+    except graphlib.CycleError as error:
+        yield f"{PAGE}: a cycle: {' -> '.join(reversed(error.args[1]))}"
 
 
 def check_includes(table, sources):
-    used, within_rows = set(), {}
+    used = set()
     for where, path, header in includes(sources):
-        folder, other = row_of(path, table), row_of(header, table)
+        folder, other = folder_of(path), folder_of(header)
         used.add((folder, other))
-        if other == folder and folder_of(path) != folder_of(header):
-            within_rows.setdefault(folder_of(path), set()).add(folder_of(header))
         if folder in table and other != folder and other not in table[folder].may_include:
             yield f"{where}: {folder} may not include {header}"
         if "/arch/" not in path and re.search(r"/arch/[^/]+/", header):
@@ -145,7 +133,6 @@ def check_includes(table, sources):
         for other in sorted(row.may_include):
             if (folder, other) not in used:
                 yield f"{PAGE}: {folder} includes nothing of {other}"
-    yield from check_cycles("includes", within_rows)
 
 
 def check_library(root, build, table, sources):
@@ -154,10 +141,10 @@ def check_library(root, build, table, sources):
     built = [path for path in paths if path.endswith(COMPILED)]
     marked = {folder for folder, row in table.items() if row.is_inside}
     for path in built:
-        if row_of(path, table) not in marked:
+        if folder_of(path) not in marked:
             yield f"{path}: is built into {LIBRARY}, but its folder is not marked {INSIDE_MARK}"
-    compiled = {row_of(path, table) for path in sources if path.endswith(COMPILED)}
-    for folder in sorted((marked & compiled) - {row_of(path, table) for path in built}):
+    compiled = {folder_of(path) for path in sources if path.endswith(COMPILED)}
+    for folder in sorted((marked & compiled) - {folder_of(path) for path in built}):
         yield f"{PAGE}: {folder} is marked {INSIDE_MARK}, but none of it is built into {LIBRARY}"
 
 

@@ -30,8 +30,6 @@ build libprobe.so: make start.o jump.o
     "patcher/arch/x86_64/clock.h": "#define NOW __builtin_ia32_rdtsc()\n",
     "patcher/arch/x86_64/jump.S": "jump: jmp *%rax\n",
     "runtime/model/model.h": "/* Not rax,\n * nor _dl_open. */\nint describe, resize, r80; // asm\n",
-    "runtime/model/clock.c": '#include "runtime/model/arch/arch.h"\n',
-    "runtime/model/arch/arch.h": "",
     "runtime/reports/text.c": '#include "config.h"\n#include "runtime/model/model.h"\n#include <asm/unistd.h>\n',
     "runtime/reports/page.S": '.macro text name\n\\name:\n.endm\ntext page\nstart:\n  .incbin "page"\n',
 }
@@ -69,11 +67,6 @@ BREACHES = {
     "cycle": (
         in_model('#include "runtime/reports/text.h"') | replaced(PAGE, "a run | |", "a run | reports |"),
         "a cycle: runtime/model -> runtime/reports -> runtime/model",
-    ),
-    "cycle with an arch/": (in_model('#include "runtime/model/model.h"', "arch/x86_64/new.c"), "includes: a cycle"),
-    "include from an arch/": (
-        in_model('#include "runtime/reports/text.h"', "arch/x86_64/new.c"),
-        "runtime/model may not include runtime/reports/text.h",
     ),
     "missing row": (in_model("", "deeper/new.c"), "runtime/model/deeper has no row"),
     "missing folder": (
