@@ -6,7 +6,6 @@
 #include "runtime/inside/fold/durations.h"
 #include "runtime/inside/fold/named_calls.h"
 #include "runtime/inside/fold/parking.h"
-#include "runtime/inside/record/long_calls.h"
 #include "runtime/inside/system/syscall.h"
 
 enum {

@@ -11,6 +11,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    /* How often the slow path looks for long calls that began untimed. */
+    LOOK_INTERVAL = (1 << 18) << TIME_UNIT_SHIFT,
+    /* A call of this length is as likely to be found as not. */
+    FOUND_CALL_LENGTH = LOOK_INTERVAL + LOOK_INTERVAL / 2,
+};
+
 struct fold;
 
 /* The program's state at the event that is being folded, which has yet to go on. */

@@ -10,9 +10,6 @@
 #include "runtime/inside/fold/fold.h"
 
 enum {
-    LOOK_INTERVAL = (1 << 18) << TIME_UNIT_SHIFT,
-    /* A call of this length is as likely to be found as not. */
-    FOUND_CALL_LENGTH = LOOK_INTERVAL + LOOK_INTERVAL / 2,
     SIGHTING_LIMIT = 12,
 };
 
