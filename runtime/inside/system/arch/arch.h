@@ -14,7 +14,7 @@
 
 /* Names a header in the folder NAME beside the file that includes it. Meson sets ARCHITECTURE. */
 /* clang-format off */
-#define ARCH_HEADER(name) ARCH_PATH(ARCHITECTURE/name)
+#define ARCH_HEADER(name) ARCH_PATH(ARCHITECTURE/name) /* NOLINT(bugprone-macro-parentheses) */
 /* clang-format on */
 #define ARCH_PATH(path) ARCH_QUOTE(path)
 #define ARCH_QUOTE(path) #path
