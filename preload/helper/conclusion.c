@@ -1,7 +1,7 @@
 #include "preload/helper/conclusion.h"
 
 #include "preload/helper/watchdog.h"
-#include "runtime/harvest/reader.h"
+#include "runtime/harvest/harvest.h"
 #include "runtime/support/messages.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "runtime/archive/family.h"
 
-#include "runtime/harvest/reader.h"
+#include "runtime/harvest/harvest.h"
 #include "runtime/support/hash.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "runtime/archive/run_folder.h"
 
-#include "runtime/harvest/probe_file.h"
-#include "runtime/harvest/reader.h"
+#include "runtime/harvest/harvest.h"
+#include "runtime/harvest/journal_file.h"
 #include "runtime/support/paths.h"
 #include "runtime/support/procfs.h"
 #include "runtime/support/progress.h"

@@ -4,7 +4,7 @@
 #define RUNTIME_ARCHIVE_RUN_FOLDER_H
 
 #include "runtime/archive/out_folder.h"
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 #include "runtime/model/profile.h"
 
 #include <stdio.h>

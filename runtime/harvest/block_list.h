@@ -2,7 +2,7 @@
 #ifndef RUNTIME_HARVEST_BLOCK_LIST_H
 #define RUNTIME_HARVEST_BLOCK_LIST_H
 
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 #include "runtime/support/array.h"
 
 typedef ARRAY_OF(uint64_t) offset_array;

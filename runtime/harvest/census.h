@@ -5,7 +5,7 @@
 #ifndef RUNTIME_HARVEST_CENSUS_H
 #define RUNTIME_HARVEST_CENSUS_H
 
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 #include "runtime/support/array.h"
 
 struct census_entry {

@@ -3,7 +3,7 @@
 #ifndef RUNTIME_HARVEST_LIVE_FILE_H
 #define RUNTIME_HARVEST_LIVE_FILE_H
 
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 
 /* From now on, readers leave out all that came before. */
 void live_file_reset(struct probe_file *file);

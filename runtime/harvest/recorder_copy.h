@@ -2,7 +2,7 @@
 #ifndef RUNTIME_HARVEST_RECORDER_COPY_H
 #define RUNTIME_HARVEST_RECORDER_COPY_H
 
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 #include "runtime/inside/fold/fold.h"
 #include "runtime/support/array.h"
 

@@ -1,8 +1,8 @@
 #include "runtime/harvest/slow_call_reader.h"
 
 #include "runtime/harvest/stack_names.h"
-#include "runtime/model/counts_reader.h"
-#include "runtime/model/value_reader.h"
+#include "runtime/model/call_values.h"
+#include "runtime/model/merge/counts.h"
 
 #include <math.h>
 

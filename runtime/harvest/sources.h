@@ -2,7 +2,7 @@
 #ifndef RUNTIME_HARVEST_SOURCES_H
 #define RUNTIME_HARVEST_SOURCES_H
 
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 #include "runtime/model/profile.h"
 #include "runtime/model/run_clock.h"
 

@@ -6,7 +6,7 @@
 #ifndef RUNTIME_HARVEST_STACK_NAMES_H
 #define RUNTIME_HARVEST_STACK_NAMES_H
 
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 #include "runtime/model/slow_call.h"
 
 /* Fills in the call's stack. All `stack->size` bytes must be there. */

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_HARVEST_STORED_HEAP_H
 #define RUNTIME_HARVEST_STORED_HEAP_H
 
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 
 bool stored_heap_read(struct probe_file *file, const struct recorder_block *recorder, heap_ref ref,
                       void *data, uint32_t size);

@@ -1,7 +1,7 @@
 #include "runtime/harvest/transaction_reader.h"
 
 #include "runtime/harvest/stored_durations.h"
-#include "runtime/model/counts_reader.h"
+#include "runtime/model/merge/counts.h"
 #include "runtime/support/names.h"
 
 #include <inttypes.h>

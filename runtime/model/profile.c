@@ -1,8 +1,8 @@
 #include "runtime/model/profile.h"
 
 #include "runtime/harvest/slow_call_reader.h"
+#include "runtime/model/merge/warnings.h"
 #include "runtime/model/trace_sources.h"
-#include "runtime/model/warnings.h"
 #include "runtime/support/hash.h"
 #include "runtime/support/names.h"
 

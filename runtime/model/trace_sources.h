@@ -4,8 +4,8 @@
 
 #include "runtime/harvest/recorder_copy.h"
 #include "runtime/inside/fold/trace_writer.h"
+#include "runtime/model/call_values.h"
 #include "runtime/model/trace.h"
-#include "runtime/model/value_reader.h"
 
 struct traced_function {
     uint32_t id;

@@ -1,5 +1,5 @@
 /* Reads a .probe file, and writes it in every report format. */
-#include "runtime/harvest/reader.h"
+#include "runtime/harvest/harvest.h"
 #include "runtime/inside/journal/format.h"
 #include "runtime/model/trace.h"
 #include "runtime/reports/report.h"

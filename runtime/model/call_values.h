@@ -1,6 +1,6 @@
 /* Turns a call's stored values into those that reports show. */
-#ifndef RUNTIME_MODEL_VALUE_READER_H
-#define RUNTIME_MODEL_VALUE_READER_H
+#ifndef RUNTIME_MODEL_CALL_VALUES_H
+#define RUNTIME_MODEL_CALL_VALUES_H
 
 #include "runtime/harvest/sources.h"
 

@@ -1,6 +1,6 @@
 /* A .probe file seen from outside the program: creating, checking, reading and sealing it. */
-#ifndef RUNTIME_HARVEST_PROBE_FILE_H
-#define RUNTIME_HARVEST_PROBE_FILE_H
+#ifndef RUNTIME_HARVEST_JOURNAL_FILE_H
+#define RUNTIME_HARVEST_JOURNAL_FILE_H
 
 #include "runtime/inside/journal/format.h"
 

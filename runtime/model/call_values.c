@@ -1,4 +1,4 @@
-#include "runtime/model/value_reader.h"
+#include "runtime/model/call_values.h"
 
 #include "runtime/support/names.h"
 

@@ -1,6 +1,6 @@
 /* Reads the performance counters of a process, and of its threads, calls and segments. */
-#ifndef RUNTIME_MODEL_COUNTS_READER_H
-#define RUNTIME_MODEL_COUNTS_READER_H
+#ifndef RUNTIME_MODEL_MERGE_COUNTS_H
+#define RUNTIME_MODEL_MERGE_COUNTS_H
 
 #include "runtime/harvest/sources.h"
 #include "runtime/inside/fold/fold.h"

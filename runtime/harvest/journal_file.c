@@ -1,4 +1,4 @@
-#include "runtime/harvest/probe_file.h"
+#include "runtime/harvest/journal_file.h"
 
 #include "runtime/inside/system/clock.h"
 #include "runtime/support/array.h"

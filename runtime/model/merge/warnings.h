@@ -1,7 +1,7 @@
 /* A profile's warnings. A selector that missed in one process may match in another, or in a library
  * that is loaded later, so it is only reported once the whole run is known. */
-#ifndef RUNTIME_MODEL_WARNINGS_H
-#define RUNTIME_MODEL_WARNINGS_H
+#ifndef RUNTIME_MODEL_MERGE_WARNINGS_H
+#define RUNTIME_MODEL_MERGE_WARNINGS_H
 
 #include "runtime/model/profile.h"
 

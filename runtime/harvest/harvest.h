@@ -1,6 +1,6 @@
 /* Adds a .probe file to a profile. The file may be damaged, cut off by SIGKILL, or still in use. */
-#ifndef RUNTIME_HARVEST_READER_H
-#define RUNTIME_HARVEST_READER_H
+#ifndef RUNTIME_HARVEST_HARVEST_H
+#define RUNTIME_HARVEST_HARVEST_H
 
 #include "runtime/model/profile.h"
 #include "runtime/model/run_clock.h"

@@ -1,4 +1,4 @@
-#include "runtime/model/counts_reader.h"
+#include "runtime/model/merge/counts.h"
 
 #include "runtime/harvest/block_list.h"
 #include "runtime/harvest/stored_durations.h"

@@ -1,8 +1,8 @@
-#include "runtime/harvest/reader.h"
+#include "runtime/harvest/harvest.h"
 
 #include "runtime/harvest/census.h"
 #include "runtime/harvest/recorder_reader.h"
-#include "runtime/model/counts_reader.h"
+#include "runtime/model/merge/counts.h"
 #include "runtime/support/names.h"
 
 #include <inttypes.h>

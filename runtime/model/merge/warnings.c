@@ -1,4 +1,4 @@
-#include "runtime/model/warnings.h"
+#include "runtime/model/merge/warnings.h"
 
 #include "runtime/inside/journal/format.h"
 #include "runtime/support/names.h"
