@@ -61,7 +61,7 @@ static double read_percent(const char *value)
 static char *load(struct profile *profile, struct perf_stat_file *file, const char *path,
                   const struct request *request)
 {
-    profile_begin(profile);
+    *profile = (struct profile){0};
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)) {
         message_fail_if(perf_stat_read(file, path));
@@ -69,8 +69,8 @@ static char *load(struct profile *profile, struct perf_stat_file *file, const ch
     }
     struct run_folder run;
     message_fail_if(run_folder_find(&run, path));
-    profile->wants_uncalled = request->filter != NULL;
-    reading_load(profile, &run.path, 1);
+    reading_load(profile, (struct profile_query){.wants_uncalled = request->filter != NULL},
+                 &run.path, 1);
     char *name = name_printable(run.path);
     run_folder_close(&run);
     return name;

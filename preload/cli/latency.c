@@ -193,8 +193,7 @@ int command_latency(int argc, char **argv)
     struct histogram_scale scale = {0};
     bool hides_empty = false;
     struct transaction_selection selection = EVERY_TRANSACTION;
-    struct profile profile;
-    profile_begin(&profile);
+    struct profile_query query = {.wants_uncalled = true};
     for (int flag = 0; (flag = command_next_flag(argc, argv, ":nh", flags)) != -1;) {
         if (flag == 'h')
             return print_help();
@@ -205,9 +204,9 @@ int command_latency(int argc, char **argv)
         if (flag == 'L')
             scale.max = reading_number("--max-latency", optarg, 0, longest_edge);
         if (flag == 'p')
-            profile.only_pid = (int32_t)reading_number("--pid", optarg, 1, INT32_MAX);
+            query.only_pid = (int32_t)reading_number("--pid", optarg, 1, INT32_MAX);
         if (flag == 't')
-            profile.only_tid = (int32_t)reading_number("--tid", optarg, 1, INT32_MAX);
+            query.only_tid = (int32_t)reading_number("--tid", optarg, 1, INT32_MAX);
         scale.is_in_ns |= flag == 'n';
         hides_empty |= flag == 'e';
         transaction_flags_take(&selection, flag, optarg);
@@ -216,9 +215,9 @@ int command_latency(int argc, char **argv)
         message_fail("latency needs a function or a transaction: probe latency FUNCTION [RUN]");
     struct histogram histogram;
     message_fail_if(histogram_begin(&histogram, scale));
-    profile.wants_uncalled = true;
     const char *name = selection.names.count ? NULL : argv[optind++];
-    reading_load(&profile, argv + optind, argc - optind);
+    struct profile profile;
+    reading_load(&profile, query, argv + optind, argc - optind);
     if (name && (transaction_selection_is_set(&selection) || names_transaction(&profile, name)))
         transaction_flags_take(&selection, FLAG_TXN, name);
     if (selection.names.count) {

@@ -5,6 +5,7 @@
 #include "preload/cli/parts/program_file.h"
 #include "preload/helper/selector_source.h"
 #include "runtime/inside/journal/stub_abi.h"
+#include "runtime/model/merge/builder.h"
 #include "runtime/reports/writing/units.h"
 #include "runtime/support/messages.h"
 
@@ -29,7 +30,7 @@ static void write_text(struct profile_module *module, const struct catalog *cata
 {
     uint32_t counted = 0;
     for (uint32_t i = 0; i < catalog->entry_count; i++) {
-        const struct profile_function *function = profile_function_of(module, catalog, i);
+        const struct profile_function *function = builder_function(module, catalog, i);
         const char *state = function->is_skipped ? "skipped"
                             : function->reason   ? "counted"
                                                  : "timed";
@@ -62,14 +63,14 @@ static void list(const char *path, struct plan plan, bool shows_markers, bool is
     plan_make(&plan);
 
     struct profile profile;
-    profile_begin(&profile);
+    struct profile_builder builder = builder_begin(&profile, (struct profile_query){0});
     struct catalog *notes = catalog_of_notes(&plan, &(string_array){0});
     struct catalog *catalog = catalog_of_module(module);
-    profile_add_catalog(&profile, notes);
-    struct profile_module *listed = profile_add_catalog(&profile, catalog);
+    builder_add_catalog(&builder, notes);
+    struct profile_module *listed = builder_add_catalog(&builder, catalog);
     transaction_array_free(&profile.transactions); /* their points are listed from the plan */
     profile.transactions = (transaction_array){0};
-    profile_settle(&profile);
+    builder_settle(&builder);
     if (is_json) {
         report_begin_json(stdout, &profile);
         list_points_write_json(stdout, &plan);

@@ -82,7 +82,7 @@ static void check(const struct request *request)
 }
 
 /* Returns false if help is wanted. */
-static bool read_flags(int argc, char **argv, struct request *request, struct profile *profile)
+static bool read_flags(int argc, char **argv, struct request *request, struct profile_query *query)
 {
     static const struct option flags[] = {
         {"format", required_argument, NULL, 'f'},  {"output", required_argument, NULL, 'o'},
@@ -104,10 +104,10 @@ static bool read_flags(int argc, char **argv, struct request *request, struct pr
             request->output = optarg;
             break;
         case 'p':
-            profile->only_pid = (int32_t)reading_number("--pid", optarg, 1, INT32_MAX);
+            query->only_pid = (int32_t)reading_number("--pid", optarg, 1, INT32_MAX);
             break;
         case 't':
-            profile->only_tid = (int32_t)reading_number("--tid", optarg, 1, INT32_MAX);
+            query->only_tid = (int32_t)reading_number("--tid", optarg, 1, INT32_MAX);
             break;
         case 'v':
             request->view = choose_view(optarg);
@@ -144,15 +144,15 @@ int command_report(int argc, char **argv)
     struct request request = {.format = report_formats,
                               .listing = {.depth = LISTING_ALL},
                               .selection = EVERY_TRANSACTION};
-    struct profile profile;
-    profile_begin(&profile);
-    if (!read_flags(argc, argv, &request, &profile))
+    struct profile_query query = {0};
+    if (!read_flags(argc, argv, &request, &query))
         return print_help();
     const struct report_view *view = &report_views[request.view];
-    profile.wants_tree = request.format->needs_tree || view->needs_tree;
-    profile.wants_uncalled = request.filter != NULL;
-    profile.split = view->split;
-    reading_load(&profile, argv + optind, argc - optind);
+    query.wants_tree = request.format->needs_tree || view->needs_tree;
+    query.wants_uncalled = request.filter != NULL;
+    query.split = view->split;
+    struct profile profile;
+    reading_load(&profile, query, argv + optind, argc - optind);
     if (request.filter)
         reading_filter(&profile, 1, request.filter);
     transaction_flags_apply(&request.selection, &profile, 1);

@@ -5,6 +5,7 @@
 #include "runtime/archive/family.h"
 #include "runtime/inside/system/clock.h"
 #include "runtime/inside/system/kernel.h"
+#include "runtime/model/merge/baseline.h"
 #include "runtime/reports/top/screen.h"
 #include "runtime/support/messages.h"
 #include "runtime/support/names.h"
@@ -153,10 +154,11 @@ static void read_interval(struct watch *watch, struct interval *interval)
 {
     for (int attempt = 1;; attempt++) {
         struct profile reading;
+        struct profile_builder builder;
         const uint64_t now = clock_kernel_ns();
-        char *problem = family_read(&watch->family, &reading);
+        char *problem = family_read(&watch->family, &reading, &builder);
         if (!problem) {
-            interval_make(interval, &watch->baseline, &reading, now, watch->family.reset_at);
+            interval_make(interval, &watch->baseline, &builder, now, watch->family.reset_at);
             return;
         }
         if (attempt == READ_ATTEMPTS) {
@@ -165,6 +167,7 @@ static void read_interval(struct watch *watch, struct interval *interval)
         }
         /* The file of a process that is ending is being rewritten. */
         free(problem);
+        builder_settle(&builder);
         profile_free(&reading);
         poll(NULL, 0, RETRY_MS);
     }

@@ -1,7 +1,9 @@
 #include "preload/helper/conclusion.h"
 
 #include "preload/helper/watchdog.h"
-#include "runtime/harvest/harvest.h"
+#include "runtime/archive/archiving.h"
+#include "runtime/archive/run_files.h"
+#include "runtime/model/merge/merge.h"
 #include "runtime/support/messages.h"
 
 #include <unistd.h>
@@ -64,13 +66,14 @@ static void show(const struct run_folder *run, const struct options *options,
     fflush(stderr);
 }
 
-static bool read_run(const struct run_folder *run, struct profile *profile)
+static bool read_run(const struct run_folder *run, struct profile_query query,
+                     struct profile *profile)
 {
-    char *problem = run_folder_read(run, profile);
-    if (!problem) {
-        profile_settle(profile);
+    struct profile_builder builder = builder_begin(profile, query);
+    char *problem = run_files_read(run, &builder);
+    builder_settle(&builder);
+    if (!problem)
         return true;
-    }
     message_print("%s", problem);
     free(problem);
     return false;
@@ -83,28 +86,37 @@ static void defer_to_others(const struct run_folder *run, const struct options *
     fflush(stderr);
 }
 
-void conclude_run(const struct run_folder *run, const struct options *options, int32_t exiting_pid)
+static void conclude(const struct run_folder *run, const struct options *options,
+                     int32_t exiting_pid, bool is_preloaded)
 {
     run_folder_leave(run, exiting_pid ? exiting_pid : getpid());
+    /* Before the table, which may meet a full pipe. */
+    archiving_conclude(run, is_preloaded && run_folder_is_deserted(run));
     /* The last of an MPI job's ranks speaks for them all, and is the only one to read every file.
      */
     if (run_folder_count_members(run)) {
-        run_folder_seal(run, exiting_pid);
         defer_to_others(run, options);
         return;
     }
-    struct profile profile;
-    profile_begin(&profile);
+    struct profile_query query = {0};
     for (const struct report_format *format = report_formats; format->name; format++)
-        profile.wants_tree |= is_wanted(options, format) && format->needs_tree;
-    const bool is_read = read_run(run, &profile);
-    if (is_read)
+        query.wants_tree |= is_wanted(options, format) && format->needs_tree;
+    struct profile profile;
+    if (read_run(run, query, &profile)) {
         write_reports(run, options, &profile);
-    /* Before the table, which may meet a full pipe. */
-    run_folder_seal(run, exiting_pid);
-    if (is_read)
         show(run, options, &profile, exiting_pid ? profile.start_warning_count : 0, "");
+    }
     profile_free(&profile);
+}
+
+void conclude_run(const struct run_folder *run, const struct options *options, int32_t exiting_pid)
+{
+    conclude(run, options, exiting_pid, false);
+}
+
+void conclude_at_exit(const struct run_folder *run, const struct options *options, int32_t pid)
+{
+    conclude(run, options, pid, true);
 }
 
 void conclude_early(const struct run_folder *run, const struct options *options)
@@ -114,8 +126,7 @@ void conclude_early(const struct run_folder *run, const struct options *options)
         return;
     }
     struct profile profile;
-    profile_begin(&profile);
-    if (read_run(run, &profile))
+    if (read_run(run, (struct profile_query){0}, &profile))
         show(run, options, &profile, profile.start_warning_count,
              " (the table ends where the program closed its stderr)");
     profile_free(&profile);
@@ -124,12 +135,16 @@ void conclude_early(const struct run_folder *run, const struct options *options)
 void conclude_alone(int descriptor, const struct options *options)
 {
     struct profile profile;
-    profile_begin(&profile);
-    char *problem = reader_add_file(&profile, descriptor, NO_RANK);
-    if (!problem && !options->is_quiet) {
-        profile_settle(&profile);
+    struct profile_builder builder = builder_begin(&profile, (struct profile_query){0});
+    struct code_files code_files = {0};
+    struct probe_file file;
+    char *problem = probe_file_open(&file, descriptor, NULL);
+    if (!problem)
+        problem = probe_file_read(&file, &code_files, merge_begin(&builder, NULL));
+    builder_settle(&builder);
+    if (!problem && !options->is_quiet)
         report_write_summary(stderr, &profile);
-    }
+    code_files_close(&code_files);
     free(problem);
     profile_free(&profile);
 }

@@ -1,12 +1,15 @@
-/* Concludes a run: seals its files, writes its reports and shows its table. */
+/* Concludes a run: archives its journals, writes its reports and shows its table. */
 #ifndef PRELOAD_HELPER_CONCLUSION_H
 #define PRELOAD_HELPER_CONCLUSION_H
 
 #include "preload/helper/options.h"
 
-/* `exiting_pid` is the run's first or last process if that is waiting for this, and otherwise 0.
- * The first has already shown the warnings of its start. */
+/* For a command. `exiting_pid` is the process that it was attached to, or 0. */
 void conclude_run(const struct run_folder *run, const struct options *options, int32_t exiting_pid);
+
+/* For the run's first or last process, which is waiting for this. The first has already shown the
+ * warnings of its start. */
+void conclude_at_exit(const struct run_folder *run, const struct options *options, int32_t pid);
 
 /* Shows the table so far, and leaves the run as it is. */
 void conclude_early(const struct run_folder *run, const struct options *options);

@@ -158,7 +158,7 @@ static void finish(struct helper *helper, const char *join_problem, bool is_earl
     } else if (is_early) {
         conclude_early(&helper->run, &helper->setup.options);
     } else {
-        conclude_run(&helper->run, &helper->setup.options, helper->pid);
+        conclude_at_exit(&helper->run, &helper->setup.options, helper->pid);
     }
     reply_send(MESSAGE_END, 0, NULL, 0);
 }

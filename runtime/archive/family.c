@@ -1,11 +1,13 @@
 #include "runtime/archive/family.h"
 
-#include "runtime/harvest/harvest.h"
+#include "runtime/archive/run_files.h"
+#include "runtime/model/merge/merge.h"
 #include "runtime/support/hash.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 
 enum {
     FEW_ENDED = 64
@@ -26,6 +28,7 @@ struct family_file {
 
 struct file_reading {
     struct family *family;
+    struct profile_builder *builder;
     uint32_t asked;
     uint32_t wanted;
     bool is_all_family;
@@ -62,7 +65,7 @@ void family_free(struct family *family)
     free(family->own_file);
 }
 
-static bool wants_process(const struct process_block *process, void *context)
+static bool wants_process(const Stored__Process *process, void *context)
 {
     struct file_reading *reading = context;
     struct family *family = reading->family;
@@ -74,7 +77,8 @@ static bool wants_process(const struct process_block *process, void *context)
         reading->is_all_family = member != NULL;
     if (!member || process->started_ns <= member->dropped_start)
         return false;
-    if (process->state == PROCESS_RUNNING && (kill(process->pid, 0) == 0 || errno != ESRCH)) {
+    if (process->fate != STORED__PROCESS__FATE__FINISHED &&
+        (kill(process->pid, 0) == 0 || errno != ESRCH)) {
         family->running++;
     } else {
         family->ended++;
@@ -84,36 +88,36 @@ static bool wants_process(const struct process_block *process, void *context)
     return true;
 }
 
-static void read_file(struct probe_file *file, const char *name, void *context)
+static char *read_file(struct probe_file *file, const char *name, void *context)
 {
-    struct profile *profile = context;
-    struct file_reading *reading = profile->wants_context;
+    struct file_reading *reading = context;
     struct family *family = reading->family;
-    *reading = (struct file_reading){.family = family};
+    *reading = (struct file_reading){.family = family, .builder = reading->builder};
     family->files++;
-    if (file->header.reset_at > family->reset_at)
-        family->reset_at = file->header.reset_at;
+    if (file->summary.reset_at > family->reset_at)
+        family->reset_at = file->summary.reset_at;
     struct family_file *passed_over = NULL;
     HASH_FIND_STR(family->passed_over, name, passed_over);
     if (passed_over)
-        return;
-    file->problem = reader_add_file(profile, file->descriptor, NO_RANK);
-    if (file->problem || !reading->asked || reading->wanted || strcmp(name, family->own_file) == 0)
-        return;
+        return NULL;
+    char *problem = probe_file_read(file, NULL, merge_begin(reading->builder, NULL));
+    if (problem || !reading->asked || reading->wanted || strcmp(name, family->own_file) == 0)
+        return problem;
     passed_over = xcalloc(1, sizeof *passed_over + strlen(name) + 1);
     memcpy(passed_over->name, name, strlen(name) + 1);
     HASH_ADD_STR(family->passed_over, name, passed_over);
+    return NULL;
 }
 
 /* Files are visited by age, so parents come before their children. */
-char *family_read(struct family *family, struct profile *profile)
+char *family_read(struct family *family, struct profile *profile, struct profile_builder *builder)
 {
-    profile_begin(profile);
-    profile->wants_process = wants_process;
-    profile->wants_context = &(struct file_reading){.family = family};
+    struct file_reading reading = {.family = family, .builder = builder};
+    *builder = builder_begin(
+        profile, (struct profile_query){.wants_process = wants_process, .wants_context = &reading});
     family->files = family->running = family->ended = 0;
-    char *problem = run_folder_visit(&family->run, O_RDONLY, read_file, profile);
-    profile->wants_context = NULL;
+    char *problem = run_files_visit(&family->run, O_RDONLY, read_file, &reading);
+    builder->query.wants_context = NULL;
     return problem || family->files ? problem
                                     : xasprintf("the run %s has been deleted", family->run.path);
 }

@@ -3,6 +3,7 @@
 #define RUNTIME_ARCHIVE_FAMILY_H
 
 #include "runtime/archive/run_folder.h"
+#include "runtime/model/merge/builder.h"
 
 struct family_member;
 struct family_file;
@@ -24,8 +25,8 @@ struct family {
 char *family_begin(struct family *family, int32_t pid, const char *path);
 void family_free(struct family *family);
 
-/* Begins the profile, and leaves it unsettled. Returns NULL, or a problem to free. */
-char *family_read(struct family *family, struct profile *profile);
+/* Begins the builder, and leaves it to be settled. Returns NULL, or a problem to free. */
+char *family_read(struct family *family, struct profile *profile, struct profile_builder *builder);
 
 /* If many have ended, leaves those out of later readings, and returns true. */
 bool family_drop_ended(struct family *family);

@@ -1,6 +1,6 @@
 #include "runtime/archive/run_folder.h"
 
-#include "runtime/harvest/harvest.h"
+#include "runtime/archive/probe_file.h"
 #include "runtime/harvest/journal_file.h"
 #include "runtime/support/paths.h"
 #include "runtime/support/procfs.h"
@@ -11,19 +11,16 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libiberty/safe-ctype.h>
-#include <signal.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#define RANK_TAG "-rank"
 #define MEMBER_PREFIX ".member-"
-#define DRAFT_PREFIX ".draft-"
 
 enum {
     OPEN_FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-    OPEN_FILE = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
     LONGEST_PROGRAM_NAME = 64,
     LOCK_PAUSE_US = 2000,
     START_TIME_FIELD = 22, /* of /proc/PID/stat */
@@ -324,13 +321,13 @@ static int create_draft(const struct run_folder *run, char **name)
     return openat(run->descriptor, *name, OPEN_FILE | O_WRONLY | O_CREAT | O_EXCL, 0600);
 }
 
-static char *publish_draft(const struct run_folder *run, char *draft, const char *name, int error)
+char *run_folder_publish(const struct run_folder *run, const char *draft, const char *name,
+                         int error)
 {
     if (!error && renameat(run->descriptor, draft, run->descriptor, name) != 0)
         error = errno;
     if (error)
         unlinkat(run->descriptor, draft, 0);
-    free(draft);
     return error ? xasprintf("cannot write %s/%s: %s", run->path, name, strerror(error)) : NULL;
 }
 
@@ -362,12 +359,6 @@ static int32_t rank_of_process(int32_t pid)
     return rank;
 }
 
-static int32_t rank_of(const char *file_name)
-{
-    const char *tag = strstr(file_name, RANK_TAG);
-    return tag ? (int32_t)strtol(tag + strlen(RANK_TAG), NULL, 10) : NO_RANK;
-}
-
 char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
                              char **path, uint64_t *inode)
 {
@@ -383,12 +374,13 @@ char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clo
     const int file = create_draft(run, &draft);
     struct stat status = {0};
     const int error =
-        file < 0 || fstat(file, &status) != 0 ? errno : probe_file_initialise(file, source);
+        file < 0 || fstat(file, &status) != 0 ? errno : journal_file_initialise(file, source);
     if (file >= 0) {
         fchmod(file, 0600); /* whatever the umask, the program must be able to open it again */
         close(file);
     }
-    char *problem = publish_draft(run, draft, name, error);
+    char *problem = run_folder_publish(run, draft, name, error);
+    free(draft);
     *path = concat(run->path, "/", name, NULL);
     *inode = status.st_ino;
     free(name);
@@ -407,95 +399,23 @@ char *run_folder_write(const struct run_folder *run, const char *name,
         error = fflush(file) != 0 || ferror(file) ? errno : 0;
         fclose(file);
     }
-    return publish_draft(run, draft, name, error);
-}
-
-static void describe_clock(struct probe_file *file, const char *name, void *described)
-{
-    *(struct clock_file *)described = run_clock_describe(&file->header, name);
-}
-
-/* What is wrong with a file is said when it is read. */
-static struct clock_file *place_files(const struct run_folder *run, const string_array *names)
-{
-    struct clock_file *files = xcalloc(names->count, sizeof *files);
-    for (uint32_t i = 0; i < names->count; i++)
-        free(run_folder_visit_file(run, names->items[i], O_RDONLY, describe_clock, &files[i]));
-    run_clock_place(files, names->count);
-    return files;
-}
-
-char *run_folder_read(const struct run_folder *run, struct profile *profile)
-{
-    string_array names = list_folder(run->descriptor, ".", is_profile);
-    char *problem = NULL;
-    struct clock_file *clocks = place_files(run, &names);
-    profile->started_programs = 1; /* the first */
-    for (uint32_t i = 0; i < names.count && !problem; i++) {
-        const int file = openat(run->descriptor, names.items[i], OPEN_FILE | O_RDONLY);
-        char *cause = file < 0 ? xstrdup(strerror(errno))
-                               : reader_add_file_of_run(profile, file, rank_of(names.items[i]),
-                                                        &clocks[i].start);
-        if (cause)
-            problem = xasprintf("cannot read %s/%s: %s", run->path, names.items[i], cause);
-        if (file >= 0)
-            close(file);
-        free(cause);
-    }
-    free(clocks);
-    if (profile->started_programs > names.count)
-        profile->missing_programs += profile->started_programs - names.count;
-    strings_free(&names);
+    char *problem = run_folder_publish(run, draft, name, error);
+    free(draft);
     return problem;
 }
 
-char *run_folder_visit_file(const struct run_folder *run, const char *name, int access,
-                            file_visitor visit, void *context)
+string_array run_folder_list_profiles(const struct run_folder *run)
 {
-    struct probe_file file = {.descriptor = openat(run->descriptor, name, OPEN_FILE | access)};
-    if (file.descriptor < 0)
-        probe_file_fail(&file, errno);
-    else if (probe_file_read_header(&file, file.descriptor))
-        visit(&file, name, context);
-    if (file.descriptor >= 0)
-        close(file.descriptor);
-    return file.problem ? reconcat(file.problem, run->path, "/", name, ": ", file.problem, NULL)
-                        : NULL;
+    return list_folder(run->descriptor, ".", is_profile);
 }
 
-char *run_folder_visit(const struct run_folder *run, int access, file_visitor visit, void *context)
+bool run_folder_is_deserted(const struct run_folder *run)
 {
-    string_array names = list_folder(run->descriptor, ".", is_profile);
-    char *first_problem = NULL;
-    ARRAY_EACH (name, names) {
-        char *problem = run_folder_visit_file(run, *name, access, visit, context);
-        if (first_problem)
-            free(problem);
-        else
-            first_problem = problem;
-    }
-    strings_free(&names);
-    return first_problem;
-}
-
-static void seal_file(struct probe_file *file, const char *name, void *exiting_pid)
-{
-    (void)name;
-    probe_file_seal(file, *(const int32_t *)exiting_pid);
-}
-
-void run_folder_seal(const struct run_folder *run, int32_t exiting_pid)
-{
-    free(run_folder_visit(run, O_RDWR, seal_file, &exiting_pid));
-}
-
-void run_folder_seal_as_reader(const struct run_folder *run)
-{
-    /* Whoever has the lock is about to do the same. */
-    if (flock(run->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return;
-    const sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN);
-    run_folder_seal(run, 0);
-    signal(SIGXFSZ, on_size_limit);
-    flock(run->descriptor, LOCK_UN);
+    const int file = openat(run->descriptor, PRESENCE_FILE, OPEN_FILE | O_RDONLY);
+    struct flock other = {.l_type = F_WRLCK};
+    const bool is_deserted =
+        file >= 0 && fcntl(file, F_OFD_GETLK, &other) == 0 && other.l_type == F_UNLCK;
+    if (file >= 0)
+        close(file);
+    return is_deserted;
 }

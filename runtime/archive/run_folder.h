@@ -1,13 +1,22 @@
-/* Run folders: making one, finding the latest, and reading or writing its files.
+/* Run folders: making one, finding the latest, and putting files into it.
  * Functions that return a string give NULL on success, and otherwise a message to free. */
 #ifndef RUNTIME_ARCHIVE_RUN_FOLDER_H
 #define RUNTIME_ARCHIVE_RUN_FOLDER_H
 
 #include "runtime/archive/out_folder.h"
-#include "runtime/harvest/journal_file.h"
-#include "runtime/model/profile.h"
+#include "runtime/inside/journal/format.h"
+#include "runtime/support/array.h"
 
+#include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
+
+/* A file has a name that begins like this until it is whole. */
+#define DRAFT_PREFIX ".draft-"
+
+enum {
+    OPEN_FILE = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK
+};
 
 struct run_folder {
     int descriptor;
@@ -40,20 +49,19 @@ uint32_t run_folder_count_members(const struct run_folder *run);
 /* Processes leave one at a time: the next waits until this one has closed the folder. */
 void run_folder_leave(const struct run_folder *run, int32_t pid);
 
-/* Makes an empty profile. The caller frees `path`. */
+/* Makes an empty journal. The caller frees `path`. */
 char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
                              char **path, uint64_t *inode);
 bool run_folder_has_profiles(const struct run_folder *run);
-char *run_folder_read(const struct run_folder *run, struct profile *profile);
-/* For the one who is leaving, and for any other. That does nothing where it may not write. */
-void run_folder_seal(const struct run_folder *run, int32_t exiting_pid);
-void run_folder_seal_as_reader(const struct run_folder *run);
+/* By the time of their start. */
+string_array run_folder_list_profiles(const struct run_folder *run);
 
-/* Open one profile, or each, with O_RDONLY or O_RDWR. A visitor notes a failure in the file. */
-typedef void (*file_visitor)(struct probe_file *file, const char *name, void *context);
-char *run_folder_visit_file(const struct run_folder *run, const char *name, int access,
-                            file_visitor visit, void *context);
-char *run_folder_visit(const struct run_folder *run, int access, file_visitor visit, void *context);
+/* Whether each process that was preloaded into the run has ended, or is in its last moments. */
+bool run_folder_is_deserted(const struct run_folder *run);
+
+/* Gives a draft its name in one step, or with an errno value removes it. */
+char *run_folder_publish(const struct run_folder *run, const char *draft, const char *name,
+                         int error);
 
 /* Replaces a file in one step with what `write_contents` puts out. */
 char *run_folder_write(const struct run_folder *run, const char *name,

@@ -1,24 +1,24 @@
 #include "runtime/harvest/block_list.h"
 
-void block_list_read(struct probe_file *file, uint64_t first, offset_array *offsets)
+void block_list_read(struct journal_file *file, uint64_t first, offset_array *offsets)
 {
     const uint64_t limit = file->length / PROFILE_HEADER_BYTES + 1024; /* it may be growing */
     for (uint64_t offset = first, next = 0; offset && !file->problem; offset = next) {
         if (offset % PROFILE_HEADER_BYTES || offsets->count >= limit ||
-            !probe_file_read(file, offset, &next, sizeof next))
-            probe_file_damaged(file, "a list of blocks is broken");
+            !journal_file_read(file, offset, &next, sizeof next))
+            journal_file_damaged(file, "a list of blocks is broken");
         else
             ARRAY_PUSH(*offsets, offset);
     }
 }
 
-void block_list_read_recorders(struct probe_file *file, offset_array *offsets)
+void block_list_read_recorders(struct journal_file *file, offset_array *offsets)
 {
     offset_array processes = {0};
     block_list_read(file, file->header.processes, &processes);
     struct process_block process;
     ARRAY_EACH (offset, processes)
-        if (probe_file_read(file, *offset, &process, sizeof process))
+        if (journal_file_read(file, *offset, &process, sizeof process))
             block_list_read(file, process.recorders, offsets);
     free(processes.items);
 }

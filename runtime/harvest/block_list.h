@@ -8,9 +8,9 @@
 typedef ARRAY_OF(uint64_t) offset_array;
 
 /* Appends the offset of each block, newest first. A broken list is noted in the file. */
-void block_list_read(struct probe_file *file, uint64_t first, offset_array *offsets);
+void block_list_read(struct journal_file *file, uint64_t first, offset_array *offsets);
 
 /* The same for the recorders of every process. */
-void block_list_read_recorders(struct probe_file *file, offset_array *offsets);
+void block_list_read_recorders(struct journal_file *file, offset_array *offsets);
 
 #endif

@@ -98,14 +98,14 @@ static enum process_fate fate_of(const struct census_entry *entry, bool would_be
     return would_be_seen ? FATE_KILLED : FATE_UNKNOWN;
 }
 
-struct census census_list(struct probe_file *file)
+struct census census_list(struct journal_file *file)
 {
     struct census census = {0};
     offset_array offsets = {0};
     block_list_read(file, file->header.processes, &offsets);
     ARRAY_EACH (offset, offsets) {
         struct census_entry entry = {.offset = *offset};
-        if (!probe_file_read(file, *offset, &entry.block, sizeof entry.block))
+        if (!journal_file_read(file, *offset, &entry.block, sizeof entry.block))
             break;
         entry.fate = fate_of(&entry, false);
         ARRAY_PUSH(census.processes, entry);
@@ -114,7 +114,7 @@ struct census census_list(struct probe_file *file)
     return census;
 }
 
-struct census census_take(struct probe_file *file)
+struct census census_take(struct journal_file *file)
 {
     struct census census = census_list(file);
     struct stat status = {0};
@@ -128,7 +128,7 @@ struct census census_take(struct probe_file *file)
         census.is_mapped = is_locked(file->descriptor);
     ARRAY_EACH (entry, census.processes) {
         if (is_missing(entry)) /* it may have exited since it was read */
-            probe_file_read(file, entry->offset, &entry->block, sizeof entry->block);
+            journal_file_read(file, entry->offset, &entry->block, sizeof entry->block);
         entry->fate = fate_of(entry, census.is_original && (is_any_seen || !census.is_mapped));
     }
     return census;

@@ -21,8 +21,8 @@ struct census {
     bool is_original; /* no copy, and made since this machine started */
 };
 
-struct census census_take(struct probe_file *file);
+struct census census_take(struct journal_file *file);
 /* Only what the file says, which disturbs no process. */
-struct census census_list(struct probe_file *file);
+struct census census_list(struct journal_file *file);
 
 #endif

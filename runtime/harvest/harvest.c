@@ -1,240 +1,287 @@
 #include "runtime/harvest/harvest.h"
 
+#include "runtime/counters/reading.h"
+#include "runtime/harvest/block_list.h"
 #include "runtime/harvest/census.h"
 #include "runtime/harvest/recorder_reader.h"
-#include "runtime/model/merge/counts.h"
-#include "runtime/support/names.h"
+#include "runtime/support/hash.h"
 
-#include <inttypes.h>
-#include <math.h>
+#include <string.h>
+#include <unistd.h>
 
 enum {
-    LONGEST_TICK_NS = 1000
+    NS_PER_SECOND = 1000000000
 };
 
 struct reader {
-    struct source source;
-    struct probe_file file;
-    struct known_catalog *catalogs; /* by offset */
-    int32_t rank;
-    uint64_t blocks_left; /* so that a list with a loop comes to an end */
+    struct harvest harvest;
+    struct listed_catalog *catalogs; /* by offset */
+    uint64_t blocks_left;            /* so that a list with a loop comes to an end */
 };
 
 static bool read_block(struct reader *reader, uint64_t offset, void *block, size_t size)
 {
     if (offset % PROFILE_HEADER_BYTES || reader->blocks_left-- == 0)
-        return probe_file_damaged(&reader->file, "a list of blocks is broken");
-    return probe_file_read(&reader->file, offset, block, size);
+        return journal_file_damaged(reader->harvest.file, "a list of blocks is broken");
+    return journal_file_read(reader->harvest.file, offset, block, size);
 }
 
-static struct known_catalog *read_catalog(struct reader *reader, uint64_t offset)
+static struct listed_catalog *read_catalog(struct reader *reader, uint64_t offset)
 {
     struct catalog header = {0};
     if (!read_block(reader, offset, &header, sizeof header))
         return NULL;
-    const bool has_size = header.size > sizeof header && header.size <= reader->file.length;
+    const bool has_size =
+        header.size > sizeof header && header.size <= reader->harvest.file->length;
     struct catalog *catalog = has_size ? xmalloc(header.size) : NULL;
-    if (!catalog || !probe_file_read(&reader->file, offset, catalog, header.size) ||
+    if (!catalog || !journal_file_read(reader->harvest.file, offset, catalog, header.size) ||
         catalog->size != header.size || !catalog_is_sound(catalog)) {
         free(catalog);
-        probe_file_damaged(&reader->file, "a table of function names is broken");
+        journal_file_damaged(reader->harvest.file, "a table of function names is broken");
         return NULL;
     }
-    struct known_catalog *known = xcalloc(1, sizeof *known);
+    struct listed_catalog *known = xcalloc(1, sizeof *known);
     known->offset = offset;
     known->catalog = catalog;
     HASH_ADD(hh, reader->catalogs, offset, sizeof offset, known);
     return known;
 }
 
-/* Reads the list up to the part that another process shares, and adds it oldest first. */
+/* Reads the list up to the part that another process shares, and hands it on oldest first. */
 static bool read_catalogs(struct reader *reader, uint64_t offset)
 {
-    ARRAY_OF(struct known_catalog *) added = {0};
-    struct known_catalog *rest = NULL;
+    struct harvest *harvest = &reader->harvest;
+    uint32_t number = HASH_COUNT(reader->catalogs);
+    ARRAY_OF(struct listed_catalog *) added = {0};
+    struct listed_catalog *rest = NULL;
     while (offset) {
         HASH_FIND(hh, reader->catalogs, &offset, sizeof offset, rest);
-        struct known_catalog *known = rest ? NULL : read_catalog(reader, offset);
+        struct listed_catalog *known = rest ? NULL : read_catalog(reader, offset);
         if (!known)
             break;
         ARRAY_PUSH(added, known);
         offset = known->catalog->next;
     }
-    ARRAY_EACH (known, added)
-        if (*known == rest)
-            probe_file_damaged(&reader->file, "a list of blocks is broken");
-    while (added.count && !reader->file.problem) {
-        struct known_catalog *known = added.items[--added.count];
-        known->module = profile_add_catalog(reader->source.profile, known->catalog);
-        known->next = rest;
+    if (rest && !rest->number)
+        journal_file_damaged(harvest->file, "a list of blocks is broken");
+    while (added.count && !harvest->file->problem) {
+        struct listed_catalog *known = added.items[--added.count];
+        known->number = ++number;
+        known->previous = rest;
+        known->catalog->next = rest ? rest->number : 0;
+        harvest->sink->catalog(harvest->sink, known->catalog);
         rest = known;
     }
     free(added.items);
-    reader->source.catalogs = rest;
-    return !reader->file.problem;
+    harvest->catalogs = rest;
+    return !harvest->file->problem;
 }
 
-/* The recorders of a thread's signal handlers have its id too. Parts from `first` on are its
- * process's. */
-static struct profile_part *part_of_thread(struct profile *profile, uint32_t first,
-                                           struct process_id process,
-                                           const struct recorder_block *head)
+Stored__Count *harvest_count(struct harvest *harvest, const struct counter_value *value)
 {
-    struct profile_part *part = NULL;
-    for (uint32_t i = first; i < profile->parts.count && !part; i++)
-        part = profile->parts.items[i]->tid == head->tid ? profile->parts.items[i] : NULL;
-    part = part ? part : profile_add_part(profile, process, "");
-    part->tid = head->tid;
-    part->threads += head->threads;
-    if (head->threads) {
-        char name[sizeof head->name + 1] = "";
-        free(part->name);
-        part->name = name_printable(memcpy(name, head->name, sizeof head->name));
-    }
-    return part;
-}
-
-/* Returns how many of them were wanted. */
-static uint32_t read_recorders(struct reader *reader, struct process_id process)
-{
-    static struct recorder_block head;
-    struct source *source = &reader->source;
-    struct profile *profile = source->profile;
-    const uint32_t first_part = profile->parts.count;
-    uint32_t count = 0;
-    for (uint64_t offset = source->process->recorders; offset; offset = head.next) {
-        if (!read_block(reader, offset, &head, offsetof(struct recorder_block, extents)))
-            break;
-        if (profile->only_tid && head.tid != profile->only_tid)
-            continue;
-        if (profile->only_tid && head.threads > 1)
-            ARRAY_PUSH(profile->warnings,
-                       xasprintf("thread %" PRId32 " was recorded together with %" PRIu32
-                                 " later threads, whose calls are included",
-                                 head.tid, head.threads - 1));
-        if (profile->split == SPLIT_THREADS)
-            source->part = part_of_thread(profile, first_part, process, &head);
-        if (profile->split == SPLIT_PROCESSES && !count)
-            source->part = profile_add_part(profile, process, source->command);
-        count++;
-        if (!recorder_reader_add(source, offset))
-            break;
-    }
-    profile_close_process(profile, process);
+    Stored__Count *count = PROTO_NEW(&harvest->memory, count);
+    count->count = value->count;
+    count->enabled_ns = value->enabled_ns;
+    count->running_ns = value->running_ns;
+    count->source = value->source;
+    count->reason = value->reason;
+    count->marks = value->marks;
     return count;
 }
 
-static bool read_process(struct reader *reader, const struct census_entry *entry)
+static void add_thread_counts(struct harvest *harvest, uint64_t offset, Stored__Process *process)
 {
-    const struct process_block *process = &entry->block;
-    struct source *source = &reader->source;
-    struct profile *profile = source->profile;
-    if ((profile->only_pid && process->pid != profile->only_pid) ||
-        (profile->wants_process && !profile->wants_process(process, profile->wants_context)))
-        return true;
-    char *command = xstrndup(process->command, sizeof process->command - 1);
-    struct machine machine = reader->file.header.machine;
-    machine_make_printable(&machine);
-    const uint64_t reset_at = reader->file.header.reset_at;
-    const struct profile_process added = {
-        .pid = process->pid,
-        .rank = reader->rank,
-        .command = name_printable(command),
-        .host = xstrdup(machine.host),
-        .fate = entry->fate,
-        .has_tsc = reader->file.header.clock_source == CLOCK_SOURCE_TSC,
-        .clock_hz = 1e9 / source->ns_per_tick,
-        .started_ns = source_wall_ns(source, process->started_ns),
-        .ended_ns = source_wall_ns(source, process->latest.ns),
-        .reset_at_ns = reset_at ? source_at_ns(source, reset_at) : NAN};
-    free(command);
-    source->process = process;
-    source->command = added.command;
-    counts_reader_add_process(source);
-    const uint32_t recorders =
-        read_catalogs(reader, process->catalogs)
-            ? read_recorders(reader, (struct process_id){added.pid, added.rank})
-            : 0;
-    if (profile->only_tid && !recorders) {
-        free(added.command);
-        free(added.host);
-        return !reader->file.problem;
+    struct obstack *memory = &harvest->memory;
+    struct recorder_block recorder;
+    if (!journal_file_read(harvest->file, offset, &recorder,
+                           offsetof(struct recorder_block, fold)) ||
+        !recorder.threads)
+        return;
+    Stored__ThreadCounts *counts = PROTO_NEW(memory, thread_counts);
+    counts->tid = recorder.tid;
+    counts->threads = recorder.threads;
+    counts->name = proto_text(memory, recorder.name, sizeof recorder.name);
+    counts->is_open = recorder.open_threads != 0;
+    for (uint32_t i = 0; i < harvest->counter_count; i++) {
+        PROTO_PUSH(memory, counts, own, harvest_count(harvest, &recorder.counters[i]));
+        PROTO_PUSH(memory, counts, probes, recorder.probes_counts[i]);
     }
-    if (!profile->processes.count) {
-        profile->has_tsc = added.has_tsc;
-        profile->clock_hz = added.clock_hz;
-        profile->machine = machine;
-    }
-    ARRAY_PUSH(profile->processes, added);
-    profile->reset_at_ns = fmax(profile->reset_at_ns, added.reset_at_ns);
-    profile->unplanned_modules += process->unplanned_modules;
-    return !reader->file.problem;
+    PROTO_PUSH(memory, process, thread_counts, counts);
 }
 
-/* The rate comes from the longest stretch that any of the file's processes measured. */
-static bool read_clock(struct reader *reader, const struct census *census)
+static Stored__Process *describe_process(struct harvest *harvest, const struct census_entry *entry)
 {
-    const struct profile_header *header = &reader->file.header;
-    struct clock_sample latest = header->started;
+    static const Stored__Process__Fate fates[] = {[FATE_RUNNING] = STORED__PROCESS__FATE__RUNNING,
+                                                  [FATE_KILLED] = STORED__PROCESS__FATE__KILLED,
+                                                  [FATE_FINISHED] =
+                                                      STORED__PROCESS__FATE__FINISHED};
+    const struct process_block *block = &entry->block;
+    Stored__Process *process = PROTO_NEW(&harvest->memory, process);
+    process->pid = block->pid;
+    process->parent_pid = block->parent_pid;
+    process->command = proto_text(&harvest->memory, block->command, sizeof block->command - 1);
+    process->fate = fates[entry->fate];
+    process->started_ns = block->started_ns;
+    process->ended_ns = block->latest.ns;
+    process->unplanned_modules = block->unplanned_modules;
+    for (uint32_t i = 0; block->has_counters && i < harvest->counter_count; i++)
+        PROTO_PUSH(&harvest->memory, process, totals, harvest_count(harvest, &block->counters[i]));
+    return process;
+}
+
+static void read_process(struct reader *reader, const struct census_entry *entry)
+{
+    struct harvest *harvest = &reader->harvest;
+    struct recording_sink *sink = harvest->sink;
+    Stored__Process *process = describe_process(harvest, entry);
+    offset_array recorders = {0};
+    if ((!sink->wants_process || sink->wants_process(sink, process)) &&
+        read_catalogs(reader, entry->block.catalogs)) {
+        harvest->process = &entry->block;
+        process->catalog = harvest->catalogs ? harvest->catalogs->number : 0;
+        block_list_read(harvest->file, entry->block.recorders, &recorders);
+        for (uint32_t i = 0; harvest->counter_count && i < recorders.count; i++)
+            add_thread_counts(harvest, recorders.items[i], process);
+        sink->process(sink, process);
+    }
+    for (uint32_t i = 0; i < recorders.count && !harvest->file->problem; i++)
+        recorder_reader_hand_on(harvest, recorders.items[i]);
+    free(recorders.items);
+    obstack_free(&harvest->memory, process);
+}
+
+/* The rate comes from the longest stretch that any of the journal's processes measured. */
+static double measure_tick(struct journal_file *file, const struct census *census)
+{
+    const struct clock_sample started = file->header.started;
+    struct clock_sample latest = started;
     ARRAY_EACH (entry, census->processes)
         if (entry->block.latest.ns > latest.ns)
             latest = entry->block.latest;
-    const bool has_tsc = header->clock_source == CLOCK_SOURCE_TSC;
-    if (has_tsc &&
-        (latest.ticks <= header->started.ticks ||
-         (latest.ns - header->started.ns) / LONGEST_TICK_NS > latest.ticks - header->started.ticks))
-        return probe_file_damaged(&reader->file, "its clock samples make no sense");
-    struct source *source = &reader->source;
-    source->ns_per_tick = has_tsc ? (double)(latest.ns - header->started.ns) /
-                                        (double)(latest.ticks - header->started.ticks)
-                                  : 1;
-    struct profile *profile = source->profile;
-    if (isnan(profile->timed_call_ns) && header->costs.timed_call) {
-        profile->timed_call_ns = source_ns(source, header->costs.timed_call);
-        profile->counted_call_ns = source_ns(source, header->costs.counted_call);
-    }
-    return true;
+    if (!census->processes.count || file->header.clock_source != CLOCK_SOURCE_TSC)
+        return census->processes.count > 0;
+    if (latest.ticks > started.ticks &&
+        (latest.ns - started.ns) / LONGEST_TICK_NS < latest.ticks - started.ticks)
+        return (double)(latest.ns - started.ns) / (double)(latest.ticks - started.ticks);
+    return journal_file_damaged(file, "its clock samples make no sense");
 }
 
-static void read_file(struct reader *reader)
+static Stored__Machine *describe_machine(struct obstack *memory,
+                                         const struct profile_header *header)
 {
-    /* Whoever picks processes is watching them live, and follows them itself. */
-    struct census census = reader->source.profile->wants_process ? census_list(&reader->file)
-                                                                 : census_take(&reader->file);
-    reader->blocks_left = reader->file.length / PROFILE_HEADER_BYTES + 1024; /* it may be growing */
-    if (!reader->file.problem && census.processes.count && read_clock(reader, &census))
-        while (census.processes.count &&
-               read_process(reader, &census.processes.items[--census.processes.count]))
-            continue;
-    reader->source.profile->empty_files +=
-        !reader->file.header.processes && !reader->file.header.faults;
-    free(census.processes.items);
-    machine_load_add(&reader->source.profile->load, &reader->file.header.machine.load);
-    reader->source.profile->started_programs += reader->file.header.started_programs;
-    reader->source.profile->lost_events += reader->file.header.lost_events;
-    reader->source.profile->recording_faults |= reader->file.header.faults;
+    struct machine machine = header->machine;
+    machine_make_printable(&machine);
+    Stored__Machine *stored = PROTO_NEW(memory, machine);
+    stored->host = proto_text(memory, machine.host, sizeof machine.host);
+    stored->kernel = proto_text(memory, machine.kernel, sizeof machine.kernel);
+    stored->cpu = proto_text(memory, machine.cpu, sizeof machine.cpu);
+    stored->architecture =
+        proto_text(memory, *header->architecture ? header->architecture : "x86_64",
+                   sizeof header->architecture);
+    stored->cpu_count = machine.cpu_count;
+    stored->started_at_s = machine.started_at;
+    stored->running_ns = machine.load.running_ns;
+    stored->waiting_ns = machine.load.waiting_ns;
+    stored->preemptions = machine.load.preemptions;
+    stored->processes = machine.load.processes;
+    stored->lone_processes = machine.load.lone_processes;
+    return stored;
 }
 
-char *reader_add_file_of_run(struct profile *profile, int descriptor, int32_t rank,
-                             const struct file_start *start)
+static void add_counters(struct obstack *memory, struct counter_list list, Stored__Program *program)
 {
-    struct reader reader = {.source = {.profile = profile, .file = &reader.file}, .rank = rank};
-    if (probe_file_open(&reader.file, descriptor)) {
-        reader.source.start = start ? *start : run_clock_describe(&reader.file.header, NULL).start;
-        read_file(&reader);
+    counter_list_make_printable(&list);
+    program->processor_kind = list.processor_kind;
+    for (const struct counter_spec *spec = list.specs; spec < list.specs + list.count; spec++) {
+        Stored__Counter *counter = PROTO_NEW(memory, counter);
+        counter->name = proto_text(memory, spec->name, sizeof spec->name);
+        counter->type = spec->type;
+        counter->config = spec->config;
+        counter->config1 = spec->config1;
+        counter->modes = spec->modes;
+        counter->refusal = spec->refusal;
+        counter->is_approximate = spec->is_approximate;
+        PROTO_PUSH(memory, program, counters, counter);
     }
-    struct known_catalog *known = reader.catalogs;
-    HASH_CLEAR(hh, reader.catalogs);
-    while (known) {
-        struct known_catalog *next = known->hh.next;
+}
+
+static Stored__Program *describe_program(struct harvest *harvest, struct journal_label label)
+{
+    const struct profile_header *header = &harvest->file->header;
+    Stored__Program *program = PROTO_NEW(&harvest->memory, program);
+    program->machine = describe_machine(&harvest->memory, header);
+    program->rank = label.rank;
+    program->wall_ns = harvest_summary(harvest->file, label).wall_ns;
+    program->started_ns = header->started.ns;
+    program->started_at = header->started.ticks;
+    program->ns_per_tick = harvest->ns_per_tick;
+    program->has_cycle_clock = header->clock_source == CLOCK_SOURCE_TSC;
+    program->reset_at = header->reset_at;
+    program->timed_call = ticks_of(header->costs.timed_call);
+    program->counted_call = ticks_of(header->costs.counted_call);
+    program->slowest = header->settings.slowest;
+    program->is_traced = header->settings.trace_mode != TRACE_MODE_OFF;
+    program->is_trace_cut = header->is_trace_cut != 0;
+    program->lost_events = header->lost_events;
+    program->faults = header->faults;
+    program->started_programs = header->started_programs;
+    add_counters(&harvest->memory, header->settings.counters, program);
+    return program;
+}
+
+struct recording_summary harvest_summary(const struct journal_file *file,
+                                         struct journal_label label)
+{
+    const struct profile_header *header = &file->header;
+    struct machine machine = header->machine;
+    machine_make_printable(&machine);
+    struct recording_summary summary = {
+        .started_ns = header->started.ns,
+        .wall_ns = label.wall_ns ? label.wall_ns : (uint64_t)machine.started_at * NS_PER_SECOND,
+        .reset_at = header->reset_at,
+        .reports = header->settings.reports,
+        .has_cycle_clock = header->clock_source == CLOCK_SOURCE_TSC};
+    _Static_assert(sizeof summary.host == sizeof machine.host, "it is copied whole");
+    memcpy(summary.host, machine.host, sizeof summary.host);
+    return summary;
+}
+
+static enum chunk_outcome load_chunk(int descriptor, const Stored__TraceChunk *chunk,
+                                     uint8_t *calls)
+{
+    struct journal_file file = {.descriptor = descriptor};
+    struct trace_chunk after;
+    const bool is_read =
+        journal_file_read(&file, chunk->offset + sizeof after, calls, chunk->size) &&
+        journal_file_read(&file, chunk->offset, &after, sizeof after);
+    free(file.problem);
+    return !is_read                            ? CHUNK_FAILED
+           : after.sequence == chunk->sequence ? CHUNK_LOADED
+                                               : CHUNK_OVERWRITTEN;
+}
+
+void harvest_journal(struct journal_file *file, struct journal_label label,
+                     struct code_files *code_files, struct recording_sink *sink)
+{
+    struct census census = sink->is_watching ? census_list(file) : census_take(file);
+    struct reader reader = {.harvest = {.file = file,
+                                        .sink = sink,
+                                        .code_files = code_files,
+                                        .ns_per_tick = measure_tick(file, &census)},
+                            .blocks_left =
+                                file->length / PROFILE_HEADER_BYTES + 1024}; /* it may be growing */
+    struct harvest *harvest = &reader.harvest;
+    proto_begin(&harvest->memory);
+    const Stored__Program *program = describe_program(harvest, label);
+    harvest->counter_count = (uint32_t)program->n_counters;
+    sink->program(sink, program, &(struct trace_file){file->descriptor, true, load_chunk});
+    while (census.processes.count && !file->problem)
+        read_process(&reader, &census.processes.items[--census.processes.count]);
+    sink->end(sink);
+    HASH_EACH (known, reader.catalogs)
         free(known->catalog);
-        free(known);
-        known = next;
-    }
-    return reader.file.problem;
-}
-
-char *reader_add_file(struct profile *profile, int descriptor, int32_t rank)
-{
-    return reader_add_file_of_run(profile, descriptor, rank, NULL);
+    HASH_FREE_ALL(reader.catalogs);
+    proto_end(&harvest->memory);
+    free(harvest->totals_by_id.items);
+    free(census.processes.items);
 }

@@ -1,15 +1,22 @@
-/* Adds a .probe file to a profile. The file may be damaged, cut off by SIGKILL, or still in use. */
+/* Turns a journal into a recording. It may be damaged, cut off by SIGKILL, or still in use. */
 #ifndef RUNTIME_HARVEST_HARVEST_H
 #define RUNTIME_HARVEST_HARVEST_H
 
-#include "runtime/model/profile.h"
-#include "runtime/model/run_clock.h"
+#include "runtime/harvest/journal_file.h"
+#include "runtime/harvest/stacks/code_file.h"
+#include "runtime/model/recording.h"
 
-/* Returns NULL, or what is wrong with the file, for the caller to free. */
-char *reader_add_file(struct profile *profile, int descriptor, int32_t rank);
+/* What the journal's name in its run says. */
+struct journal_label {
+    uint64_t wall_ns; /* or 0 */
+    int32_t rank;
+};
 
-/* The same, with its times counted from the start of its run and not from its own. */
-char *reader_add_file_of_run(struct profile *profile, int descriptor, int32_t rank,
-                             const struct file_start *start);
+struct recording_summary harvest_summary(const struct journal_file *file,
+                                         struct journal_label label);
+
+/* A failure is noted in the file. The sink is ended in any case. */
+void harvest_journal(struct journal_file *file, struct journal_label label,
+                     struct code_files *code_files, struct recording_sink *sink);
 
 #endif

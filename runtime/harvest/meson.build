@@ -1,19 +1,19 @@
 runtime_offline_sources += files(
   'block_list.c',
   'census.c',
+  'harvest.c',
   'join_rest.c',
-  'live_copy.c',
+  'journal_file.c',
+  'journal_layout.c',
   'live_reset.c',
-  'probe_file.c',
-  'reader.c',
   'recorder_copy.c',
   'recorder_reader.c',
-  'sealing.c',
   'slow_call_reader.c',
   'stack_names.c',
   'stored_durations.c',
   'stored_heap.c',
   'thread_totals.c',
   'transaction_reader.c',
+  'wiping.c',
 )
 subdir('stacks')

@@ -9,11 +9,11 @@ enum {
     COPY_ATTEMPTS = 3
 };
 
-static bool copy_heap(struct probe_file *file, struct recorder_copy *copy)
+static bool copy_heap(struct journal_file *file, struct recorder_copy *copy)
 {
     const uint32_t size = copy->recorder.fold.heap_used;
     if (size > heap_extent_start(HEAP_EXTENTS) || size > file->length + (UINT64_C(1) << 26))
-        return probe_file_damaged(file, "a thread's statistics have an impossible size");
+        return journal_file_damaged(file, "a thread's statistics have an impossible size");
     copy->fold = (struct fold){.heap = xrealloc(copy->fold.heap, size + 1),
                                .state = &copy->recorder.fold,
                                .heap_size = size};
@@ -27,7 +27,7 @@ static void forget_point_chunks(struct recorder_copy *copy)
     copy->point_chunks.count = 0;
 }
 
-static bool copy_point_chunks(struct probe_file *file, struct recorder_copy *copy)
+static bool copy_point_chunks(struct journal_file *file, struct recorder_copy *copy)
 {
     offset_array offsets = {0};
     forget_point_chunks(copy);
@@ -35,7 +35,7 @@ static bool copy_point_chunks(struct probe_file *file, struct recorder_copy *cop
     for (uint32_t i = 0; i < offsets.count && !file->problem; i++) {
         struct point_chunk *chunk = xmalloc(sizeof *chunk);
         ARRAY_PUSH(copy->point_chunks, (struct stored_chunk){offsets.items[i], chunk});
-        probe_file_read(file, offsets.items[i], chunk, sizeof *chunk);
+        journal_file_read(file, offsets.items[i], chunk, sizeof *chunk);
     }
     free(offsets.items);
     return !file->problem;
@@ -47,16 +47,16 @@ static int compare_sequences(const void *left, const void *right)
                    ((const struct chunk_place *)right)->sequence);
 }
 
-static bool find_trace_chunks(struct probe_file *file, struct recorder_copy *copy)
+static bool find_trace_chunks(struct journal_file *file, struct recorder_copy *copy)
 {
     struct trace_chunk chunk = {0};
     copy->trace_chunks.count = 0;
     /* A later chunk lies further into the file, so this ends. */
     for (uint64_t offset = copy->recorder.trace, limit = UINT64_MAX; offset;
          limit = offset, offset = chunk.next) {
-        if (offset >= limit || !probe_file_read(file, offset, &chunk, sizeof chunk) ||
+        if (offset >= limit || !journal_file_read(file, offset, &chunk, sizeof chunk) ||
             chunk.used > LARGEST_TRACE_CHUNK - sizeof chunk)
-            return probe_file_damaged(file, "a thread's trace is broken");
+            return journal_file_damaged(file, "a thread's trace is broken");
         ARRAY_PUSH(copy->trace_chunks,
                    (struct chunk_place){offset, chunk.sequence, chunk.used, chunk.tid});
     }
@@ -64,15 +64,15 @@ static bool find_trace_chunks(struct probe_file *file, struct recorder_copy *cop
     return true;
 }
 
-bool recorder_copy_take(struct probe_file *file, uint64_t offset, struct recorder_copy *copy)
+bool recorder_copy_take(struct journal_file *file, uint64_t offset, struct recorder_copy *copy)
 {
     uint64_t sequence = 0;
     for (int attempt = 0; attempt < COPY_ATTEMPTS && !copy->is_steady; attempt++) {
-        if (!probe_file_read(file, offset, &copy->recorder, sizeof copy->recorder) ||
+        if (!journal_file_read(file, offset, &copy->recorder, sizeof copy->recorder) ||
             !copy_heap(file, copy) || !copy_point_chunks(file, copy) ||
             !find_trace_chunks(file, copy) ||
-            !probe_file_read(file, offset + offsetof(struct recorder_block, sequence), &sequence,
-                             sizeof sequence))
+            !journal_file_read(file, offset + offsetof(struct recorder_block, sequence), &sequence,
+                               sizeof sequence))
             return false;
         copy->is_steady = sequence == copy->recorder.sequence && sequence % 2 == 0;
     }
@@ -95,13 +95,4 @@ void recorder_copy_free(struct recorder_copy *copy)
     copy->trace_chunks = (chunk_place_array){0};
     copy->fold.heap = NULL;
     copy->is_steady = false;
-}
-
-bool trace_chunk_read(struct probe_file *file, const struct chunk_place *place,
-                      struct trace_chunk *chunk)
-{
-    struct trace_chunk after = {0};
-    return probe_file_read(file, place->offset, chunk, sizeof after + place->used) &&
-           probe_file_read(file, place->offset, &after, sizeof after) &&
-           after.sequence == place->sequence;
 }

@@ -30,11 +30,7 @@ struct recorder_copy {
 };
 
 /* `copy` is zeroed or freed, and must be freed even after a failure. */
-bool recorder_copy_take(struct probe_file *file, uint64_t offset, struct recorder_copy *copy);
+bool recorder_copy_take(struct journal_file *file, uint64_t offset, struct recorder_copy *copy);
 void recorder_copy_free(struct recorder_copy *copy);
-
-/* Returns false also if a flight recorder has used the chunk again. */
-bool trace_chunk_read(struct probe_file *file, const struct chunk_place *place,
-                      struct trace_chunk *chunk);
 
 #endif

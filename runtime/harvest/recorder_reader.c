@@ -1,15 +1,26 @@
 #include "runtime/harvest/recorder_reader.h"
 
 #include "runtime/harvest/join_rest.h"
-#include "runtime/harvest/slow_call_reader.h"
-
 #include "runtime/harvest/thread_totals.h"
 #include "runtime/harvest/transaction_reader.h"
 #include "runtime/inside/fold/call_tree.h"
 #include "runtime/inside/fold/call_values.h"
 #include "runtime/inside/fold/parking.h"
 #include "runtime/inside/fold/reset.h"
-#include "runtime/model/trace_sources.h"
+#include "runtime/inside/fold/trace_writer.h"
+
+#include <string.h>
+
+enum {
+    LAST_CHUNK_BYTES = 4096
+};
+
+/* Traces what the ring still held, and the open calls. */
+struct last_calls {
+    struct trace_writer writer;
+    struct obstack *memory;
+    ARRAY_OF(struct trace_chunk *) chunks;
+};
 
 static bool grow_copy(struct fold *fold, uint32_t size)
 {
@@ -101,16 +112,16 @@ static void fold_rest(struct fold *rest, struct recorder_copy *copy, uint64_t re
     fold_finish(rest);
 }
 
-static bool add_counters(const struct source *source, const struct recorder_block *recorder,
-                         struct thread_totals *totals)
+static bool add_counters(const struct recorder_block *recorder, struct thread_totals *totals)
 {
-    static struct counter_bank bank;
-    const size_t size = source->file->header.reset_at ? sizeof bank : sizeof bank.slots;
-    memset(bank.calls_at_reset, 0, sizeof bank.calls_at_reset);
+    struct journal_file *file = totals->harvest->file;
+    struct counter_bank bank;
+    const size_t size = file->header.reset_at ? sizeof bank : sizeof bank.slots;
     for (uint32_t index = 0; index < COUNTER_BANKS; index++) {
         if (!recorder->banks[index])
             continue;
-        if (!probe_file_read(source->file, recorder->banks[index], &bank, size))
+        memset(bank.calls_at_reset, 0, sizeof bank.calls_at_reset);
+        if (!journal_file_read(file, recorder->banks[index], &bank, size))
             return false;
         for (uint32_t slot = 0; slot < COUNTER_BANK_SLOTS; slot++) {
             const uint64_t calls = call_counter_calls(bank.slots[slot].counter);
@@ -122,49 +133,82 @@ static bool add_counters(const struct source *source, const struct recorder_bloc
     return true;
 }
 
-static void add_single_calls(const struct source *source, const struct fold *fold,
-                             struct trace_source *trace)
+static uint32_t add_last_chunk(struct trace_writer *writer)
 {
-    heap_ref ref = fold->state->stats;
-    for (heap_ref limit = UINT32_MAX;
-         ref < limit && fold_holds(fold, ref, sizeof(struct function_stats));) {
-        const struct function_stats *stats = FOLD_AT(fold, function_stats, ref);
-        slow_call_reader_add(source, fold, stats);
-        if (trace)
-            trace_source_add_function(trace, source, stats->function);
-        limit = ref;
-        ref = stats->next;
-    }
+    struct last_calls *last = (struct last_calls *)writer;
+    writer->chunk = memset(proto_allocate(last->memory, LAST_CHUNK_BYTES), 0, LAST_CHUNK_BYTES);
+    ARRAY_PUSH(last->chunks, writer->chunk);
+    return LAST_CHUNK_BYTES;
 }
 
-bool recorder_reader_add(const struct source *source, uint64_t offset)
+static Stored__TraceChunk *add_chunk(struct obstack *memory, Stored__Thread *thread,
+                                     struct chunk_place place)
 {
-    static struct recorder_copy copy;
-    const struct profile_header *header = &source->file->header;
+    Stored__TraceChunk *chunk = PROTO_NEW(memory, trace_chunk);
+    chunk->sequence = place.sequence;
+    chunk->tid = place.tid;
+    chunk->size = place.used;
+    chunk->offset = place.offset;
+    PROTO_PUSH(memory, thread, trace, chunk);
+    return chunk;
+}
+
+static void add_trace(struct harvest *harvest, const struct recorder_copy *copy,
+                      const struct last_calls *last, Stored__Thread *thread)
+{
+    struct chunk_place latest = {.tid = thread->tid};
+    ARRAY_EACH (place, copy->trace_chunks)
+        if (place->sequence)
+            add_chunk(&harvest->memory, thread, latest = *place);
+    ARRAY_EACH (chunk, last->chunks)
+        add_chunk(&harvest->memory, thread,
+                  (struct chunk_place){0, ++latest.sequence, (*chunk)->used, latest.tid})
+            ->calls = (ProtobufCBinaryData){(*chunk)->used, (*chunk)->bytes};
+    if (harvest->sink->trace)
+        harvest->sink->trace(harvest->sink, thread);
+}
+
+static void fill_thread(struct harvest *harvest, struct recorder_copy *copy, Stored__Thread *thread)
+{
+    const struct profile_header *header = &harvest->file->header;
+    struct last_calls last = {.writer = {.next_chunk = add_last_chunk}, .memory = &harvest->memory};
     struct fold_state rest_state;
-    struct fold rest = {
-        .state = &rest_state, .ring_event_cost = header->costs.ring_event, .grow = grow_copy};
-    struct thread_totals totals = {.source = source};
-    if (recorder_copy_take(source->file, offset, &copy)) {
-        const struct fold *stored = &copy.fold;
-        const bool is_current = stored->state->reset_at == header->reset_at;
-        if (is_current &&
-            !(thread_totals_add_fold(&totals, stored) && transaction_reader_add(source, stored)) &&
-            copy.is_steady)
-            probe_file_damaged(source->file, "a thread's statistics are broken");
-        struct trace_source *trace = trace_sources_add(source, &copy);
-        rest.trace = trace ? &trace->writer : NULL;
-        fold_rest(&rest, &copy, header->reset_at);
-        join_rest(header, &copy, &rest);
-        transaction_reader_add(source, &rest);
-        if (is_current)
-            add_single_calls(source, stored, trace);
-        add_single_calls(source, &rest, trace);
-        thread_totals_add_fold(&totals, &rest);
-        add_counters(source, &copy.recorder, &totals);
-    }
+    struct fold rest = {.state = &rest_state,
+                        .ring_event_cost = header->costs.ring_event,
+                        .grow = grow_copy,
+                        .trace =
+                            header->settings.trace_mode == TRACE_MODE_OFF ? NULL : &last.writer};
+    fold_rest(&rest, copy, header->reset_at);
+    add_trace(harvest, copy, &last, thread);
+
+    const struct fold *stored = &copy->fold;
+    struct thread_totals totals = {.harvest = harvest, .thread = thread};
+    if (stored->state->reset_at == header->reset_at &&
+        !(thread_totals_add_fold(&totals, stored) &&
+          transaction_reader_add(harvest, stored, thread)) &&
+        copy->is_steady)
+        journal_file_damaged(harvest->file, "a thread's statistics are broken");
+    join_rest(header, copy, &rest);
+    transaction_reader_add(harvest, &rest, thread);
+    thread_totals_add_fold(&totals, &rest);
+    add_counters(&copy->recorder, &totals);
     thread_totals_commit(&totals);
-    recorder_copy_free(&copy);
+    free(last.chunks.items);
     free(rest.heap);
-    return !source->file->problem;
+}
+
+void recorder_reader_hand_on(struct harvest *harvest, uint64_t offset)
+{
+    struct recorder_copy *copy = &(struct recorder_copy){0};
+    if (recorder_copy_take(harvest->file, offset, copy)) {
+        Stored__Thread *thread = PROTO_NEW(&harvest->memory, thread);
+        thread->tid = copy->recorder.tid;
+        thread->threads = copy->recorder.threads;
+        thread->name =
+            proto_text(&harvest->memory, copy->recorder.name, sizeof copy->recorder.name);
+        fill_thread(harvest, copy, thread);
+        harvest->sink->thread(harvest->sink, thread);
+        obstack_free(&harvest->memory, thread);
+    }
+    recorder_copy_free(copy);
 }

@@ -2,8 +2,9 @@
 #ifndef RUNTIME_HARVEST_RECORDER_READER_H
 #define RUNTIME_HARVEST_RECORDER_READER_H
 
-#include "runtime/harvest/sources.h"
+#include "runtime/harvest/state.h"
 
-bool recorder_reader_add(const struct source *source, uint64_t offset);
+/* Gives the sink its thread. A failure is noted in the file. */
+void recorder_reader_hand_on(struct harvest *harvest, uint64_t offset);
 
 #endif

@@ -1,12 +1,11 @@
-/* Adds one thread's slowest calls, and its named functions' time off the CPU, to the profile. */
+/* Reads what a thread has of a named function: its slowest calls, counters and time off the CPU. */
 #ifndef RUNTIME_HARVEST_SLOW_CALL_READER_H
 #define RUNTIME_HARVEST_SLOW_CALL_READER_H
 
-#include "runtime/harvest/sources.h"
-#include "runtime/inside/fold/fold.h"
+#include "runtime/harvest/state.h"
 
-void slow_call_reader_add(const struct source *source, const struct fold *fold,
-                          const struct function_stats *stats);
-void slow_calls_free(slow_call_array *calls);
+/* NULL if the function is not named. */
+Stored__Named *slow_call_reader_read(struct harvest *harvest, const struct fold *fold,
+                                     const struct function_stats *stats);
 
 #endif

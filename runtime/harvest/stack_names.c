@@ -20,37 +20,40 @@ struct known_mapping {
 };
 
 struct address_space {
-    const struct probe_file *file;
+    const struct journal_file *file;
+    struct code_files *code_files;
     uint64_t next; /* the first mapping that has not been read */
     ARRAY_OF(struct known_mapping) mappings;
 };
 
 /* Damage here costs a stack its frames, and the rest of the profile nothing. */
-static bool read_quietly(const struct probe_file *file, uint64_t offset, void *data, size_t size)
+static bool read_quietly(const struct journal_file *file, uint64_t offset, void *data, size_t size)
 {
     return offset < INT64_MAX && pread(file->descriptor, data, size, (off_t)offset) > 0;
 }
 
-static char *catalog_text(const struct probe_file *file, uint64_t catalog, uint32_t string)
+static char *catalog_text(const struct journal_file *file, uint64_t catalog, uint32_t string)
 {
     char text[PATH_MAX] = {0};
     return string && read_quietly(file, catalog + string, text, sizeof text - 1) ? xstrdup(text)
                                                                                  : NULL;
 }
 
-static struct placed_module *place(const struct probe_file *file, const struct mapping *mapping)
+static struct placed_module *place(const struct address_space *space, const struct mapping *mapping)
 {
+    const struct journal_file *file = space->file;
     struct catalog catalog = {0};
     read_quietly(file, mapping->catalog, &catalog, sizeof catalog);
     char *name = catalog_text(file, mapping->catalog, catalog.name);
     char *path = catalog_text(file, mapping->catalog, catalog.path);
     char *build_id = catalog_text(file, mapping->catalog, catalog.build_id);
     struct placed_module *module = xmalloc(sizeof *module);
-    *module = (struct placed_module){.base = mapping->base,
-                                     .size = mapping->size,
-                                     .bias = mapping->base - catalog.origin,
-                                     .name = name ? name : xstrdup("?"),
-                                     .file = path ? code_file_open(path, build_id) : NULL};
+    *module = (struct placed_module){
+        .base = mapping->base,
+        .size = mapping->size,
+        .bias = mapping->base - catalog.origin,
+        .name = name ? name : xstrdup("?"),
+        .file = path ? code_file_open(space->code_files, path, build_id) : NULL};
     free(path);
     free(build_id);
     return module;
@@ -71,7 +74,7 @@ static const struct placed_module *find_module(void *context, uint64_t address)
         if (address - known->mapping.base >= known->mapping.size)
             continue;
         if (!known->module)
-            known->module = place(space->file, &known->mapping);
+            known->module = place(space, &known->mapping);
         return known->module;
     }
     return NULL;
@@ -115,10 +118,10 @@ static void add_frame(byte_array *names, const struct unwound_frame *frame)
     free(selector);
 }
 
-static void make_names(const struct probe_file *file, const struct kept_stack *stack,
-                       byte_array *names)
+static void make_names(const struct journal_file *file, struct code_files *code_files,
+                       const struct kept_stack *stack, byte_array *names)
 {
-    struct address_space space = {.file = file, .next = stack->mappings};
+    struct address_space space = {.file = file, .code_files = code_files, .next = stack->mappings};
     unwound_frame_array frames = {0};
     const bool is_whole =
         unwinder_walk(stack, (struct module_finder){find_module, &space}, &frames);
@@ -136,39 +139,39 @@ static void make_names(const struct probe_file *file, const struct kept_stack *s
     free(space.mappings.items);
 }
 
-static char *take_text(const char **at)
+static char *take_text(struct obstack *memory, const char **at)
 {
     const char *text = *at;
     *at += strlen(text) + 1;
-    return name_printable(text);
+    return proto_text(memory, text, LARGEST_NAMES);
 }
 
-void stack_names_read(struct probe_file *file, const struct kept_stack *stack,
-                      struct slow_call *call)
+void stack_names_read(struct harvest *harvest, const struct kept_stack *stack,
+                      Stored__SlowCall *call)
 {
+    struct journal_file *file = harvest->file;
+    struct obstack *memory = &harvest->memory;
     byte_array names = {0};
     if (!stack->names)
-        make_names(file, stack, &names);
+        make_names(file, harvest->code_files, stack, &names);
     else if (stack->names_size < LARGEST_NAMES)
-        probe_file_read(file, stack->names,
-                        memset(ARRAY_EXTEND(names, stack->names_size), 0, stack->names_size),
-                        stack->names_size);
+        journal_file_read(file, stack->names,
+                          memset(ARRAY_EXTEND(names, stack->names_size), 0, stack->names_size),
+                          stack->names_size);
     const uint32_t size = names.count;
     bytes_append(&names, NULL, 3, 1); /* so that a damaged frame has its three strings */
     call->is_stack_cut = names.items[0] != 0;
     for (const char *at = (const char *)names.items + 1; at < (const char *)names.items + size;) {
-        struct stack_frame *frame = ARRAY_EXTEND(call->stack, 1);
-        frame->function = take_text(&at);
-        frame->module = take_text(&at);
-        frame->source = *at ? take_text(&at) : NULL;
-        at += !frame->source;
+        Stored__Frame *frame = PROTO_NEW(memory, frame);
+        frame->function = take_text(memory, &at);
+        frame->module = take_text(memory, &at);
+        frame->source = take_text(memory, &at);
         frame->is_inlined = !*frame->module;
+        PROTO_PUSH(memory, call, stack, frame);
     }
-    for (uint32_t i = call->stack.count; i-- > 1;) {
-        struct stack_frame *inner = &call->stack.items[i - 1];
-        if (inner->is_inlined)
-            inner->module = reconcat(inner->module, inner[1].module, NULL);
-    }
+    for (size_t i = call->n_stack; i-- > 1;)
+        if (call->stack[i - 1]->is_inlined)
+            call->stack[i - 1]->module = call->stack[i]->module;
     free(names.items);
 }
 
@@ -177,7 +180,8 @@ struct named_stack {
     struct kept_stack *stack;
 };
 
-void stack_names_store(struct probe_file *file, const struct recorder_block *recorder,
+void stack_names_store(struct journal_file *file, struct code_files *code_files,
+                       const struct recorder_block *recorder,
                        uint64_t (*append)(void *context, const byte_array *bytes), void *context)
 {
     ARRAY_OF(struct named_stack) named = {0};
@@ -195,7 +199,7 @@ void stack_names_store(struct probe_file *file, const struct recorder_block *rec
             continue;
         }
         const uint32_t start = names.count;
-        make_names(file, stack, &names);
+        make_names(file, code_files, stack, &names);
         memset(stack->bytes, 0, header.capacity);
         *stack = (struct kept_stack){.next = header.next,
                                      .capacity = header.capacity,

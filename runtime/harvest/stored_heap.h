@@ -4,9 +4,9 @@
 
 #include "runtime/harvest/journal_file.h"
 
-bool stored_heap_read(struct probe_file *file, const struct recorder_block *recorder, heap_ref ref,
-                      void *data, uint32_t size);
-bool stored_heap_write(struct probe_file *file, const struct recorder_block *recorder, heap_ref ref,
-                       void *data, uint32_t size);
+bool stored_heap_read(struct journal_file *file, const struct recorder_block *recorder,
+                      heap_ref ref, void *data, uint32_t size);
+bool stored_heap_write(struct journal_file *file, const struct recorder_block *recorder,
+                       heap_ref ref, void *data, uint32_t size);
 
 #endif

@@ -1,8 +1,10 @@
 #include "runtime/harvest/thread_totals.h"
 
+#include "runtime/harvest/slow_call_reader.h"
 #include "runtime/harvest/stored_durations.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     FEW_CPU_SAMPLES = 8
@@ -10,11 +12,9 @@ enum {
 
 /* Times are in time units. */
 struct function_totals {
-    uint32_t id;
+    Stored__Function *row;
     enum probe_style style;
-    struct profile_function *function; /* NULL if the id stands for none */
-    uint64_t calls;
-    uint64_t weight; /* of the timed calls */
+    struct duration_sum durations; /* its count is the weight of the timed calls */
     uint64_t recursive_calls;
     uint64_t open_ended_calls;
     bool is_sampled;
@@ -29,70 +29,68 @@ struct function_totals {
     struct function_totals *next;
 };
 
-/* Of the one thread that is being read. Only the pages that are used take memory. */
-static struct function_totals *by_id[FUNCTION_ID_LIMIT];
-
-struct node_context {
+struct node_row {
     heap_ref ref;
-    struct profile_context *context;
+    uint32_t row; /* in the tree, from 1, or 0 if it has none */
 };
 
+/* NULL if the id stands for no function. */
 static struct function_totals *totals_of(struct thread_totals *totals, uint32_t id)
 {
-    /* Ids beyond the limit come from a damaged file, and stand for nothing. */
-    id = id < FUNCTION_ID_LIMIT ? id : FUNCTION_ID_NONE;
-    struct function_totals *found = by_id[id];
-    if (!found) {
-        found = by_id[id] = xcalloc(1, sizeof *found);
-        found->id = id;
-        found->function = source_function(totals->source, id, &found->style);
-        found->next = totals->functions;
-        totals->functions = found;
-    }
-    return found;
+    struct harvest *harvest = totals->harvest;
+    if (id < harvest->totals_by_id.count && harvest->totals_by_id.items[id])
+        return harvest->totals_by_id.items[id];
+    const struct catalog_entry *entry = harvest_entry(harvest, id, NULL);
+    if (!entry)
+        return NULL;
+    while (harvest->totals_by_id.count <= id)
+        ARRAY_PUSH(harvest->totals_by_id, NULL);
+    struct function_totals *added = xmalloc(sizeof *added);
+    *added = (struct function_totals){.row = PROTO_NEW(&harvest->memory, function),
+                                      .style = entry->style,
+                                      .next = totals->functions};
+    added->row->id = id;
+    return harvest->totals_by_id.items[id] = totals->functions = added;
 }
 
 void thread_totals_add_count(struct thread_totals *totals, uint32_t function, uint64_t calls)
 {
-    totals_of(totals, function)->calls += calls;
+    struct function_totals *sums = totals_of(totals, function);
+    if (sums)
+        sums->row->calls += calls;
 }
 
-static bool add_durations(const struct source *source, const struct fold *fold,
-                          const struct function_stats *stats, enum probe_style style,
-                          struct profile_function *function)
+static void add_qualities(Stored__Function *row, const struct function_stats *stats)
 {
-    struct distribution *durations = &function->durations;
-    const uint64_t before = durations->count;
-    const bool is_whole = stored_durations_add(fold, stats, source->ns_per_tick, durations);
-    const uint64_t weight = durations->count - before;
-    if (weight)
-        function->timed += weight > stats->extra_weight ? weight - stats->extra_weight : 1;
-    function->unwound += stats->unwound;
-    function->unfinished += stats->unfinished;
-    function->stray_returns += style == STYLE_RING ? stats->stray_returns : 0;
-    function->has_cut_durations |= (stats->flags & FUNCTION_CUT_SHORT) != 0;
-    function->is_self_estimated |= (stats->flags & FUNCTION_SELF_ESTIMATED) != 0;
-    function->is_recursive |= stats->recursive_sum || stats->recursive_calls;
-    return is_whole;
+    if (stats->flags & FUNCTION_CUT_SHORT)
+        row->qualities |= STORED__QUALITY__CUT_SHORT;
+    if (stats->flags & FUNCTION_SELF_ESTIMATED)
+        row->qualities |= STORED__QUALITY__SELF_ESTIMATED;
+    if (stats->recursive_sum || stats->recursive_calls)
+        row->qualities |= STORED__QUALITY__RECURSIVE;
 }
 
 static bool add_stats(struct thread_totals *totals, const struct fold *fold,
                       const struct function_stats *stats)
 {
-    const struct source *source = totals->source;
     struct function_totals *sums = totals_of(totals, stats->function);
-    struct profile_function *function = sums->function;
-    if (!function)
+    if (!sums)
         return true;
-    const uint64_t before = function->durations.count;
-    const bool is_whole = add_durations(source, fold, stats, sums->style, function);
-    if (source->part)
-        add_durations(source, fold, stats, sums->style, profile_share_of(source->part, function));
-    sums->calls += sums->style == STYLE_RING ? 0 : stats->carried_calls;
+    Stored__Function *row = sums->row;
+    const uint64_t before = sums->durations.count;
+    const bool is_whole = stored_durations_add(&sums->durations, fold, stats);
+    const uint64_t weight = sums->durations.count - before;
+    if (weight)
+        row->timed += weight > stats->extra_weight ? weight - stats->extra_weight : 1;
+    row->calls += sums->style == STYLE_RING ? 0 : stats->carried_calls;
+    row->unwound += stats->unwound;
+    row->unfinished += stats->unfinished;
+    row->stray_returns += sums->style == STYLE_RING ? stats->stray_returns : 0;
+    row->named = row->named ? row->named : slow_call_reader_read(totals->harvest, fold, stats);
+    add_qualities(row, stats);
     /* After a reset, all of a sampled function's calls may have passed untimed. */
     sums->is_timed |= !stats->pace.granted || stats->min != INT64_MAX || stats->open_ended_sum;
     sums->is_sampled |= stats->pace.granted > 0;
-    sums->weight += function->durations.count - before;
     sums->open_ended_calls += stats->unwound + stats->unfinished;
     sums->outermost += (double)(stats->sum - stats->recursive_sum);
     sums->sum += (double)stats->sum;
@@ -106,38 +104,43 @@ static bool add_stats(struct thread_totals *totals, const struct fold *fold,
 
 static int compare_refs(const void *left, const void *right)
 {
-    return COMPARE(((const struct node_context *)left)->ref,
-                   ((const struct node_context *)right)->ref);
+    return COMPARE(((const struct node_row *)left)->ref, ((const struct node_row *)right)->ref);
 }
 
-/* `earlier` holds the nodes before this one, which is where its parent is. */
-static struct profile_context *context_of(struct thread_totals *totals,
-                                          const struct call_node *node,
-                                          const struct node_context *earlier, uint32_t count)
+/* `earlier` holds the nodes before this one, which is where its parent is. Returns its row. */
+static uint32_t add_context(struct thread_totals *totals, const struct call_node *node,
+                            const struct node_row *earlier, uint32_t count)
 {
-    struct profile *profile = totals->source->profile;
-    struct profile_function *function = totals_of(totals, node->function)->function;
-    if (!function || (!node->parent && !node->calls && !node->self))
-        return NULL;
-    const struct node_context key = {.ref = node->parent};
-    const struct node_context *parent = bsearch(&key, earlier, count, sizeof key, compare_refs);
-    const struct profile_context *above =
-        parent ? parent->context : profile_context_of(profile, (struct context_key){0});
-    struct profile_context *context =
-        profile_context_of(profile, (struct context_key){above, function});
-    context->calls += node->calls;
-    context->sum += node->sum;
-    context->self_ns += source_ns(totals->source, (double)node->self);
-    return context;
+    struct obstack *memory = &totals->harvest->memory;
+    Stored__Tree *tree = totals->thread->tree;
+    if (!totals_of(totals, node->function) || (!node->parent && !node->calls && !node->self))
+        return 0;
+    const uint32_t row = (uint32_t)tree->n_parents + 1;
+    const struct node_row key = {.ref = node->parent};
+    const struct node_row *parent = bsearch(&key, earlier, count, sizeof key, compare_refs);
+    PROTO_PUSH(memory, tree, parents,
+               !parent       ? TREE_UNKEPT_PARENT
+               : parent->row ? TREE_UNKEPT_PARENT + row - parent->row
+                             : TREE_NO_PARENT);
+    PROTO_PUSH(memory, tree, functions, node->function);
+    PROTO_PUSH(memory, tree, calls, node->calls);
+    PROTO_PUSH(memory, tree, self_sixteenths, node->self);
+    while (node->sum && tree->n_sums < row)
+        PROTO_PUSH(memory, tree, sums, 0);
+    if (node->sum)
+        tree->sums[row - 1] = node->sum;
+    return row;
 }
 
 static void add_tree(struct thread_totals *totals, const struct fold *fold,
                      const address_array *newest_first)
 {
-    struct node_context *nodes = xcalloc(newest_first->count + 1, sizeof *nodes);
+    if (!totals->thread->tree)
+        totals->thread->tree = PROTO_NEW(&totals->harvest->memory, tree);
+    struct node_row *nodes = xcalloc(newest_first->count + 1, sizeof *nodes);
     for (uint32_t i = 0; i < newest_first->count; i++) {
         nodes[i].ref = newest_first->items[newest_first->count - 1 - i];
-        nodes[i].context = context_of(totals, FOLD_AT(fold, call_node, nodes[i].ref), nodes, i);
+        nodes[i].row = add_context(totals, FOLD_AT(fold, call_node, nodes[i].ref), nodes, i);
     }
     free(nodes);
 }
@@ -151,16 +154,16 @@ static bool add_nodes(struct thread_totals *totals, const struct fold *fold)
          ref < limit && fold_holds(fold, ref, sizeof(struct call_node));) {
         const struct call_node *node = FOLD_AT(fold, call_node, ref);
         struct function_totals *sums = totals_of(totals, node->function);
-        sums->self += (double)node->self;
-        if (sums->function)
-            sums->function->sum += node->sum;
-        if (sums->style == STYLE_RING)
-            sums->calls += node->calls;
+        if (sums) {
+            sums->self += (double)node->self;
+            sums->row->sum += node->sum;
+            sums->row->calls += sums->style == STYLE_RING ? node->calls : 0;
+        }
         ARRAY_PUSH(refs, ref);
         limit = ref;
         ref = node->next;
     }
-    if (totals->source->profile->wants_tree)
+    if (totals->harvest->sink->wants_tree)
         add_tree(totals, fold, &refs);
     free(refs.items);
     return ref == 0;
@@ -183,71 +186,50 @@ bool thread_totals_add_fold(struct thread_totals *totals, const struct fold *fol
     return add_nodes(totals, fold) && is_whole && ref == 0;
 }
 
-static void add_time(double *sum, double ns)
-{
-    if (!isnan(ns))
-        *sum = isnan(*sum) ? ns : *sum + ns;
-}
-
 /* A timed call's duration covers the recursive calls inside it, timed or not. So the time per call
  * is the durations over all the calls that they cover, and no recursion is counted twice. */
 static double sampled_total(const struct thread_totals *totals, const struct function_totals *sums)
 {
-    const double covered = (double)sums->weight + (double)sums->recursive_calls;
-    const double total = sums->sum * (double)(sums->calls - sums->open_ended_calls) / covered;
+    const double covered = (double)sums->durations.count + (double)sums->recursive_calls;
+    const double total = sums->sum * (double)(sums->row->calls - sums->open_ended_calls) / covered;
     /* Too few CPU samples fall into a sampled call to tell the stubs' share of this function. */
     const double without_stubs = total - fmax(total - sums->self, 0) * totals->stub_share;
     const double measured = sums->outermost_paced + sums->open_ended + sums->long_callees;
     return fmax(without_stubs, measured - fmin(sums->overhead_inside, measured / 2));
 }
 
-static void estimate_times(const struct thread_totals *totals, const struct function_totals *sums,
-                           struct profile_function *function)
+static void estimate_times(const struct thread_totals *totals, const struct function_totals *sums)
 {
     const double measured = sums->outermost + sums->open_ended;
     const bool is_sampled =
-        sums->is_sampled && sums->weight && sums->calls > sums->open_ended_calls;
+        sums->is_sampled && sums->durations.count && sums->row->calls > sums->open_ended_calls;
     const double overhead = fmin(sums->overhead_inside, fmax(measured / 2, 0));
     const double total = is_sampled ? sampled_total(totals, sums) : measured - overhead;
     /* One CPU sample is far more than most functions ever run. */
     const bool is_self_coarse =
         sums->self < FEW_CPU_SAMPLES * totals->cpu_sample_period || !is_sampled;
-    function->is_estimated |= is_sampled;
-    function->is_total_estimated |= is_sampled || overhead > 0;
-    function->overhead_ns += source_ns(totals->source, is_sampled ? 0 : overhead);
-    add_time(&function->total_ns, source_ns(totals->source, total));
-    add_time(&function->self_ns,
-             source_ns(totals->source, is_self_coarse || totals->cpu_sample_period == 0
-                                           ? fmin(sums->self, total)
-                                           : sums->self));
+    Stored__Function *row = sums->row;
+    if (is_sampled)
+        row->qualities |= STORED__QUALITY__SAMPLED;
+    if (is_sampled || overhead > 0)
+        row->qualities |= STORED__QUALITY__TOTAL_ESTIMATED;
+    row->overhead = ticks_of(is_sampled ? 0 : overhead);
+    row->total = ticks_of(total);
+    row->self = ticks_of(is_self_coarse || totals->cpu_sample_period == 0 ? fmin(sums->self, total)
+                                                                          : sums->self);
 }
 
-static void add_thread(struct profile_function *function, const struct profile_function *thread)
+static void commit_function(const struct thread_totals *totals, struct function_totals *sums)
 {
-    function->calls += thread->calls;
-    function->is_estimated |= thread->is_estimated;
-    function->is_total_estimated |= thread->is_total_estimated;
-    function->overhead_ns += thread->overhead_ns;
-    add_time(&function->total_ns, thread->total_ns);
-    add_time(&function->self_ns, thread->self_ns);
-}
-
-static void commit_function(const struct thread_totals *totals, const struct function_totals *sums)
-{
-    const struct source *source = totals->source;
-    /* A copy of a running thread's heap may have a call's time without its count. */
-    const bool is_torn = sums->style == STYLE_RING && sums->weight > sums->calls;
-    struct profile_function thread = {
-        .calls = is_torn ? sums->weight : sums->calls, .total_ns = NAN, .self_ns = NAN};
+    Stored__Function *row = sums->row;
+    row->total = row->self = NAN;
     if (sums->is_timed)
-        estimate_times(totals, sums, &thread);
-    add_thread(sums->function, &thread);
-    if (source->part)
-        add_thread(profile_share_of(source->part, sums->function), &thread);
-    profile_add_to_spread(source->profile, sums->function,
-                          (double[]){[SPREAD_CALLS] = (double)thread.calls,
-                                     [SPREAD_TOTAL] = thread.total_ns,
-                                     [SPREAD_SELF] = thread.self_ns});
+        estimate_times(totals, sums);
+    /* A copy of a running thread's heap may have a call's time without its count. */
+    if (sums->style == STYLE_RING && sums->durations.count > row->calls)
+        row->calls = sums->durations.count;
+    row->durations = stored_durations_finish(&totals->harvest->memory, &sums->durations);
+    PROTO_PUSH(&totals->harvest->memory, totals->thread, functions, row);
 }
 
 void thread_totals_commit(struct thread_totals *totals)
@@ -255,9 +237,8 @@ void thread_totals_commit(struct thread_totals *totals)
     struct function_totals *sums = totals->functions;
     while (sums) {
         struct function_totals *next = sums->next;
-        by_id[sums->id] = NULL;
-        if (sums->function)
-            commit_function(totals, sums);
+        totals->harvest->totals_by_id.items[sums->row->id] = NULL;
+        commit_function(totals, sums);
         free(sums);
         sums = next;
     }

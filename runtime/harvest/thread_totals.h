@@ -1,15 +1,13 @@
-/* Gathers one thread's statistics, and adds them to the profile in nanoseconds. Estimates for
- * sampled functions are made here, since each thread samples at its own rates. */
+/* Gathers one thread's statistics as rows of functions and of contexts. Estimates for sampled
+ * functions are made here, since each thread samples at its own rates. */
 #ifndef RUNTIME_HARVEST_THREAD_TOTALS_H
 #define RUNTIME_HARVEST_THREAD_TOTALS_H
 
-#include "runtime/harvest/sources.h"
-#include "runtime/inside/fold/fold.h"
-
-struct function_totals;
+#include "runtime/harvest/state.h"
 
 struct thread_totals {
-    const struct source *source;
+    struct harvest *harvest;
+    Stored__Thread *thread;
     struct function_totals *functions;
     double stub_share; /* of the CPU samples */
     double cpu_sample_period;
@@ -18,7 +16,6 @@ struct thread_totals {
 /* Fails, having added what it could, if the heap's references do not hold. */
 bool thread_totals_add_fold(struct thread_totals *totals, const struct fold *fold);
 void thread_totals_add_count(struct thread_totals *totals, uint32_t function, uint64_t calls);
-
 /* Also frees. */
 void thread_totals_commit(struct thread_totals *totals);
 

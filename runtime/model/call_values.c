@@ -1,50 +1,49 @@
 #include "runtime/model/call_values.h"
 
+#include "runtime/support/hash.h"
 #include "runtime/support/names.h"
 
+#include <string.h>
+
 struct known_name {
-    char *text;
     UT_hash_handle hh;
+    char text[];
 };
 
-static const char *lasting_copy(const char *start, size_t length)
+static const char *lasting_copy(struct known_name **names, const char *start, size_t length)
 {
-    static struct known_name *names;
     char *raw = xstrndup(start, length);
     char *text = name_printable(raw);
-    free(raw);
     struct known_name *known = NULL;
-    HASH_FIND_STR(names, text, known);
-    if (known) {
-        free(text);
-        return known->text;
+    HASH_FIND_STR(*names, text, known);
+    if (!known) {
+        known = xcalloc(1, sizeof *known + strlen(text) + 1);
+        memcpy(known->text, text, strlen(text) + 1);
+        HASH_ADD_STR(*names, text, known);
     }
-    known = xcalloc(1, sizeof *known);
-    known->text = text;
-    HASH_ADD_KEYPTR(hh, names, text, strlen(text), known);
-    return text;
+    free(text);
+    free(raw);
+    return known->text;
 }
 
-struct value_names value_reader_names(const struct source *source, uint32_t function)
+struct value_names call_values_names(struct known_name **known, const char *list)
 {
     struct value_names names = {0};
-    const char *list = "";
-    for (const struct known_catalog *known = source->catalogs; known; known = known->next) {
-        const struct catalog *catalog = known->catalog;
-        const uint32_t index = function - catalog->first_id;
-        const uint32_t string = index < catalog->entry_count ? catalog->entries[index].values : 0;
-        list = string && string < catalog->size ? catalog_string(catalog, string) : list;
-    }
     while (*list && names.count < VALUE_LIMIT) {
         const size_t length = strcspn(list, ",");
-        names.items[names.count++] = lasting_copy(list, length);
+        names.items[names.count++] = lasting_copy(known, list, length);
         list += length + (list[length] != '\0');
     }
     return names;
 }
 
-void value_reader_read(const struct call_values *stored, const struct value_names *names,
-                       struct call_value *values)
+void call_values_free_names(struct known_name **known)
+{
+    HASH_FREE_ALL(*known);
+}
+
+void call_values_read(const struct call_values *stored, const struct value_names *names,
+                      struct call_value *values)
 {
     for (uint32_t i = 0; i < names->count; i++) {
         values[i] = (struct call_value){.name = names->items[i]};
@@ -64,7 +63,7 @@ void value_reader_read(const struct call_values *stored, const struct value_name
     }
 }
 
-void value_reader_free(struct call_value *values, uint32_t count)
+void call_values_free(struct call_value *values, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
         free(values[i].text);

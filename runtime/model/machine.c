@@ -35,10 +35,8 @@ struct machine machine_describe(void)
 
 uint32_t machine_boot(void)
 {
-    static uint32_t boot;
-    char *id = boot ? NULL : text_file_first_line("/proc/sys/kernel/random/boot_id");
-    if (id)
-        boot = (uint32_t)crc32_z(0, (const Bytef *)id, strlen(id));
+    char *id = text_file_first_line("/proc/sys/kernel/random/boot_id");
+    const uint32_t boot = id ? (uint32_t)crc32_z(0, (const Bytef *)id, strlen(id)) : 0;
     free(id);
     return boot;
 }

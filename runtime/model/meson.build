@@ -1,16 +1,22 @@
+generated = custom_target(input: 'recording.proto', output: ['recording.pb-c.c', 'recording.pb-c.h'],
+  command: protoc + ['--proto_path', meson.current_source_dir(), meson.current_source_dir() / 'recording.proto'])
+runtime_schemas += {'recording': generated}
+
 runtime_offline_sources += files(
+  'call_values.c',
   'counts.c',
-  'counts_reader.c',
   'distribution.c',
-  'interval.c',
   'machine.c',
   'profile.c',
+  'proto.c',
+  'recording.c',
   'route_shaping.c',
   'run_clock.c',
+  'slow_call.c',
   'trace.c',
-  'trace_sources.c',
   'transaction.c',
+  'transaction_lines.c',
   'transaction_selection.c',
-  'value_reader.c',
-  'warnings.c',
 )
+subdir('comparison')
+subdir('merge')

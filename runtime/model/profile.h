@@ -8,6 +8,7 @@
 #include "runtime/inside/journal/machine.h"
 #include "runtime/model/counts.h"
 #include "runtime/model/distribution.h"
+#include "runtime/model/query.h"
 #include "runtime/model/slow_call.h"
 #include "runtime/model/transaction.h"
 
@@ -19,10 +20,6 @@ struct profile_module;
 struct process_id {
     int32_t pid;
     int32_t rank; /* in an MPI job, or NO_RANK */
-};
-
-enum {
-    NO_RANK = -1
 };
 
 enum spread_measure {
@@ -40,7 +37,6 @@ struct spread {
     double max;
     struct process_id min_in;
     struct process_id max_in;
-    double pending; /* of the process that is being read */
 };
 
 struct profile_function {
@@ -67,15 +63,13 @@ struct profile_function {
     bool has_sum;
     double total_ns;
     double self_ns;
-    double overhead_ns;     /* of untimed probes inside its calls; taken out of its total */
-    double off_cpu_ns;      /* the part of its total for which its thread was not running */
-    double context_self_ns; /* the sum over its contexts, while they are settled */
+    double overhead_ns; /* of untimed probes inside its calls; taken out of its total */
+    double off_cpu_ns;  /* the part of its total for which its thread was not running */
     struct distribution durations;
     slow_call_array slowest;                       /* the slowest first */
     reading_array counters;                        /* if it is named */
     ARRAY_OF(struct distribution) counts_per_call; /* of each of those that has a value */
     struct spread spreads[SPREAD_MEASURES];
-    bool has_pending_spread;
     const struct profile_function *whole; /* if this is only a thread's or a process's share */
     UT_hash_handle hh;
 };
@@ -120,17 +114,9 @@ struct profile_context {
     UT_hash_handle hh;
 };
 
-struct process_block;
-struct selector_outcome;
+struct known_name;
 struct trace_sources;
 typedef ARRAY_OF(struct profile_function *) function_array;
-
-enum profile_split {
-    SPLIT_NONE,
-    SPLIT_THREADS,
-    SPLIT_PROCESSES,
-    SPLIT_MODULES,
-};
 
 /* One thread, process or module. */
 struct profile_part {
@@ -146,16 +132,8 @@ struct profile_part {
 };
 
 struct profile {
-    /* Set before reading. */
-    bool wants_tree;
-    bool wants_uncalled; /* every probed function is in its module's table */
-    enum profile_split split;
-    int32_t only_pid; /* or 0 for all */
-    int32_t only_tid;
-    /* Unless it is NULL, it is asked about each process of a file, the oldest first. */
-    bool (*wants_process)(const struct process_block *process, void *context);
-    void *wants_context;
-
+    enum profile_split split; /* what its parts are */
+    bool is_of_one_thread;
     struct machine machine;   /* of its first file, like the clock */
     struct machine_load load; /* of all its files */
     bool has_tsc;
@@ -178,38 +156,13 @@ struct profile {
     transaction_array transactions;
     uint32_t slowest_count; /* that each route keeps */
     string_array warnings;
-    ARRAY_OF(struct selector_outcome) selectors;
-    function_array pending_spreads;
-    uint32_t start_warning_count; /* the first warnings, known when their process started */
-    uint32_t recording_faults;
-    uint32_t commit_faults; /* a bit for each enum commit_fault */
-    uint32_t unplanned_modules;
-    uint32_t empty_files;
-    uint32_t started_programs; /* by those of the run that is being read */
-    uint32_t missing_programs;
+    uint32_t start_warning_count;   /* the first warnings, known when their process started */
+    struct known_name *value_names; /* which its calls' values borrow */
 };
 
-void profile_begin(struct profile *profile);
-
-/* Takes in a catalog's notes, its module and its skipped functions. Returns the module, if any. */
-struct profile_module *profile_add_catalog(struct profile *profile, const struct catalog *catalog);
-struct profile_function *profile_function_of(struct profile_module *module,
-                                             const struct catalog *catalog, uint32_t index);
-struct profile_context *profile_context_of(struct profile *profile, struct context_key key);
-
-/* A process's threads are read one after another, and then it is closed. */
-struct profile_part *profile_add_part(struct profile *profile, struct process_id process,
-                                      const char *name);
-struct profile_function *profile_share_of(struct profile_part *part,
-                                          const struct profile_function *whole);
-void profile_add_to_spread(struct profile *profile, struct profile_function *function,
-                           const double amounts[SPREAD_MEASURES]);
-void profile_close_process(struct profile *profile, struct process_id process);
-
-/* Once everything is added: sorts, and works out the remaining warnings. */
-void profile_settle(struct profile *profile);
 /* The last that the process ran, or NULL. */
 const char *profile_command_of(const struct profile *profile, int32_t pid);
+void profile_module_free(struct profile_module *module);
 void profile_free(struct profile *profile);
 
 #endif

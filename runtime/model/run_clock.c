@@ -13,22 +13,11 @@ enum {
 /* A file's two times are not read at one instant, and without a name the second is rounded. */
 static const uint64_t slack_ns = 2 * (uint64_t)NS_PER_SECOND;
 
-/* A name begins with SECONDS.NANOSECONDS. The header has only the seconds. */
-static uint64_t wall_time(const struct profile_header *header, const char *name)
+struct clock_file run_clock_describe(const struct recording_summary *summary)
 {
-    char *point = NULL;
-    char *end = NULL;
-    const uint64_t seconds = name ? strtoull(name, &point, 10) : 0;
-    const uint64_t ns = seconds && *point == '.' ? strtoull(point + 1, &end, 10) : 0;
-    return end && *end == '-' ? seconds * NS_PER_SECOND + ns
-                              : (uint64_t)header->machine.started_at * NS_PER_SECOND;
-}
-
-struct clock_file run_clock_describe(const struct profile_header *header, const char *name)
-{
-    const struct file_start own = {0, header->started.ns, wall_time(header, name)};
+    const struct file_start own = {0, summary->started_ns, summary->wall_ns};
     struct clock_file file = {.is_known = true, .own = own, .start = own};
-    memcpy(file.host, header->machine.host, sizeof file.host);
+    memcpy(file.host, summary->host, sizeof file.host);
     return file;
 }
 

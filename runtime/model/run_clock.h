@@ -5,7 +5,7 @@
 #ifndef RUNTIME_MODEL_RUN_CLOCK_H
 #define RUNTIME_MODEL_RUN_CLOCK_H
 
-#include "runtime/inside/journal/format.h"
+#include "runtime/model/recording.h"
 
 /* When a file was started, in nanoseconds. */
 struct file_start {
@@ -16,13 +16,26 @@ struct file_start {
 
 struct clock_file {
     bool is_known; /* false if its header could not be read */
-    char host[sizeof(struct machine){0}.host];
+    char host[sizeof(struct recording_summary){0}.host];
     struct file_start own; /* as if it were alone in its run */
     struct file_start start;
 };
 
-/* `name` is the file's in its run, or NULL. */
-struct clock_file run_clock_describe(const struct profile_header *header, const char *name);
+/* Turns a recording's ticks into the CLOCK_MONOTONIC_RAW of its run's first file. */
+struct tick_clock {
+    uint64_t started_at;
+    uint64_t started_ns;
+    double ns_per_tick;
+};
+
+static inline uint64_t tick_clock_ns(const struct tick_clock *clock, uint64_t ticks)
+{
+    /* Cut to 52 bits, so that no damaged file can overflow the conversion. */
+    const int64_t since_start = (int64_t)((ticks - clock->started_at) << 12) >> 12;
+    return clock->started_ns + (uint64_t)(int64_t)((double)since_start * clock->ns_per_tick);
+}
+
+struct clock_file run_clock_describe(const struct recording_summary *summary);
 
 /* Sets `start` in each of a run's files, which are in the order of their names. */
 void run_clock_place(struct clock_file *files, uint32_t count);

@@ -50,4 +50,7 @@ struct slow_call {
 
 typedef ARRAY_OF(struct slow_call) slow_call_array;
 
+void slow_call_free(struct slow_call *call);
+void slow_calls_free(slow_call_array *calls);
+
 #endif

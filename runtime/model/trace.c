@@ -1,5 +1,7 @@
 #include "runtime/model/trace.h"
 
+#include "runtime/inside/journal/trace_format.h"
+#include "runtime/model/profile.h"
 #include "runtime/model/trace_sources.h"
 #include "runtime/support/progress.h"
 
@@ -16,7 +18,8 @@ struct pass {
     const struct trace_source *source;
     struct traced_thread thread;
     const struct traced_function **by_id;
-    struct trace_chunk *buffer;
+    uint8_t *buffer;
+    struct call_values stored_values;
     struct progress progress;
     uint32_t call_count;
     uint32_t value_count;
@@ -35,7 +38,7 @@ static void hand_over(struct pass *pass)
 {
     if (pass->call_count)
         pass->visitor->take(pass->visitor->context, &pass->thread, pass->calls, pass->call_count);
-    value_reader_free(pass->values, pass->value_count);
+    call_values_free(pass->values, pass->value_count);
     pass->call_count = pass->value_count = 0;
 }
 
@@ -65,23 +68,22 @@ static const uint8_t *take_values(const uint8_t *at, struct call_values *values)
 }
 
 /* A whole record can be read from any place before `size`. */
-static void decode(struct pass *pass, const struct trace_chunk *chunk, uint32_t size)
+static void decode(struct pass *pass, const Stored__TraceChunk *chunk)
 {
-    static struct call_values values;
     const struct trace_source *source = pass->source;
     const struct profile_function *only = pass->visitor->only;
     pass->thread.tid = chunk->tid;
     uint64_t key = 0;
     uint64_t end = 0;
     uint64_t hidden = 0;
-    for (const uint8_t *at = chunk->bytes; at < chunk->bytes + size;) {
+    for (const uint8_t *at = pass->buffer, *last = at + chunk->size; at < last;) {
         const uint32_t control = *at++;
         key = take_field(&at, control, TRACE_KEY, key);
         end += take_field(&at, control, TRACE_END, 0);
         const uint64_t ticks = take_field(&at, control, TRACE_DURATION, 0);
         hidden = take_field(&at, control, TRACE_HIDDEN, hidden);
         if (key & TRACE_HAS_VALUES)
-            at = take_values(at, &values);
+            at = take_values(at, &pass->stored_values);
         const struct traced_function *function =
             pass->by_id[(key >> TRACE_FLAG_BITS) % FUNCTION_ID_LIMIT];
         const int64_t span = (int64_t)(ticks + hidden);
@@ -90,17 +92,17 @@ static void decode(struct pass *pass, const struct trace_chunk *chunk, uint32_t 
             continue;
         pass->calls[pass->call_count++] = (struct traced_call){
             .function = function->function,
-            .start_ns = clock_ns_at(source->started, source->ns_per_tick, start),
-            .end_ns = clock_ns_at(source->started, source->ns_per_tick, end),
-            .ns = (double)(int64_t)(ticks & INT64_MAX) * source->ns_per_tick,
+            .start_ns = tick_clock_ns(&source->clock, start),
+            .end_ns = tick_clock_ns(&source->clock, end),
+            .ns = (double)(int64_t)(ticks & INT64_MAX) * source->clock.ns_per_tick,
             .end = key & TRACE_UNWOUND      ? TRACED_UNWOUND
                    : key & TRACE_UNFINISHED ? TRACED_UNFINISHED
                                             : TRACED_RETURNED,
             .value_count = function->names.count,
             .values = pass->values + pass->value_count};
         if (function->names.count)
-            value_reader_read(key & TRACE_HAS_VALUES ? &values : NULL, &function->names,
-                              pass->values + pass->value_count);
+            call_values_read(key & TRACE_HAS_VALUES ? &pass->stored_values : NULL, &function->names,
+                             pass->values + pass->value_count);
         pass->value_count += function->names.count;
         if (pass->call_count == BATCH_CALLS)
             hand_over(pass);
@@ -108,33 +110,37 @@ static void decode(struct pass *pass, const struct trace_chunk *chunk, uint32_t 
     hand_over(pass);
 }
 
-static void decode_file(struct pass *pass, struct probe_file *file)
+static bool decode_chunks(struct pass *pass, const struct trace_file *file)
 {
-    ARRAY_EACH (place, pass->source->chunks) {
-        if (trace_chunk_read(file, place, pass->buffer))
-            decode(pass, pass->buffer, place->used);
-        progress_add(&pass->progress, place->used);
+    ARRAY_EACH (chunk, pass->source->chunks) {
+        const enum chunk_outcome outcome = trace_file_load(file, chunk, pass->buffer);
+        if (outcome == CHUNK_FAILED)
+            return false;
+        if (outcome == CHUNK_LOADED)
+            decode(pass, chunk);
+        progress_add(&pass->progress, chunk->size);
     }
+    return true;
 }
 
-static char *visit_source(struct pass *pass, const struct trace_source *source)
+static char *visit_source(struct pass *pass, const struct trace_source *source,
+                          const struct traced_file *stored)
 {
-    struct probe_file file = {.descriptor = open(source->path, O_RDONLY | O_CLOEXEC)};
-    if (file.descriptor < 0)
-        return xasprintf("cannot read %s: %s", source->path, strerror(errno));
+    struct trace_file file = stored->file;
+    if (file.descriptor < 0 && (file.descriptor = open(stored->path, O_RDONLY | O_CLOEXEC)) < 0)
+        return xasprintf("cannot read %s: %s", stored->path, strerror(errno));
     pass->source = source;
     pass->thread = source->thread;
     ARRAY_EACH (function, source->functions)
         pass->by_id[function->id] = function;
-    decode_file(pass, &file);
-    close(file.descriptor);
-    ARRAY_EACH (chunk, source->last_chunks)
-        decode(pass, *chunk, (*chunk)->used);
+    const bool is_whole = decode_chunks(pass, &file);
     ARRAY_EACH (function, source->functions)
         pass->by_id[function->id] = NULL;
-    return file.problem
-               ? reconcat(file.problem, "cannot read ", source->path, ": ", file.problem, NULL)
-               : NULL;
+    if (stored->file.descriptor < 0)
+        close(file.descriptor);
+    return is_whole
+               ? NULL
+               : xasprintf("cannot read %s: its trace is damaged, or has changed", stored->path);
 }
 
 char *trace_visit(const struct profile *profile, const struct trace_visitor *visitor)
@@ -144,14 +150,36 @@ char *trace_visit(const struct profile *profile, const struct trace_visitor *vis
     struct pass *pass = xcalloc(1, sizeof *pass);
     pass->visitor = visitor;
     pass->by_id = xcalloc(FUNCTION_ID_LIMIT, sizeof(void *));
-    pass->buffer = xcalloc(1, sizeof *pass->buffer + LARGEST_TRACE_CHUNK + LONGEST_TRACE_RECORD);
+    pass->buffer = xcalloc(1, LARGEST_TRACE_CHUNK + LONGEST_TRACE_RECORD);
     pass->progress = progress_begin("Reading the trace", profile->traces->bytes);
     char *problem = NULL;
-    for (uint32_t i = 0; i < profile->traces->all.count && !problem; i++)
-        problem = visit_source(pass, profile->traces->all.items[i]);
+    ARRAY_EACH (source, profile->traces->all)
+        problem = problem ? problem
+                          : visit_source(pass, source, &profile->traces->files.items[source->file]);
     progress_end(&pass->progress);
     free(pass->buffer);
     free(pass->by_id);
     free(pass);
     return problem;
+}
+
+void trace_sources_free(struct trace_sources *sources)
+{
+    if (!sources)
+        return;
+    ARRAY_EACH (trace, sources->all) {
+        ARRAY_EACH (chunk, trace->chunks)
+            free(chunk->calls.data);
+        free(trace->chunks.items);
+        free(trace->functions.items);
+        free(trace->thread_name);
+    }
+    ARRAY_EACH (stored, sources->files) {
+        if (stored->file.descriptor >= 0)
+            close(stored->file.descriptor);
+        free(stored->path);
+    }
+    free(sources->files.items);
+    free(sources->all.items);
+    free(sources);
 }

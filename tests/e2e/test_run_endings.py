@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import archives
 import pytest
 from harness import LIBPROBE, PROBE, Report
 from steering import status_field, wait_until
@@ -43,7 +44,7 @@ def finish(process):
 
 
 def secrets_in(folder):
-    stored = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    stored = b"".join(archives.plain_bytes(path) for path in folder.rglob("*") if path.is_file())
     return {secret for secret in (FIRST_SECRET, CHILD_SECRET) if secret in stored}
 
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import archives
 import pytest
 from harness import PROGRAMS
 
@@ -123,7 +124,7 @@ def test_a_finished_run_has_names_and_no_stack_contents(sandbox, requests):
     copy.unlink()
     assert sandbox.report().row("parse")["slowest"][0]["stack"] == ["scenario_secret", "main"]
     (stored,) = sandbox.out.glob("*/*.probe")
-    assert b"ABCDEFGHIJKLMNOP" not in stored.read_bytes()
+    assert b"ABCDEFGHIJKLMNOP" not in archives.plain_bytes(stored)
 
 
 def test_another_build_is_not_used_to_name_a_stack(sandbox, build, requests):

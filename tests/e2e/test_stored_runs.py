@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 import timelines
+from harness import REPO
 from stored_runs import FIXTURES, Reader, profile_versions, with_program
 
 STORED = sorted(FIXTURES.glob("format-*/*.tar.xz"))
@@ -85,10 +86,13 @@ def test_what_an_old_run_did_not_measure_is_null(sandbox):
     assert {(row["code_bytes"], row["known_code_bytes"]) for row in modules} == {(None, None)}
 
 
-def test_the_current_format_is_stored(sandbox):
+def test_each_released_format_is_stored(sandbox):
+    """Only a format that the changelog has under no release yet may lack its runs."""
     sandbox.preloaded("true", env={"PROBE_RUN": "run"})
     (version,) = profile_versions(sandbox.out / "run")
-    for number in range(1, version + 1):
+    _, latest, *released = (REPO / "CHANGELOG.md").read_text().split("\n## ")
+    is_unreleased = latest.startswith("Unreleased") and f"format {version}" not in "".join(released)
+    for number in range(1, version + (not is_unreleased)):
         archives = [path for path in STORED if path.parent.name == f"format-{number}"]
         assert archives, "pin it with tests/fixtures/record"
         unpack(sandbox, archives[0])

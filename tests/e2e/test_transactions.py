@@ -86,7 +86,10 @@ def test_reused_keys_are_joined_across_threads_in_flat_memory(sandbox, flows):
     rows = record(sandbox, flows, "pipeline", KEYED, AMOUNT=400_000)
     assert counts(rows) == {str(kind): (100_000, 0) for kind in range(4)}
     assert all(routes(row) == {"begin>middle>end": 100_000} for row in rows)
-    (stored,) = sandbox.out.glob("*/*.probe")
+    # The journal is the memory, and only a kill leaves it.
+    env = {"PROBE_TXN": KEYED, "AMOUNT": 400_000, "KILLED": 1, "PROBE_RUN": "killed"}
+    assert sandbox.preloaded(flows, "pipeline", env=env).status == -9
+    (stored,) = sandbox.out.glob("killed/*.probe")
     assert stored.stat().st_blocks * 512 < 16 << 20
 
 

@@ -12,4 +12,7 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 /* A descriptor of a file in memory with these contents, for the caller to close. */
 int fuzz_file(const uint8_t *data, size_t size);
 
+/* Reads a .probe file, and writes it in every report format. */
+void fuzz_read_profile(int descriptor);
+
 #endif

@@ -1,6 +1,7 @@
 #include "tests/unit/recording.h"
 
 #include "runtime/harvest/thread_totals.h"
+#include "runtime/model/merge/merge.h"
 #include "tests/unit/unit.h"
 
 static struct fold_state state;
@@ -9,7 +10,7 @@ static uint32_t heap_limit = UINT32_MAX;
 static ARRAY_OF(struct record) ring;
 static uint32_t ring_size;
 static struct profile profile;
-static struct known_catalog known;
+static struct catalog *functions;
 
 static bool grow(struct fold *growing, uint32_t size)
 {
@@ -73,21 +74,34 @@ const struct profile *recording_end(void)
 {
     fold_ring();
     fold_finish(&fold);
-    profile_begin(&profile);
-    profile.wants_tree = true;
-    known.catalog = make_catalog();
-    known.module = profile_add_catalog(&profile, known.catalog);
-    static struct probe_file file;
-    const struct source source = {
-        .profile = &profile, .file = &file, .catalogs = &known, .ns_per_tick = 1};
-    struct thread_totals totals = {.source = &source};
+    functions = make_catalog();
+    struct profile_builder builder =
+        builder_begin(&profile, (struct profile_query){.wants_tree = true});
+    struct recording_sink *sink = merge_begin(&builder, NULL);
+    Stored__Program program = STORED__PROGRAM__INIT;
+    Stored__Process process = STORED__PROCESS__INIT;
+    Stored__Thread thread = STORED__THREAD__INIT;
+    program.ns_per_tick = 1;
+    process.catalog = 1;
+    sink->program(sink, &program, &(struct trace_file){0});
+    sink->catalog(sink, functions);
+    sink->process(sink, &process);
+
+    struct harvest harvest = {
+        .sink = sink, .ns_per_tick = 1, .catalogs = &(struct listed_catalog){.catalog = functions}};
+    proto_begin(&harvest.memory);
+    struct thread_totals totals = {.harvest = &harvest, .thread = &thread};
     ck_assert(thread_totals_add_fold(&totals, &fold));
     thread_totals_commit(&totals);
-    profile_settle(&profile);
+    sink->thread(sink, &thread);
+    sink->end(sink);
+    proto_end(&harvest.memory);
+    free(harvest.totals_by_id.items);
+    builder_settle(&builder);
     return &profile;
 }
 
 const struct profile_function *recording_function(uint32_t function)
 {
-    return profile_function_of(known.module, known.catalog, function - 1);
+    return builder_function(profile.modules.items[0], functions, function - 1);
 }

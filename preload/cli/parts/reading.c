@@ -3,6 +3,8 @@
 #include "patcher/plan/selector.h"
 #include "preload/cli/parts/command.h"
 #include "preload/helper/options.h"
+#include "runtime/archive/archiving.h"
+#include "runtime/archive/run_files.h"
 #include "runtime/reports/views/listing.h"
 #include "runtime/support/hash.h"
 #include "runtime/support/messages.h"
@@ -12,7 +14,7 @@
 #include <libiberty/safe-ctype.h>
 
 /* The same run given twice would double its counts. */
-static void add_run(struct profile *profile, const char *path, string_array *added)
+static void add_run(struct profile_builder *builder, const char *path, string_array *added)
 {
     struct run_folder run;
     message_fail_if(run_folder_find(&run, path));
@@ -20,30 +22,32 @@ static void add_run(struct profile *profile, const char *path, string_array *add
     ARRAY_EACH (earlier, *added)
         is_new &= strcmp(*earlier, run.path) != 0;
     if (is_new) {
-        message_fail_if(run_folder_read(&run, profile));
-        run_folder_seal_as_reader(&run);
+        archiving_try(&run);
+        message_fail_if(run_files_read(&run, builder));
     }
     ARRAY_PUSH(*added, xstrdup(run.path));
     run_folder_close(&run);
 }
 
-void reading_load(struct profile *profile, char *const *paths, int count)
+void reading_load(struct profile *profile, struct profile_query query, char *const *paths,
+                  int count)
 {
+    struct profile_builder builder = builder_begin(profile, query);
     string_array added = {0};
     const char *out = getenv("PROBE_OUT");
     if (!count)
-        add_run(profile, out && *out ? out : DEFAULT_OUT_FOLDER, &added);
+        add_run(&builder, out && *out ? out : DEFAULT_OUT_FOLDER, &added);
     for (int i = 0; i < count; i++)
-        add_run(profile, paths[i], &added);
+        add_run(&builder, paths[i], &added);
     strings_free(&added);
-    if (profile->only_tid && !profile->processes.count)
+    if (query.only_tid && !profile->processes.count)
         message_fail("no thread %" PRId32 " was recorded%s; probe report --view threads lists them",
-                     profile->only_tid, profile->only_pid ? " in that process" : "");
-    if (profile->only_pid && !profile->processes.count)
+                     query.only_tid, query.only_pid ? " in that process" : "");
+    if (query.only_pid && !profile->processes.count)
         message_fail("no process %" PRId32
                      " was recorded; probe report --view processes lists them",
-                     profile->only_pid);
-    profile_settle(profile);
+                     query.only_pid);
+    builder_settle(&builder);
 }
 
 /* A glob reaches the C runtime too, if that was probed. */

@@ -6,8 +6,9 @@
 
 #include <stdio.h>
 
-/* Merges the runs, or reads the latest if there are none, into a profile that has been begun. */
-void reading_load(struct profile *profile, char *const *paths, int count);
+/* Merges the runs, or reads the latest if there are none, into a profile. */
+void reading_load(struct profile *profile, struct profile_query query, char *const *paths,
+                  int count);
 
 /* Hides the functions that a list of selectors leaves out. Fails, with the nearest spelling, if
  * a selector matches nothing in any of the profiles. They need `wants_uncalled`. */

@@ -79,7 +79,9 @@ static void add_file(struct samples *samples, const struct tally_file *file)
         ARRAY_PUSH(samples->warnings,
                    xasprintf("the samples in %s have no names: %s", path, problem));
     const bool has_names = is_file && !problem;
-    struct code_file *code = has_names ? code_file_open(file->path, module.binary.build_id) : NULL;
+    struct code_files files = {0};
+    struct code_file *code =
+        has_names ? code_file_open(&files, file->path, module.binary.build_id) : NULL;
     HASH_EACH (place, file->places) {
         struct sample_row row = {.module = path,
                                  .place.function = is_file ? "[unknown]" : path,
@@ -89,6 +91,7 @@ static void add_file(struct samples *samples, const struct tally_file *file)
             name_row(samples, &row, &module, code, address);
         ARRAY_PUSH(samples->lines, row);
     }
+    code_files_close(&files);
     if (is_file)
         module_close(&module);
 }

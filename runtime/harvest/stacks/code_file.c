@@ -2,13 +2,13 @@
 
 #include "runtime/harvest/stacks/source_scopes.h"
 #include "runtime/support/elf_file.h"
+#include "runtime/support/hash.h"
 #include "runtime/support/names.h"
 
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uthash.h>
 
 struct described {
     uint64_t address;
@@ -34,8 +34,6 @@ struct code_file {
     struct described *described;
     UT_hash_handle hh;
 };
-
-static struct code_file *files;
 
 static bool has_build_id(Elf *elf, const char *wanted)
 {
@@ -77,20 +75,37 @@ static void load(struct code_file *file, const char *path, const char *build_id)
     file->module = file->elf && has_build_id(file->elf, build_id) ? module : NULL;
 }
 
-struct code_file *code_file_open(const char *path, const char *build_id)
+struct code_file *code_file_open(struct code_files *files, const char *path, const char *build_id)
 {
     char *key = concat(build_id ? build_id : "", " ", path, NULL);
     struct code_file *file = NULL;
-    HASH_FIND_STR(files, key, file);
+    HASH_FIND_STR(files->by_key, key, file);
     if (file) {
         free(key);
     } else {
         file = xcalloc(1, sizeof *file);
         file->key = key;
-        HASH_ADD_KEYPTR(hh, files, key, strlen(key), file);
+        HASH_ADD_KEYPTR(hh, files->by_key, key, strlen(key), file);
         load(file, path, build_id);
     }
     return file->module ? file : NULL;
+}
+
+void code_files_close(struct code_files *files)
+{
+    HASH_EACH (file, files->by_key) {
+        HASH_EACH (known, file->described) {
+            ARRAY_EACH (place, known->places)
+                free(place->function);
+            free(known->places.items);
+        }
+        HASH_FREE_ALL(file->described);
+        source_scopes_forget(&file->units);
+        dwfl_end(file->session);
+        free(file->symbols.items);
+        free(file->key);
+    }
+    HASH_FREE_ALL(files->by_key);
 }
 
 bool code_file_read(const struct code_file *file, uint64_t address, void *data, size_t size)

@@ -1,5 +1,5 @@
 /* A recorded module's file, opened to unwind through it and to name its addresses.
- * Files stay open, and their answers are remembered, until the command ends. */
+ * Files stay open, and their answers are remembered, until their set is closed. */
 #ifndef RUNTIME_HARVEST_STACKS_CODE_FILE_H
 #define RUNTIME_HARVEST_STACKS_CODE_FILE_H
 
@@ -9,8 +9,15 @@
 
 struct code_file;
 
+/* All zeros is an empty set. */
+struct code_files {
+    struct code_file *by_key;
+};
+
+void code_files_close(struct code_files *files);
+
 /* NULL if the file is gone, or is another build than the one recorded. `build_id` may be NULL. */
-struct code_file *code_file_open(const char *path, const char *build_id);
+struct code_file *code_file_open(struct code_files *files, const char *path, const char *build_id);
 
 /* Addresses are as in the ELF file. */
 bool code_file_read(const struct code_file *file, uint64_t address, void *data, size_t size);

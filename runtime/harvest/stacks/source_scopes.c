@@ -2,9 +2,10 @@
  * another unit, as after link-time optimisation, or if the code is in a namespace or a lambda. */
 #include "runtime/harvest/stacks/source_scopes.h"
 
+#include "runtime/support/hash.h"
+
 #include <dwarf.h>
 #include <stdbool.h>
-#include <uthash.h>
 
 enum {
     DEPTH_LIMIT = 1000
@@ -149,4 +150,11 @@ source_scope_array source_scopes_at(Dwarf *dwarf, struct indexed_unit **units, u
     }
     free(calls.items);
     return scopes;
+}
+
+void source_scopes_forget(struct indexed_unit **units)
+{
+    HASH_EACH (unit, *units)
+        free(unit->ranges.items);
+    HASH_FREE_ALL(*units);
 }

@@ -21,5 +21,6 @@ struct indexed_unit;
  * Each has the line that it has reached: for all but the first, that of a call. `dwarf` may be
  * NULL. `units` starts as NULL, and remembers where this DWARF's functions are. */
 source_scope_array source_scopes_at(Dwarf *dwarf, struct indexed_unit **units, uint64_t address);
+void source_scopes_forget(struct indexed_unit **units);
 
 #endif

@@ -121,18 +121,20 @@ static bool step_out(unw_cursor_t *cursor, struct walk *walk, unwound_frame_arra
 bool unwinder_walk(const struct kept_stack *stack, struct module_finder modules,
                    unwound_frame_array *frames)
 {
-    static unw_accessors_t accessors = {.find_proc_info = find_procedure,
-                                        .put_unwind_info = release_rules,
-                                        .get_dyn_info_list_addr = find_dynamic_list,
-                                        .access_mem = read_memory,
-                                        .access_reg = read_register};
-    static unw_addr_space_t space; /* it caches nothing, so it serves every process */
+    unw_accessors_t accessors = {.find_proc_info = find_procedure,
+                                 .put_unwind_info = release_rules,
+                                 .get_dyn_info_list_addr = find_dynamic_list,
+                                 .access_mem = read_memory,
+                                 .access_reg = read_register};
     struct walk walk = {.stack = stack, .modules = modules};
     if (stack->size < sizeof walk.return_address)
         return false;
     memcpy(&walk.return_address, stack->bytes, sizeof walk.return_address);
-    if (!space)
-        space = unw_create_addr_space(&accessors, 0);
+    unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
     unw_cursor_t cursor;
-    return space && unw_init_remote(&cursor, space, &walk) == 0 && step_out(&cursor, &walk, frames);
+    const bool is_whole =
+        space && unw_init_remote(&cursor, space, &walk) == 0 && step_out(&cursor, &walk, frames);
+    if (space)
+        unw_destroy_addr_space(space);
+    return is_whole;
 }

@@ -5,6 +5,7 @@
 #define RUNTIME_INSIDE_JOURNAL_CATALOG_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum probe_style {
@@ -78,6 +79,15 @@ static inline const struct catalog_note *catalog_notes(const struct catalog *cat
 static inline const char *catalog_string(const struct catalog *catalog, uint32_t string)
 {
     return (const char *)catalog + string;
+}
+
+/* NULL if the id is not of one of its module's functions. */
+static inline const struct catalog_entry *catalog_entry_of(const struct catalog *catalog,
+                                                           uint32_t id)
+{
+    return id && catalog->name && id - catalog->first_id < catalog->entry_count
+               ? &catalog->entries[id - catalog->first_id]
+               : NULL;
 }
 
 /* Whether its tables and strings lie within its `size` bytes, which must all be readable. */

@@ -1,26 +1,24 @@
-/* The layout of a .probe file, which is also the live state of the recording.
+/* The layout of a journal: the .probe file that a running program records into.
  *
- * One file serves a program image and every process forked from it. It is a header page followed
- * by page-aligned blocks that name each other by file offset. Lists only ever grow at the head, and
- * a block is complete before it is linked, so the file is readable at any instant.
- * Any change here needs a new PROFILE_VERSION. docs/profile-format.md describes the fields. */
+ * One serves a program image and every process forked from it. It is a header page followed by
+ * page-aligned blocks that name each other by file offset. Lists only ever grow at the head, and a
+ * block is complete before it is linked, so it is readable at any instant. A killed run leaves its
+ * journal behind, so runtime/harvest/journal_layout.c pins all that a reader needs of it. */
 #ifndef RUNTIME_INSIDE_JOURNAL_FORMAT_H
 #define RUNTIME_INSIDE_JOURNAL_FORMAT_H
 
 #include "runtime/inside/journal/catalog.h"
 #include "runtime/inside/journal/fate.h"
 #include "runtime/inside/journal/machine.h"
+#include "runtime/inside/journal/preamble.h"
 #include "runtime/inside/journal/stub_abi.h"
 #include "runtime/inside/journal/trace_format.h"
 #include "runtime/inside/journal/transaction_format.h"
 
-#define PROFILE_MAGIC "libprobe"
-#define PROFILE_SUFFIX ".probe"
 /* An empty file in a run's folder, on which all who may yet conclude the run share a lock. */
 #define PRESENCE_FILE ".presence"
 
 enum {
-    PROFILE_VERSION = 1,
     PROFILE_HEADER_BYTES = 4096,
     RING_RECORDS = 512,
     HEAP_FIRST_EXTENT_BYTES = 128 * 1024,
@@ -68,8 +66,7 @@ enum recording_fault {
 };
 
 struct profile_header {
-    char magic[8];
-    uint32_t version;
+    struct preamble preamble;
     uint32_t clock_source;
     struct probe_costs costs;
     struct clock_sample started;
@@ -81,13 +78,15 @@ struct profile_header {
     uint64_t lost_events;
     uint32_t faults;
     uint32_t resizing; /* held while the file's length changes */
-    /* Once nothing writes any more: `used` at that time, and the CRC-32 of the file up to there. */
+    /* Only in format 1, once nothing wrote any more: `used`, and the CRC-32 of the file to there.
+     */
     uint64_t sealed_size;
     uint32_t sealed_crc;
-    uint32_t is_confined; /* writers cannot lengthen the file any more, so it is not trimmed */
+    uint32_t reserved;
     uint32_t is_trace_cut;
     uint32_t started_programs; /* by exec, each of which is to add a file to the run */
     uint64_t reset_at;         /* ticks: what came before is left out */
+    char architecture[16];     /* empty in format 1, which is of x86-64 */
 };
 
 _Static_assert(sizeof(struct profile_header) <= PROFILE_HEADER_BYTES, "the header has one page");
@@ -114,7 +113,7 @@ struct process_block {
      */
     struct counter_value counters[COUNTER_LIMIT];
     uint32_t has_counters;
-    uint32_t fate; /* noted by sealing, and in a snapshot, while `state` is PROCESS_RUNNING */
+    uint32_t fate; /* noted by a reader while `state` is PROCESS_RUNNING */
 };
 
 /* A module's place in memory. These lie many to a page. */

@@ -160,8 +160,8 @@ uint64_t store_allocate(size_t size)
 void store_prepare_for_confinement(void)
 {
     uint64_t length = store.header->used + confined_headroom;
-    if (known_length() < length / 2 && system_errand(lengthen_errand, &length) == 0)
-        store.header->is_confined = true;
+    if (known_length() < length / 2)
+        system_errand(lengthen_errand, &length);
 }
 
 void store_enter_sandbox(void)

@@ -25,22 +25,24 @@ static void add_once(struct profile *profile, char *warning)
 }
 
 /* Every process lists the same selectors in the same order, so the search starts at `hint`. */
-static struct selector_outcome *find_selector(struct profile *profile, char *text, uint32_t hint)
+static struct selector_outcome *find_selector(struct profile_builder *builder, char *text,
+                                              uint32_t hint)
 {
-    for (uint32_t i = 0; i < profile->selectors.count; i++) {
+    for (uint32_t i = 0; i < builder->selectors.count; i++) {
         struct selector_outcome *known =
-            &profile->selectors.items[(hint + i) % profile->selectors.count];
+            &builder->selectors.items[(hint + i) % builder->selectors.count];
         if (strcmp(known->text, text) == 0) {
             free(text);
             return known;
         }
     }
-    ARRAY_PUSH(profile->selectors, (struct selector_outcome){.text = text});
-    return &profile->selectors.items[profile->selectors.count - 1];
+    ARRAY_PUSH(builder->selectors, (struct selector_outcome){.text = text});
+    return &builder->selectors.items[builder->selectors.count - 1];
 }
 
-void warnings_add_notes(struct profile *profile, const struct catalog *catalog)
+void warnings_add_notes(struct profile_builder *builder, const struct catalog *catalog)
 {
+    struct profile *profile = builder->profile;
     uint32_t selector_index = 0;
     for (uint32_t i = 0; i < catalog->note_count; i++) {
         const struct catalog_note *note = &catalog_notes(catalog)[i];
@@ -51,7 +53,7 @@ void warnings_add_notes(struct profile *profile, const struct catalog *catalog)
             add_once(profile, text);
             continue;
         }
-        struct selector_outcome *outcome = find_selector(profile, text, selector_index++);
+        struct selector_outcome *outcome = find_selector(builder, text, selector_index++);
         outcome->has_matched |= note->kind == NOTE_SELECTOR_MATCHED;
         const bool is_inlined = note->kind == NOTE_SELECTOR_INLINED;
         if (note->nearest &&
@@ -64,8 +66,9 @@ void warnings_add_notes(struct profile *profile, const struct catalog *catalog)
     }
 }
 
-static void add_recording_faults(struct profile *profile)
+static void add_recording_faults(struct profile_builder *builder)
 {
+    struct profile *profile = builder->profile;
     static const struct {
         enum recording_fault fault;
         const char *cause;
@@ -76,27 +79,37 @@ static void add_recording_faults(struct profile *profile)
         {FAULT_SANDBOX, "the program's seccomp filter forbids the system calls that it needs"},
     };
     for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (profile->recording_faults & causes[i].fault &&
+        if (builder->recording_faults & causes[i].fault &&
             (causes[i].fault != FAULT_SANDBOX || profile->lost_events))
             add_once(profile, xasprintf("recording stopped because %s; %" PRIu64
                                         " events were lost, so counts and times are lower bounds",
                                         causes[i].cause, profile->lost_events));
-    if (profile->recording_faults & FAULT_NO_CLOCK)
+    if (builder->recording_faults & FAULT_NO_CLOCK)
         add_once(profile,
                  xstrdup("recording stopped because the program turned the TSC off (strict "
                          "seccomp, or PR_SET_TSC), so counts and times are lower bounds"));
-    else if (profile->recording_faults & FAULT_SANDBOX)
+    else if (builder->recording_faults & FAULT_SANDBOX)
         add_once(profile, xstrdup("the program installed a strict seccomp filter: its end, and "
                                   "libraries that it loaded afterwards, were not seen"));
-    if (profile->lost_events && !profile->recording_faults)
+    if (profile->lost_events && !builder->recording_faults)
         add_once(profile, xasprintf("%" PRIu64 " events in nested signal handlers were lost",
                                     profile->lost_events));
 }
 
-void warnings_settle(struct profile *profile)
+static void free_selectors(struct profile_builder *builder)
 {
+    ARRAY_EACH (selector, builder->selectors) {
+        free(selector->text);
+        free(selector->nearest);
+    }
+    free(builder->selectors.items);
+}
+
+void warnings_settle(struct profile_builder *builder)
+{
+    struct profile *profile = builder->profile;
     profile->start_warning_count = profile->warnings.count;
-    ARRAY_EACH (selector, profile->selectors) {
+    ARRAY_EACH (selector, builder->selectors) {
         if (selector->has_matched)
             continue;
         char *hint = selector->nearest
@@ -107,35 +120,26 @@ void warnings_settle(struct profile *profile)
                                                 selector->text, hint ? hint : ""));
         free(hint);
     }
-    add_recording_faults(profile);
-    if (profile->commit_faults & 1U << COMMIT_FORBIDDEN)
+    add_recording_faults(builder);
+    if (builder->commit_faults & 1U << COMMIT_FORBIDDEN)
         add_once(profile, xstrdup("the program ran unprobed: it is forbidden to write to its code "
                                   "(W^X, from PR_SET_MDWE, seccomp or SELinux)"));
-    if (profile->commit_faults & 1U << COMMIT_NO_ROOM)
+    if (builder->commit_faults & 1U << COMMIT_NO_ROOM)
         add_once(profile, xstrdup("a module ran unprobed: there was no memory for its stubs"));
-    if (profile->empty_files)
+    if (builder->empty_recordings)
         add_once(profile, xasprintf("%" PRIu32 " processes recorded nothing: they were stopped, or "
                                     "met a limit, while their probes were being planned",
-                                    profile->empty_files));
-    if (profile->missing_programs)
+                                    builder->empty_recordings));
+    if (builder->missing_programs)
         add_once(profile,
                  xasprintf("%" PRIu32 " of the programs that were started did not record: a "
                            "seccomp filter or a limit prevented it, they are static, or they "
                            "had yet to begin",
-                           profile->missing_programs));
-    if (profile->unplanned_modules)
+                           builder->missing_programs));
+    if (builder->unplanned_modules)
         add_once(profile,
                  xasprintf("%" PRIu32 " libraries were loaded when the probe command could "
                            "not be run (a chroot, a sandbox or a limit), and ran unprobed",
-                           profile->unplanned_modules));
-}
-
-void warnings_free(struct profile *profile)
-{
-    ARRAY_EACH (selector, profile->selectors) {
-        free(selector->text);
-        free(selector->nearest);
-    }
-    free(profile->selectors.items);
-    strings_free(&profile->warnings);
+                           builder->unplanned_modules));
+    free_selectors(builder);
 }

@@ -66,7 +66,7 @@ static void write_program(FILE *out, const struct profile *profile)
 {
     const struct profile_counts *counts = profile->counts;
     metric_array metrics = counts_program_metrics(counts);
-    fprintf(out, "Counters of the %s%s:\n", profile->only_tid ? "thread" : "program",
+    fprintf(out, "Counters of the %s%s:\n", profile->is_of_one_thread ? "thread" : "program",
             isnan(profile->reset_at_ns) ? "" : ", since the start and not since the reset");
     perf_stat_write_table(out, &counts->program, &metrics);
     perf_stat_write_notes(out, &counts->program, &metrics, "  ");

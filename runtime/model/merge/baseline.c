@@ -1,4 +1,4 @@
-#include "runtime/model/interval.h"
+#include "runtime/model/merge/baseline.h"
 
 #include "runtime/support/hash.h"
 
@@ -160,12 +160,12 @@ static void add_continuing(struct profile *profile, double interval_ns)
     }
 }
 
-void interval_make(struct interval *interval, struct baseline *baseline, struct profile *reading,
-                   uint64_t read_at_ns, uint64_t reset_at)
+void interval_make(struct interval *interval, struct baseline *baseline,
+                   struct profile_builder *reading, uint64_t read_at_ns, uint64_t reset_at)
 {
-    *interval =
-        (struct interval){.profile = *reading, .ns = (double)(read_at_ns - baseline->read_at_ns)};
-    struct profile *profile = &interval->profile;
+    *interval = (struct interval){.profile = *reading->profile,
+                                  .ns = (double)(read_at_ns - baseline->read_at_ns)};
+    struct profile *profile = reading->profile = &interval->profile;
     struct baseline after = subtract_all(profile, baseline);
     after.read_at_ns = read_at_ns;
     after.reset_at = reset_at;
@@ -173,7 +173,7 @@ void interval_make(struct interval *interval, struct baseline *baseline, struct 
     interval->calls = increase(after.calls, baseline->calls);
     HASH_FREE_ALL(baseline->functions);
     *baseline = after;
-    profile_settle(profile);
+    builder_settle(reading);
     add_continuing(profile, interval->ns);
     if (interval->was_reset)
         profile->called.count = 0;
