@@ -2,9 +2,9 @@
 
 void block_list_read(struct journal_file *file, uint64_t first, offset_array *offsets)
 {
-    const uint64_t limit = file->length / PROFILE_HEADER_BYTES + 1024; /* it may be growing */
+    const uint64_t limit = file->length / JOURNAL_BLOCK_BYTES + 1024; /* it may be growing */
     for (uint64_t offset = first, next = 0; offset && !file->problem; offset = next) {
-        if (offset % PROFILE_HEADER_BYTES || offsets->count >= limit ||
+        if (offset % JOURNAL_BLOCK_BYTES || offsets->count >= limit ||
             !journal_file_read(file, offset, &next, sizeof next))
             journal_file_damaged(file, "a list of blocks is broken");
         else

@@ -21,7 +21,7 @@ struct reader {
 
 static bool read_block(struct reader *reader, uint64_t offset, void *block, size_t size)
 {
-    if (offset % PROFILE_HEADER_BYTES || reader->blocks_left-- == 0)
+    if (offset % JOURNAL_BLOCK_BYTES || reader->blocks_left-- == 0)
         return journal_file_damaged(reader->harvest.file, "a list of blocks is broken");
     return journal_file_read(reader->harvest.file, offset, block, size);
 }
@@ -269,7 +269,7 @@ void harvest_journal(struct journal_file *file, struct journal_label label,
                                         .code_files = code_files,
                                         .ns_per_tick = measure_tick(file, &census)},
                             .blocks_left =
-                                file->length / PROFILE_HEADER_BYTES + 1024}; /* it may be growing */
+                                file->length / JOURNAL_BLOCK_BYTES + 1024}; /* it may be growing */
     struct harvest *harvest = &reader.harvest;
     proto_begin(&harvest->memory);
     const Stored__Program *program = describe_program(harvest, label);

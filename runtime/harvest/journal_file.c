@@ -1,6 +1,7 @@
 #include "runtime/harvest/journal_file.h"
 
 #include "runtime/inside/system/clock.h"
+#include "runtime/inside/system/syscall.h"
 #include "runtime/support/array.h"
 #include "runtime/support/progress.h"
 
@@ -22,7 +23,7 @@ int journal_file_initialise(int descriptor, enum clock_source source)
                                            .clock_source = source,
                                            .started = clock_sample(source),
                                            .machine = machine_describe(),
-                                           .used = sizeof first,
+                                           .used = round_up(sizeof first, PAGE_BYTES),
                                            .size = sizeof first};
     struct stat status;
     if (fstat(descriptor, &status) != 0)
@@ -64,6 +65,7 @@ bool journal_file_damaged(struct journal_file *file, const char *part)
 bool journal_file_read(struct journal_file *file, uint64_t offset, void *data, size_t size)
 {
     progress_step();
+    arch_order_loads(); /* a copy is checked against a sequence that is read after it */
     for (size_t done = 0; done < size;) {
         const ssize_t got = offset < INT64_MAX / 2 ? pread(file->descriptor, (char *)data + done,
                                                            size - done, (off_t)(offset + done))
@@ -92,8 +94,8 @@ bool journal_file_write(struct journal_file *file, uint64_t offset, const void *
 /* Of the header's fixed fields, and of every page that is not all zeros. */
 static uint32_t format_1_checksum(struct journal_file *file, uint64_t size)
 {
-    static const char zeros[PROFILE_HEADER_BYTES];
-    char pages[8][PROFILE_HEADER_BYTES];
+    static const char zeros[JOURNAL_BLOCK_BYTES];
+    char pages[8][JOURNAL_BLOCK_BYTES];
     uLong crc = crc32(0, (const Bytef *)&file->header, offsetof(struct profile_header, size));
     for (uint64_t offset = PROFILE_HEADER_BYTES; offset < size; offset += sizeof pages) {
         const off_t data = lseek(file->descriptor, (off_t)offset, SEEK_DATA);

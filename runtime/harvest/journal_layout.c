@@ -120,7 +120,7 @@ SIZE(32) AT(calls, 0) AT(time, 8) AT(node, 16) AT(parent, 20) AT(function, 24) A
 #undef TYPE
 #define TYPE kept_stack
 AT(next, 0) AT(capacity, 4) AT(size, 8) AT(names_size, 12) AT(names, 16) AT(mappings, 24)
-AT(rsp, 32) AT(rbp, 40) AT(bytes, 48)
+AT(stack_pointer, 32) AT(frame_pointer, 40) AT(bytes, 48)
 #undef TYPE
 #define TYPE call_values
 AT(known, 4) AT(is_text, 5) AT(is_cut, 6) AT(has_counters, 7) AT(text_size, 8) AT(counters, 16)

@@ -1,5 +1,6 @@
 #include "runtime/harvest/stack_names.h"
 
+#include "runtime/harvest/stacks/libc/libc.h"
 #include "runtime/harvest/stacks/unwinder.h"
 #include "runtime/harvest/stored_heap.h"
 #include "runtime/support/names.h"
@@ -80,16 +81,10 @@ static const struct placed_module *find_module(void *context, uint64_t address)
     return NULL;
 }
 
-static bool is_in_c_library(const struct unwound_frame *frame)
-{
-    const char *name = frame->module->name;
-    return strncmp(name, "libc.so", 7) == 0 || strncmp(name, "ld-linux", 8) == 0;
-}
-
 /* What calls main() or a thread's function says nothing about the program. */
 static bool is_start_up_code(const struct unwound_frame *frame)
 {
-    return is_in_c_library(frame) ||
+    return libc_starts_threads(frame->module->name) ||
            (frame->module->file && frame->function_start == code_file_entry(frame->module->file));
 }
 
@@ -106,7 +101,8 @@ static void add_frame(byte_array *names, const struct unwound_frame *frame)
     const code_place_array unknown = {&(struct code_place){0}, 1, 1};
     /* Unpacking the C library's debug information would take longer than all the rest. */
     const code_place_array *places =
-        module->file ? code_file_describe(module->file, frame->address, !is_in_c_library(frame))
+        module->file ? code_file_describe(module->file, frame->address,
+                                          !libc_starts_threads(frame->module->name))
                      : &unknown;
     ARRAY_EACH (place, *places) {
         add_text(names, place->function ? place->function : selector);

@@ -1,8 +1,8 @@
 #include "runtime/inside/journal/machine.h"
 
+#include "runtime/counters/arch/arch.h"
 #include "runtime/support/text_file.h"
 
-#include <cpuid.h>
 #include <libiberty/safe-ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +12,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-static const uint32_t first_brand_leaf = 0x80000002;
-
 struct machine machine_describe(void)
 {
     struct machine machine = {.cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
@@ -22,14 +20,7 @@ struct machine machine_describe(void)
     uname(&system);
     snprintf(machine.host, sizeof machine.host, "%s", system.nodename);
     snprintf(machine.kernel, sizeof machine.kernel, "%s", system.release);
-    uint32_t words[3][4] = {0};
-    for (uint32_t i = 0; i < 3; i++)
-        __cpuid(first_brand_leaf + i, words[i][0], words[i][1], words[i][2], words[i][3]);
-    char brand[sizeof words + 1] = {0};
-    memcpy(brand, words, sizeof words);
-    for (size_t end = strlen(brand); end && brand[end - 1] == ' ';)
-        brand[--end] = '\0';
-    snprintf(machine.cpu, sizeof machine.cpu, "%s", brand + strspn(brand, " "));
+    arch_processor_name(machine.cpu, sizeof machine.cpu);
     return machine;
 }
 

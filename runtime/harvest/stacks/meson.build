@@ -3,4 +3,6 @@ runtime_offline_sources += files(
   'source_scopes.c',
   'unwinder.c',
 )
+subdir('arch' / architecture)
+subdir('libc')
 runtime_offline_dependencies += dependency('libunwind-generic', static: true)

@@ -1,5 +1,7 @@
 #include "runtime/harvest/stacks/unwinder.h"
 
+#include "runtime/harvest/stacks/arch/arch.h"
+
 #include <dwarf.h>
 #include <libunwind.h>
 #include <string.h>
@@ -24,10 +26,10 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *w
 {
     (void)space;
     struct walk *walk = context;
-    const uint64_t offset = address - walk->stack->rsp;
+    const uint64_t offset = address - walk->stack->stack_pointer;
     if (is_write)
         return -UNW_EINVAL;
-    if (offset <= walk->stack->size - sizeof *word) {
+    if (walk->stack->size >= sizeof *word && offset <= walk->stack->size - sizeof *word) {
         memcpy(word, walk->stack->bytes + offset, sizeof *word);
         return 0;
     }
@@ -39,19 +41,14 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *w
                : -UNW_EINVAL;
 }
 
-/* The copy was made at a return, so these are the caller's. */
 static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *word,
                          int is_write, void *context)
 {
     (void)space;
     const struct walk *walk = context;
-    if (number == UNW_X86_64_RIP)
+    if (number == UNW_REG_IP)
         *word = walk->return_address - 1;
-    else if (number == UNW_X86_64_RSP)
-        *word = walk->stack->rsp + sizeof *word;
-    else if (number == UNW_X86_64_RBP)
-        *word = walk->stack->rbp;
-    else
+    else if (!arch_kept_register(walk->stack, number, word))
         return -UNW_EBADREG;
     return is_write ? -UNW_EREADONLYREG : 0;
 }
@@ -127,9 +124,8 @@ bool unwinder_walk(const struct kept_stack *stack, struct module_finder modules,
                                  .access_mem = read_memory,
                                  .access_reg = read_register};
     struct walk walk = {.stack = stack, .modules = modules};
-    if (stack->size < sizeof walk.return_address)
+    if (!arch_kept_return_address(stack, &walk.return_address))
         return false;
-    memcpy(&walk.return_address, stack->bytes, sizeof walk.return_address);
     unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
     unw_cursor_t cursor;
     const bool is_whole =

@@ -1,7 +1,7 @@
 /* The layout of a journal: the .probe file that a running program records into.
  *
- * One serves a program image and every process forked from it. It is a header page followed by
- * page-aligned blocks that name each other by file offset. Lists only ever grow at the head, and a
+ * One serves a program image and every process forked from it. It is a header followed by
+ * aligned blocks that name each other by file offset. Lists only ever grow at the head, and a
  * block is complete before it is linked, so it is readable at any instant. A killed run leaves its
  * journal behind, so runtime/harvest/journal_layout.c pins all that a reader needs of it. */
 #ifndef RUNTIME_INSIDE_JOURNAL_FORMAT_H
@@ -19,7 +19,9 @@
 #define PRESENCE_FILE ".presence"
 
 enum {
-    PROFILE_HEADER_BYTES = 4096,
+    /* Every block begins at a multiple of this, whatever the page size of the machine. */
+    JOURNAL_BLOCK_BYTES = 4096,
+    PROFILE_HEADER_BYTES = JOURNAL_BLOCK_BYTES,
     RING_RECORDS = 512,
     HEAP_FIRST_EXTENT_BYTES = 128 * 1024,
     HEAP_EXTENTS = 15,
@@ -89,7 +91,7 @@ struct profile_header {
     char architecture[16];     /* empty in format 1, which is of x86-64 */
 };
 
-_Static_assert(sizeof(struct profile_header) <= PROFILE_HEADER_BYTES, "the header has one page");
+_Static_assert(sizeof(struct profile_header) <= PROFILE_HEADER_BYTES, "the header has one block");
 
 enum process_state {
     PROCESS_RUNNING,

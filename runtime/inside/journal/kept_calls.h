@@ -53,8 +53,8 @@ struct kept_stack {
     uint32_t names_size;
     uint64_t names;    /* file offset, once it is named; see stack_names.h */
     uint64_t mappings; /* file offset of the latest struct mapping at the time */
-    uint64_t rsp;
-    uint64_t rbp;
+    uint64_t stack_pointer;
+    uint64_t frame_pointer;
     uint8_t bytes[];
 };
 

@@ -44,7 +44,7 @@ void *lane_map_private(size_t size)
 
 struct lane *lane_create(struct process *process)
 {
-    const size_t recorder_size = round_up(sizeof(struct recorder_block), PAGE_BYTES);
+    const size_t recorder_size = round_up(sizeof(struct recorder_block), JOURNAL_BLOCK_BYTES);
     uint64_t offset = 0;
     struct recorder_block *recorder = store_block(recorder_size, &offset);
     if (!recorder)

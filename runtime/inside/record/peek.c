@@ -154,9 +154,9 @@ heap_ref peek_stack(struct fold *fold, heap_ref old)
         return 0;
     struct kept_stack *stack = FOLD_AT(fold, kept_stack, ref);
     stack->mappings = process_latest_mapping();
-    stack->rsp = fold->live->stack_pointer;
-    stack->rbp = fold->live->frame_pointer;
-    stack->size = (uint32_t)peek_bytes(stack->bytes, stack->rsp,
+    stack->stack_pointer = fold->live->stack_pointer;
+    stack->frame_pointer = fold->live->frame_pointer;
+    stack->size = (uint32_t)peek_bytes(stack->bytes, stack->stack_pointer,
                                        size < stack->capacity ? size : stack->capacity);
     return ref;
 }

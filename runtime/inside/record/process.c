@@ -28,7 +28,7 @@ struct process *process_get(void)
     if (current->block)
         return current;
     uint64_t offset = 0;
-    struct process_block *block = store_block(PAGE_BYTES, &offset);
+    struct process_block *block = store_block(JOURNAL_BLOCK_BYTES, &offset);
     if (!block)
         return NULL;
     block->pid = system_process_id();
@@ -45,7 +45,7 @@ struct process *process_get(void)
                                     __ATOMIC_ACQUIRE))
         store_link(&store_header()->processes, &block->next, offset);
     else
-        system_unmap(block, PAGE_BYTES);
+        system_unmap(block, JOURNAL_BLOCK_BYTES);
     return current;
 }
 
@@ -68,7 +68,7 @@ struct catalog *process_add_catalog(const struct catalog *catalog, uint64_t *off
 {
     const struct process *process = process_get();
     struct catalog *copy =
-        process ? store_block(round_up(catalog->size, PAGE_BYTES), offset) : NULL;
+        process ? store_block(round_up(catalog->size, JOURNAL_BLOCK_BYTES), offset) : NULL;
     if (!copy)
         return NULL;
     memcpy(copy, catalog, catalog->size);
@@ -93,8 +93,8 @@ bool process_is_named(uint32_t function)
 void process_add_mapping(uint64_t catalog, uintptr_t base, uintptr_t size)
 {
     struct process *process = process_get();
-    if (process && process->next_mapping_offset % PAGE_BYTES == 0)
-        process->next_mapping = store_block(PAGE_BYTES, &process->next_mapping_offset);
+    if (process && process->next_mapping_offset % JOURNAL_BLOCK_BYTES == 0)
+        process->next_mapping = store_block(JOURNAL_BLOCK_BYTES, &process->next_mapping_offset);
     if (!process || !process->next_mapping)
         return;
     *process->next_mapping++ = (struct mapping){latest_mapping, catalog, base, size};

@@ -146,6 +146,7 @@ uint64_t store_allocate(size_t size)
 {
     if (store.has_failed)
         return 0;
+    size = round_up(size, PAGE_BYTES); /* so that the next can be mapped too */
     const uint64_t offset = __atomic_fetch_add(&store.header->used, size, __ATOMIC_SEQ_CST);
     if (offset + size > known_length()) {
         uint64_t length = 4 * (offset + size) + least_length;
@@ -231,8 +232,8 @@ bool store_claim(void *address, size_t size)
     if (result == -EINVAL || result == -EPERM) {
         /* Before Linux 5.14: have the kernel write to each page, where a fault is an error code. */
         result = 0;
-        for (size_t at = PAGE_BYTES - sizeof(uint64_t); at < size && result == 0;
-             at += PAGE_BYTES) {
+        for (size_t at = LEAST_PAGE_BYTES - sizeof(uint64_t); at < size && result == 0;
+             at += LEAST_PAGE_BYTES) {
             uint64_t *last_word = (uint64_t *)(void *)((char *)address + at);
             result = SYSTEM_CALL(SYS_rt_sigpending, last_word, sizeof *last_word);
             if (result == 0)

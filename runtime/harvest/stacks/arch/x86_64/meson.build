@@ -1,0 +1,1 @@
+runtime_offline_sources += files('registers.c')

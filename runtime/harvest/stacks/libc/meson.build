@@ -1,0 +1,1 @@
+runtime_offline_sources += files('glibc.c')
