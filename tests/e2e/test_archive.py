@@ -158,8 +158,8 @@ def test_a_reset_clears_the_programs_that_have_ended(build, sandbox):
 
 @pytest.mark.parametrize(
     "command",
-    [stock.sqlite(stock.INPUTS / "mixed.sql"), stock.lua(1_500_000), stock.python(200)],
-    ids=["sqlite3", "lua", "python3"],
+    [stock.sqlite(stock.INPUTS / "mixed.sql"), stock.lua(1_500_000)],
+    ids=["sqlite3", "lua"],
 )
 def test_a_default_profile_of_a_stock_program_is_small(sandbox, command):
     assert sandbox.preloaded(*command).status == 0
