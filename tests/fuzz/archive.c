@@ -1,6 +1,7 @@
 /* Takes the input for the content of an archive, and gives it the checksum that would otherwise
  * turn every change away: the size of a trace's chunk in two bytes, that chunk, and then items. */
 #include "runtime/archive/container.h"
+#include "runtime/archive/probe_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
@@ -21,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     container_add(&writer, BLOCK_ITEMS, data + items, size - items);
     if (container_end(&writer) != 0)
         abort();
-    fuzz_read_profile(file);
+    /* The chunk comes first so that its offset is known, and opening would not expect it there. */
+    fuzz_read_profile(&(struct probe_file){.descriptor = file, .summary.is_archive = true});
     close(file);
     return 0;
 }

@@ -13,6 +13,7 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 int fuzz_file(const uint8_t *data, size_t size);
 
 /* Reads a .probe file, and writes it in every report format. */
-void fuzz_read_profile(int descriptor);
+struct probe_file;
+void fuzz_read_profile(struct probe_file *file);
 
 #endif

@@ -25,16 +25,13 @@ static void write_reports(const struct profile *profile)
     fclose(out);
 }
 
-void fuzz_read_profile(int descriptor)
+void fuzz_read_profile(struct probe_file *file)
 {
     struct profile profile;
     struct profile_builder builder =
         builder_begin(&profile, (struct profile_query){.wants_tree = true, .split = SPLIT_THREADS});
     struct code_files code_files = {0};
-    struct probe_file file;
-    char *problem = probe_file_open(&file, descriptor, NULL);
-    if (!problem)
-        problem = probe_file_read(&file, &code_files, merge_begin(&builder, NULL));
+    char *problem = probe_file_read(file, &code_files, merge_begin(&builder, NULL));
     builder_settle(&builder);
     if (!problem)
         write_reports(&profile);
