@@ -3,8 +3,8 @@
 #include "runtime/inside/fold/reset.h"
 #include "runtime/inside/record/fold_thread.h"
 #include "runtime/inside/record/lane_heap.h"
+#include "runtime/inside/record/slabs.h"
 #include "runtime/inside/record/store.h"
-#include "runtime/inside/record/windows.h"
 #include "runtime/inside/system/system.h"
 
 #include <errno.h>

@@ -16,10 +16,10 @@ runtime_live_sources += files(
   'process.c',
   'recording.c',
   'ring.c',
+  'slabs.c',
   'slow_path.c',
   'store.c',
   'thread_events.c',
   'trace_chunks.c',
-  'windows.c',
 )
 subdir('arch' / architecture)

@@ -1,6 +1,6 @@
 #include "runtime/inside/record/store.h"
 
-#include "runtime/inside/record/windows.h"
+#include "runtime/inside/record/slabs.h"
 #include "runtime/inside/system/resize_lock.h"
 #include "runtime/inside/system/system.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/inside/record/windows.h"
+#include "runtime/inside/record/slabs.h"
 
 #include "runtime/inside/system/system.h"
 

@@ -3,8 +3,8 @@
  * The kernel gives a process about 65,000, and the program's threads take two each. So after the
  * first few hundred, blocks lie in windows: ever larger aligned stretches that many of them share.
  * It takes no lock, and a forked child goes on with its parent's window. */
-#ifndef RUNTIME_INSIDE_RECORD_WINDOWS_H
-#define RUNTIME_INSIDE_RECORD_WINDOWS_H
+#ifndef RUNTIME_INSIDE_RECORD_SLABS_H
+#define RUNTIME_INSIDE_RECORD_SLABS_H
 
 #include <stddef.h>
 #include <stdint.h>
