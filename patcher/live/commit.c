@@ -62,7 +62,7 @@ static void note_faults(const struct image *image, struct catalog *catalog,
     }
 }
 
-uint32_t commit_journal_size(const struct image *image)
+uint32_t commit_undo_size(const struct image *image)
 {
     const struct patch *patches = IMAGE_ITEMS(image, patches);
     uint32_t size = image->ranges.count;
@@ -75,9 +75,9 @@ static void write_patches(const struct image *image, uintptr_t base,
                           const struct commitment *commitment)
 {
     const struct patch *patch = IMAGE_ITEMS(image, patches);
-    uint8_t *original = commitment->journal + image->ranges.count;
+    uint8_t *original = commitment->undo + image->ranges.count;
     for (const struct patch *end = patch + image->patches.count; patch < end; patch++) {
-        if (commitment->journal[patch->group])
+        if (commitment->undo[patch->group])
             continue;
         for (uint32_t i = 0; i < patch->length; i++)
             *original++ = ((const volatile uint8_t *)(base + patch->address))[i];
@@ -98,7 +98,7 @@ enum commit_fault commit_image(const struct image *image, uintptr_t base, uintpt
     if (!fault) {
         if (set_writable(image, base, true)) {
             copy_dense_segments(image, base);
-            find_changed_groups(image, base, commitment->journal);
+            find_changed_groups(image, base, commitment->undo);
             write_patches(image, base, commitment);
         } else {
             fault = COMMIT_FORBIDDEN;
@@ -106,7 +106,7 @@ enum commit_fault commit_image(const struct image *image, uintptr_t base, uintpt
         set_writable(image, base, false);
     }
     if (catalog)
-        note_faults(image, catalog, commitment->journal, fault);
+        note_faults(image, catalog, commitment->undo, fault);
     return fault;
 }
 
@@ -117,11 +117,11 @@ enum commit_fault commit_withdraw(const struct image *image, uintptr_t base,
         return COMMIT_DONE;
     const bool is_writable = set_writable(image, base, true);
     const struct patch *patch = IMAGE_ITEMS(image, patches);
-    const uint8_t *original = commitment->journal + image->ranges.count;
+    const uint8_t *original = commitment->undo + image->ranges.count;
     for (const struct patch *end = patch + image->patches.count; is_writable && patch < end;
          patch++) {
         volatile uint8_t *code = (uint8_t *)(base + patch->address);
-        if (commitment->journal[patch->group])
+        if (commitment->undo[patch->group])
             continue;
         if (patch->kind == PATCH_SEMAPHORE)
             --*(volatile uint16_t *)(volatile void *)code;

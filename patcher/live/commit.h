@@ -9,10 +9,10 @@
 struct commitment {
     uint8_t *arena; /* NULL before the first commit */
     /* For each range, whether its group is left alone; then the bytes that the patches replaced. */
-    uint8_t *journal;
+    uint8_t *undo;
 };
 
-uint32_t commit_journal_size(const struct image *image);
+uint32_t commit_undo_size(const struct image *image);
 
 /* Patches each function whose bytes in memory are the ones that were planned for, and notes in the
  * catalog, if there is one, which are not patched. */

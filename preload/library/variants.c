@@ -13,11 +13,11 @@
 
 struct variant *variants_add(struct loaded_module *module, const struct image *image)
 {
-    struct variant *variant = text_allocate(sizeof *variant + commit_journal_size(image));
+    struct variant *variant = text_allocate(sizeof *variant + commit_undo_size(image));
     if (!variant)
         return NULL;
     *variant = (struct variant){
-        .next = module->variants, .image = image, .commitment.journal = (uint8_t *)(variant + 1)};
+        .next = module->variants, .image = image, .commitment.undo = (uint8_t *)(variant + 1)};
     __atomic_store_n(&module->variants, variant, __ATOMIC_RELEASE);
     return variant;
 }

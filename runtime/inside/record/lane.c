@@ -35,11 +35,10 @@ static void *map_private(uint64_t offset, size_t size)
 
 void *lane_map_private(size_t size)
 {
-    static struct windows windows;
+    static struct slabs slabs;
     static uint64_t used;
     size = round_up(size, PAGE_BYTES);
-    return windows_map(&windows, __atomic_fetch_add(&used, size, __ATOMIC_RELAXED), size,
-                       map_private);
+    return slabs_map(&slabs, __atomic_fetch_add(&used, size, __ATOMIC_RELAXED), size, map_private);
 }
 
 struct lane *lane_create(struct process *process)

@@ -25,7 +25,7 @@ static struct {
     struct profile_header *header;
     const char *path;
     uint64_t inode;
-    struct windows windows;
+    struct slabs slabs;
     bool has_failed;
     bool is_sandboxed;
 } store;
@@ -196,7 +196,7 @@ static void *unless_failed(void *block)
 
 void *store_map(uint64_t offset, size_t size)
 {
-    return unless_failed(windows_map(&store.windows, offset, size, map_stretch));
+    return unless_failed(slabs_map(&store.slabs, offset, size, map_stretch));
 }
 
 void *store_map_apart(uint64_t offset, size_t size, void *address)
