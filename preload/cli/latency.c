@@ -2,6 +2,7 @@
 #include "preload/cli/parts/command.h"
 #include "preload/cli/parts/reading.h"
 #include "preload/cli/parts/transaction_flags.h"
+#include "runtime/model/profile_figures.h"
 #include "runtime/model/trace.h"
 #include "runtime/reports/writing/histogram.h"
 #include "runtime/reports/writing/units.h"
@@ -18,8 +19,7 @@ struct chosen {
     uint64_t calls;
     uint64_t timed;
     uint64_t open_ended;
-    bool is_estimated;
-    bool has_cut_durations;
+    struct mark_set marks; /* of their durations */
     struct distribution durations;
 };
 
@@ -50,8 +50,7 @@ static struct chosen choose(const struct profile *profile)
         chosen.calls += function->calls;
         chosen.timed += function->timed;
         chosen.open_ended += function->unwound + function->unfinished;
-        chosen.is_estimated |= function->is_estimated;
-        chosen.has_cut_durations |= function->has_cut_durations;
+        chosen.marks.has[function_durations(function).mark] = true;
         distribution_merge(&chosen.durations, &function->durations);
     }
     return chosen;
@@ -69,7 +68,8 @@ static void take_calls(void *histogram, __attribute__((unused)) const struct tra
 static bool fill_exactly(struct histogram *histogram, const struct profile *profile,
                          const struct chosen *chosen)
 {
-    if (trace_extent_of(profile) != TRACE_WHOLE || chosen->is_estimated || !chosen->timed)
+    if (trace_extent_of(profile) != TRACE_WHOLE || chosen->marks.has[MARK_ESTIMATE] ||
+        !chosen->timed)
         return false;
     message_fail_if(trace_visit(
         profile, &(struct trace_visitor){.only = chosen->count == 1 ? chosen->first : NULL,
@@ -96,13 +96,13 @@ static void write_notes(const struct chosen *chosen, bool is_exact)
     if (chosen->count > 1)
         printf("\n# Merged: %s and %s more.\n", chosen->first->name,
                units_count(chosen->count - 1).text);
-    if (chosen->is_estimated)
+    if (chosen->marks.has[MARK_ESTIMATE])
         printf("\n# ~ Estimated from samples: %s of %s calls were timed.\n"
                "# Name the function in PROBE_FUNCS to time every call.\n",
                units_count(chosen->timed).text, units_count(chosen->calls).text);
     if (chosen->open_ended)
         printf("\n# Left out: %s unwound or unfinished.\n", units_count(chosen->open_ended).text);
-    if (chosen->has_cut_durations)
+    if (chosen->marks.has[MARK_LOWER_BOUND])
         puts("\n# Some times are lower bounds: those calls were seen only up to a tail jump.");
 }
 
@@ -155,12 +155,12 @@ static void show_transactions(const struct profile *profile, struct histogram *h
 {
     struct distribution durations = {.min = NAN, .max = NAN};
     uint64_t incomplete = 0;
-    bool is_estimated = false;
+    enum mark mark = MARK_MEASURED;
     ARRAY_EACH (transaction, profile->transactions) {
         const struct profile_category *overall = (*transaction)->overall;
         distribution_merge(&durations, &overall->durations);
         incomplete += overall->never_ended + overall->never_began;
-        is_estimated |= overall->is_estimated;
+        mark = mark_of_sum(mark, category_durations(overall).mark);
         ARRAY_EACH (category, (*transaction)->categories)
             ARRAY_EACH (route, (*category)->routes)
                 ARRAY_EACH (sample, (*route)->samples)
@@ -171,7 +171,7 @@ static void show_transactions(const struct profile *profile, struct histogram *h
         histogram_fill(histogram, &durations, durations.count);
     }
     histogram_write(stdout, histogram, &durations, hides_empty);
-    if (is_estimated)
+    if (mark == MARK_ESTIMATE)
         puts("\n# ~ Estimated from a sample of the transactions.");
     if (incomplete)
         printf("\n# Left out: %s incomplete.\n", units_count(incomplete).text);

@@ -145,11 +145,6 @@ bool counter_reading_is_estimate(const struct counter_reading *reading)
     return reading->is_scaled || reading->is_approximate || reading->is_sampled;
 }
 
-const char *counter_reading_mark(const struct counter_reading *reading)
-{
-    return reading->is_lower_bound ? ">" : counter_reading_is_estimate(reading) ? "~" : "";
-}
-
 static char *add_clause(char *note, bool applies, const char *clause)
 {
     return applies ? reconcat(note, note ? note : "", note ? "; " : "", clause, NULL) : note;

@@ -40,8 +40,6 @@ void counter_reading_add(struct counter_reading *sum, const struct counter_readi
 
 bool counter_reading_is_time(const struct counter_reading *reading);
 bool counter_reading_is_estimate(const struct counter_reading *reading);
-/* "~" for an estimate, ">" for a lower bound, or "". */
-const char *counter_reading_mark(const struct counter_reading *reading);
 
 /* The reason, or what qualifies the value, in words. NULL if nothing does. The caller frees it. */
 char *counter_reading_note(const struct counter_reading *reading);

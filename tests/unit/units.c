@@ -10,19 +10,32 @@ static void assert_text(struct short_text got, const char *expected)
 }
 
 static const struct {
-    const char *mark;
+    enum mark mark;
     double ns;
     const char *text;
 } durations[] = {
-    {"", NAN, "-"},         {"~", NAN, "-"},          {"", 0.2, "<1 ns"},
-    {"", 1.26, "1.3 ns"},   {"", 99.96, "100 ns"},    {"", 999.4, "999 ns"},
-    {"", 999.6, "1.00 us"}, {"", 9996, "10.0 us"},    {"~", 12345678, "~12.3 ms"},
-    {"", 1e9, "1.00 s"},    {"", 86400e9, "86400 s"},
+    {MARK_MEASURED, NAN, "-"},
+    {MARK_ESTIMATE, NAN, "-"},
+    {MARK_MEASURED, 0.2, "<1 ns"},
+    {MARK_MEASURED, 1.26, "1.3 ns"},
+    {MARK_MEASURED, 99.96, "100 ns"},
+    {MARK_MEASURED, 999.4, "999 ns"},
+    {MARK_MEASURED, 999.6, "1.00 us"},
+    {MARK_MEASURED, 9996, "10.0 us"},
+    {MARK_ESTIMATE, 12345678, "~12.3 ms"},
+    {MARK_MEASURED, 1e9, "1.00 s"},
+    {MARK_MEASURED, 86400e9, "86400 s"},
+    {MARK_LOWER_BOUND, 1500, ">1.50 us"},
+    {MARK_LOWER_BOUND, 0.2, "<1 ns"},
+    {MARK_ESTIMATE, 0.2, "~<1 ns"},
 };
 
 START_TEST(a_duration_has_three_digits_and_a_unit)
 {
-    assert_text(units_duration(durations[_i].mark, durations[_i].ns), durations[_i].text);
+    const double ns = durations[_i].ns;
+    assert_text(units_marked_time(figure_of(ns, durations[_i].mark)), durations[_i].text);
+    assert_text(units_marked_time(figure_of(units_round_time(ns), durations[_i].mark)),
+                durations[_i].text);
 }
 
 START_TEST(a_count_is_grouped_in_thousands)

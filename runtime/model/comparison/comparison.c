@@ -1,7 +1,5 @@
 #include "runtime/model/comparison/comparison.h"
 
-#include "runtime/model/transaction_lines.h"
-
 #include <math.h>
 
 static const struct measurement absent = {
@@ -52,6 +50,8 @@ static void add_to(struct measurement *side, const struct profile_function *func
     side->off_cpu = (side->is_present ? side->off_cpu : 0) + function->off_cpu_ns;
     side->is_present = true;
     side->is_estimated |= function->is_estimated;
+    side->duration_mark = mark_of_sum(side->duration_mark, function_durations(function).mark);
+    side->total_mark = mark_of_sum(side->total_mark, function_total(function).mark);
     side->count += function->calls;
     side->timed += function->timed;
     distribution_merge(&side->durations, &function->durations);
@@ -116,6 +116,7 @@ static void add_line(struct comparison *comparison, uint32_t first, enum side si
                                       .self_ns = NAN,
                                       .off_cpu_ns = NAN,
                                       .is_estimated = line->is_estimated,
+                                      .is_total_estimated = line->is_estimated,
                                       .durations = *line->durations});
     free(name);
 }

@@ -2,11 +2,13 @@
 #ifndef RUNTIME_MODEL_COMPARISON_COMPARISON_H
 #define RUNTIME_MODEL_COMPARISON_COMPARISON_H
 
-#include "runtime/model/profile.h"
+#include "runtime/model/profile_figures.h"
 
 struct measurement {
     bool is_present;
     bool is_estimated;
+    enum mark duration_mark;
+    enum mark total_mark;
     uint64_t count;
     uint64_t timed;
     double total;

@@ -1,4 +1,6 @@
 runtime_offline_sources += files(
+  '../figure.c',
+  '../profile_figures.c',
   'comparison.c',
   'comparison_counters.c',
   'comparison_noise.c',

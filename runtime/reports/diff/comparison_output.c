@@ -37,11 +37,11 @@ struct cells {
 
 static const char legend[] =
     "BASE and NEW are one call's time at the percentile under AT. NOISE% is the rise that would be "
-    "more than noise. ~ is estimated from samples.";
+    "more than noise. ~ is estimated from samples, and > is a lower bound.";
 
-static struct short_text time_text(const struct measurement *side, double ns)
+static struct short_text time_text(double ns, enum mark mark)
 {
-    return units_duration(side->is_estimated ? "~" : "", ns);
+    return units_marked_time(figure_of(ns, mark));
 }
 
 static struct short_text count_text(const struct measurement *side)
@@ -60,12 +60,12 @@ static struct cells cells_of(const struct comparison_row *row)
     const struct measurement *after = &row->sides[SIDE_NEW];
     struct cells cells = {{{""},
                            {"mean"},
-                           time_text(before, row->values[SIDE_BASE]),
-                           time_text(after, row->values[SIDE_NEW]),
+                           time_text(row->values[SIDE_BASE], before->duration_mark),
+                           time_text(row->values[SIDE_NEW], after->duration_mark),
                            units_share(row->change_percent, 100),
                            noise_text(row->noise_percent),
-                           time_text(before, before->total),
-                           time_text(after, after->total),
+                           time_text(before->total, before->total_mark),
+                           time_text(after->total, after->total_mark),
                            count_text(before),
                            count_text(after)}};
     snprintf(cells.all[0].text, sizeof cells.all->text, "%s", verdict_names[row->verdict]);
@@ -79,7 +79,7 @@ static struct short_text reading_text(const struct counter_reading *reading)
     struct short_text out = {"-"};
     if (reading && reading->reason)
         snprintf(out.text, sizeof out.text, "%s", counter_reason_status(reading->reason));
-    return reading && !reading->reason ? counters_amount(reading, reading->value) : out;
+    return reading && !reading->reason ? counters_amount(reading, reading_total(reading)) : out;
 }
 
 static struct cells counter_cells_of(const struct counter_row *row)

@@ -1,5 +1,6 @@
 /* pprof's gzipped profile.proto: a sample for each calling context. Readers merge messages that
  * follow one another, so each record is written as a small Profile of its own. */
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/formats/formats.h"
 #include "runtime/reports/formats/pprof.pb-c.h"
 #include "runtime/reports/writing/numbering.h"
@@ -73,17 +74,13 @@ static void write_comment(struct pprof *pprof, const char *text)
 /* A sample's value cannot carry the marks of the other formats. */
 static void write_caveats(struct pprof *pprof, const struct profile *profile)
 {
-    bool has_estimates = false;
-    bool has_bounds = false;
+    const struct mark_set marks = functions_marks(&profile->called);
     bool has_gaps = false;
-    ARRAY_EACH (function, profile->called) {
-        has_estimates |= (*function)->is_self_estimated || (*function)->is_estimated;
-        has_bounds |= (*function)->is_lower_bound;
-        has_gaps |= isnan((*function)->self_ns);
-    }
-    if (has_estimates)
+    ARRAY_EACH (function, profile->called)
+        has_gaps |= function_self(*function).mark == MARK_NOT_MEASURED;
+    if (marks.has[MARK_ESTIMATE])
         write_comment(pprof, "Some times are estimated from samples.");
-    if (has_bounds)
+    if (marks.has[MARK_LOWER_BOUND])
         write_comment(pprof, "Some times are lower bounds: the end of some calls was not seen.");
     if (has_gaps)
         write_comment(pprof, "Some functions were counted but not timed.");

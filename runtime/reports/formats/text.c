@@ -54,7 +54,7 @@ static void write_clock(FILE *out, const struct profile *profile)
 {
     if (!isnan(profile->reset_at_ns))
         table_write_note(out, "Reset %s after the start: what came before is left out.",
-                         units_duration("", profile->reset_at_ns).text);
+                         units_time(profile->reset_at_ns).text);
     if (isnan(profile->timed_call_ns))
         return;
     ARRAY_EACH (process, profile->processes) {
@@ -69,7 +69,7 @@ static void write_clock(FILE *out, const struct profile *profile)
     snprintf(rate, sizeof rate, "TSC at %.3f GHz", profile->clock_hz / 1e9);
     table_write_note(out, "Clock: %s. Probe cost: %s a timed call, taken out of the times.",
                      profile->has_tsc ? rate : "the kernel's, not the TSC",
-                     units_duration("", profile->timed_call_ns).text);
+                     units_time(profile->timed_call_ns).text);
 }
 
 static void write_machine(FILE *out, const struct machine *machine)

@@ -1,5 +1,6 @@
 #include "runtime/reports/top/view.h"
 
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/writing/grid.h"
 #include "runtime/reports/writing/table.h"
 #include "runtime/support/text_file.h"
@@ -117,43 +118,26 @@ void top_view_write_heading(FILE *out, const struct top_view *view)
         fprintf(out, " (%" PRIu32 " processes)", view->processes);
     if (!interval->was_reset)
         fprintf(out, "  %s calls/s over %s", rate_of(interval->calls, interval).text,
-                units_duration("", interval->ns).text);
+                units_time(interval->ns).text);
     if (interval->profile.lost_events)
         fprintf(out, "  %s events lost", units_count(interval->profile.lost_events).text);
     fputc('\n', out);
 }
 
-static struct short_text marked_share(const char *mark, double part, double whole)
-{
-    const struct short_text share = units_share(part, whole);
-    struct short_text marked = {""};
-    snprintf(marked.text, sizeof marked.text, "%s%.24s", strcmp(share.text, "-") != 0 ? mark : "",
-             share.text);
-    return marked;
-}
-
-static const char *duration_mark(const struct profile_function *function)
-{
-    return function->is_estimated ? "~" : function->has_cut_durations ? ">" : "";
-}
-
 static void add_row(struct grid *grid, const struct profile_function *function,
                     const struct interval *interval)
 {
-    const char *bound = function->is_lower_bound ? ">" : "";
-    const char *mark = duration_mark(function);
+    const struct series durations = function_durations(function);
     struct short_text cells[COLUMN_COUNT] = {
-        [COLUMN_SELF] = marked_share(function->is_self_estimated ? "~" : bound, function->self_ns,
-                                     interval->profile.self_ns),
-        [COLUMN_TOTAL] = marked_share(function->is_total_estimated ? "~" : bound,
-                                      function->total_ns, interval->ns),
+        [COLUMN_SELF] =
+            units_marked_percent(figure_share(function_self(function), interval->profile.self_ns)),
+        [COLUMN_TOTAL] = units_marked_percent(figure_share(function_total(function), interval->ns)),
         [COLUMN_RATE] = rate_of(function->calls, interval),
-        [COLUMN_MEAN] = units_duration(mark, distribution_mean(&function->durations)),
+        [COLUMN_MEAN] = units_marked_time(series_statistic(durations, STATISTIC_MEAN)),
     };
     for (int column = COLUMN_FIRST_PERCENTILE; column < COLUMN_COUNT; column++)
-        cells[column] = units_duration(
-            mark, distribution_percentile(&function->durations,
-                                          sort_table[top_sort_keys[column]].percentile));
+        cells[column] = units_marked_time(
+            series_percentile(durations, sort_table[top_sort_keys[column]].percentile));
     grid_add_row(grid, cells, xstrdup(function->name),
                  table_module_detail(function, interval->profile.has_many_modules));
 }
@@ -207,10 +191,11 @@ void top_view_write_histogram(FILE *out, const struct profile_function *function
         const double from = row ? low * exp(span * row / rows) : durations->min;
         const double to = row + 1 < rows ? low * exp(span * (row + 1) / rows) : durations->max;
         const double all = (double)durations->count;
+        const struct figure count = series_portion(function_durations(function), counts[row]);
         const bool is_tiny = counts[row] > 0 && counts[row] / all < 0.0005;
-        fprintf(out, "%*s - %*s %6s%%  ", DURATION_WIDTH, units_duration("", from).text,
-                DURATION_WIDTH, units_duration("", to).text,
-                is_tiny ? "<0.1" : marked_share(duration_mark(function), counts[row], all).text);
+        fprintf(out, "%*s - %*s %6s%%  ", DURATION_WIDTH, units_time(from).text, DURATION_WIDTH,
+                units_time(to).text,
+                is_tiny ? "<0.1" : units_marked_percent(figure_share(count, all)).text);
         for (long length = lround(ceil(bar_width * counts[row] / largest)); length > 0; length--)
             fputc('#', out);
         fputc('\n', out);

@@ -4,6 +4,8 @@
 #include "runtime/reports/writing/grid.h"
 #include "runtime/reports/writing/table.h"
 
+#include <math.h>
+
 enum end {
     END_CALLER,
     END_CALLEE,
@@ -38,12 +40,12 @@ static bool is_below(const struct tree_node *node, const struct tree_node *above
 /* In recursion an edge is on the stack many times over, and its time counts once. */
 static void add_node(struct edge *edge, const struct tree_node *node)
 {
-    edge->amount.calls += node->amount.calls;
+    edge->amount.calls = figure_add(edge->amount.calls, node->amount.calls);
     edge->amount.sum += node->amount.sum;
-    edge->amount.self_ns += node->amount.self_ns;
+    edge->amount.self = figure_add(edge->amount.self, node->amount.self);
     if (is_below(node, edge->outermost))
         return;
-    edge->amount.total_ns += node->amount.total_ns;
+    edge->amount.total = figure_add(edge->amount.total, node->amount.total);
     edge->outermost = node;
 }
 
@@ -52,15 +54,17 @@ static int compare_edges(const void *left_item, const void *right_item)
     const struct edge *left = left_item;
     const struct edge *right = right_item;
     int order = COMPARE(left->key, right->key);
-    order = order ? order : COMPARE(left->amount.total_ns, right->amount.total_ns);
-    return order ? order : COMPARE(left->amount.calls, right->amount.calls);
+    order = order ? order
+                  : COMPARE(fmax(left->amount.total.value, 0), fmax(right->amount.total.value, 0));
+    return order ? order
+                 : COMPARE(context_call_count(&left->amount), context_call_count(&right->amount));
 }
 
 static double key_of(const struct call_amount *amount, enum sort_key sort)
 {
     return sort == SORT_DEFAULT || sort == SORT_SUM ? (double)amount->sum
-           : sort == SORT_CALLS                     ? (double)amount->calls
-           : sort == SORT_SELF                      ? amount->self_ns
+           : sort == SORT_CALLS                     ? fmax(amount->calls.value, 0)
+           : sort == SORT_SELF                      ? fmax(amount->self.value, 0)
                                                     : 0;
 }
 
@@ -91,6 +95,7 @@ static struct graph graph_of(const struct profile *profile, enum end subject, en
         HASH_FIND(hh, by_ends, fresh->ends, sizeof fresh->ends, edge);
         if (!edge) {
             edge = &graph.storage[count++];
+            edge->amount.calls = edge->amount.total = edge->amount.self = figure_measured(NAN);
             HASH_ADD(hh, by_ends, ends, sizeof edge->ends, edge);
         }
         add_node(edge, node);
@@ -138,14 +143,13 @@ static void write_edges(FILE *out, const struct profile *profile, const struct g
         const struct profile_function *callee = edge->ends[END_CALLEE];
         const struct profile_function *other = edge->ends[!graph->subject];
         const struct short_text cells[] = {
-            units_share(edge->amount.total_ns, edge->ends[graph->subject]->total_ns),
-            context_time_text(callee, edge->amount.total_ns),
-            context_time_text(callee, edge->amount.self_ns),
-            context_calls_text(callee, &edge->amount), context_sum_text(callee, &edge->amount)};
+            units_share(edge->amount.total.value, edge->ends[graph->subject]->total_ns),
+            units_marked_time(edge->amount.total), units_marked_time(edge->amount.self),
+            units_marked_whole(edge->amount.calls), context_sum_text(callee, &edge->amount)};
         const bool has_module = other && other != &outside;
         grid_add_row(&grid, cells, xstrdup(name_of(other)),
                      has_module ? table_module_detail(other, profile->has_many_modules) : NULL);
-        context_notes_add(notes, callee);
+        context_notes_add(notes, callee, edge->amount.total, edge->amount.self);
         notes->has_lost_contexts |= !other;
     }
     grid_write(out, &grid);
@@ -168,10 +172,10 @@ static void write_text(FILE *out, struct profile *profile, const struct listing 
                          item == profile->called.items ? "" : "\n",
                          subject == END_CALLEE ? "Callers" : "Callees", function->name, module,
                          units_count(function->calls).text, function->calls == 1 ? "" : "s",
-                         context_time_text(function, function->total_ns).text,
-                         context_time_text(function, function->self_ns).text);
+                         units_marked_time(function_total(function)).text,
+                         units_marked_time(function_self(function)).text);
         free(module);
-        context_notes_add(&notes, function);
+        context_notes_add(&notes, function, function_total(function), function_self(function));
         const struct edge *edge = first_edge(&graph, function);
         if (edge)
             write_edges(out, profile, &graph, edge, listing->top, &notes);
@@ -194,11 +198,11 @@ static void add_fields(struct rows *rows, const struct edge *edge)
          .text = caller && caller->module ? caller->module->name : NULL},
         {"callee", FIELD_TEXT, .text = name_of(callee)},
         {"callee_module", FIELD_TEXT, .text = callee ? callee->module->name : NULL},
-        field_if_known("calls", context_calls(callee, &edge->amount)),
-        {"total_ns", FIELD_NS, .ns = edge->amount.total_ns},
-        {"self_ns", FIELD_NS, .ns = edge->amount.self_ns},
+        field_if_known("calls", context_call_count(&edge->amount)),
+        {"total_ns", FIELD_NS, .ns = context_row_ns(edge->amount.total)},
+        {"self_ns", FIELD_NS, .ns = context_row_ns(edge->amount.self)},
         {"estimated", FIELD_FLAG, .count = context_is_estimated(callee)},
-        field_if_known("sum", context_sum(callee, &edge->amount))};
+        field_if_known("sum", function_sum(callee, edge->amount.sum))};
     rows_add(rows, fields, COUNT_OF(fields));
 }
 

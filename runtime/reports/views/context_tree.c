@@ -5,15 +5,13 @@
 #include <math.h>
 
 struct branch {
-    const struct profile_context *context;
+    const struct context_figures *figures;
     struct branch *parent;
     struct branch *first_child;
     struct branch *next_sibling;
-    double total_ns;
     double key;
     const char *name;
     struct tree_node *node;
-    UT_hash_handle hh;
 };
 
 static int compare_branches(const void *left_item, const void *right_item)
@@ -24,39 +22,18 @@ static int compare_branches(const void *left_item, const void *right_item)
     return order ? order : strcmp(left->name, right->name);
 }
 
-/* Taking the probes' mean cost out of the shortest functions can overshoot. */
-static double self_time(const struct profile_context *context)
-{
-    return fmax(context->self_ns, 0);
-}
-
-static void find_parents(const struct profile *profile, struct branch *branches)
-{
-    struct branch *by_context = NULL;
-    for (const struct profile_context *context = profile->contexts; context;
-         context = context->hh.next, branches++) {
-        branches->context = context;
-        HASH_FIND_PTR(by_context, &context->key.parent, branches->parent);
-        HASH_ADD_PTR(by_context, context, branches);
-    }
-    HASH_CLEAR(hh, by_context);
-}
-
 /* Returns the first root. */
 static struct branch *link_in_order(struct branch *branches, uint32_t count, enum sort_key sort)
 {
     ARRAY_OF(struct branch *) order = {0};
     while (count--) {
         struct branch *branch = &branches[count];
-        const struct profile_context *context = branch->context;
-        branch->total_ns += self_time(context);
-        if (branch->parent)
-            branch->parent->total_ns += branch->total_ns;
+        const struct profile_context *context = branch->figures->context;
         branch->name = context->key.function ? context->key.function->name : CONTEXT_NOT_KEPT;
         branch->key = sort == SORT_NAME    ? 0
                       : sort == SORT_CALLS ? (double)context->calls
-                      : sort == SORT_SELF  ? self_time(context)
-                                           : branch->total_ns;
+                      : sort == SORT_SELF  ? context->self_ns
+                                           : fmax(branch->figures->total.value, 0);
         ARRAY_PUSH(order, branch);
     }
     ARRAY_SORT(order, compare_branches);
@@ -82,68 +59,55 @@ static struct branch *next_in_walk(struct branch *branch)
 
 context_tree context_tree_of(const struct profile *profile, enum sort_key sort)
 {
-    const uint32_t count = HASH_COUNT(profile->contexts);
+    const context_array contexts = contexts_figures(profile);
+    const uint32_t count = contexts.count;
     struct branch *branches = xcalloc(count + 1, sizeof *branches);
-    find_parents(profile, branches);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct context_figures *figures = &contexts.items[i];
+        branches[i].figures = figures;
+        branches[i].parent = figures->parent ? &branches[figures->parent - contexts.items] : NULL;
+    }
     context_tree tree = {0};
     struct tree_node *node = ARRAY_EXTEND(tree, count);
     for (struct branch *branch = link_in_order(branches, count, sort); branch;
          branch = next_in_walk(branch)) {
         const struct tree_node *parent = branch->parent ? branch->parent->node : NULL;
-        *node = (struct tree_node){.function = branch->context->key.function,
-                                   .parent = parent,
-                                   .depth = parent ? parent->depth + 1 : 0,
-                                   .amount = {branch->context->calls, branch->context->sum,
-                                              branch->total_ns, self_time(branch->context)}};
+        const struct context_figures *figures = branch->figures;
+        *node = (struct tree_node){
+            .function = figures->context->key.function,
+            .parent = parent,
+            .depth = parent ? parent->depth + 1 : 0,
+            .amount = {figures->calls, figures->context->sum, figures->total, figures->self}};
         branch->node = node++;
     }
     free(branches);
+    free(contexts.items);
     return tree;
 }
 
-int64_t context_calls(const struct profile_function *function, const struct call_amount *amount)
+int64_t context_call_count(const struct call_amount *amount)
 {
-    return function && amount->calls ? (int64_t)amount->calls : -1;
+    return amount->calls.value < 0x1p63 ? (int64_t)amount->calls.value : -1;
 }
 
-bool context_is_estimated(const struct profile_function *function)
+double context_row_ns(struct figure ns)
 {
-    return !function || function->is_total_estimated || function->is_self_estimated;
-}
-
-struct short_text context_calls_text(const struct profile_function *function,
-                                     const struct call_amount *amount)
-{
-    if (context_calls(function, amount) < 0)
-        return (struct short_text){"-"};
-    const bool is_sampled = function->is_estimated && function->durations.count > function->timed;
-    return units_marked_count(is_sampled ? "~" : "", amount->calls);
-}
-
-int64_t context_sum(const struct profile_function *function, const struct call_amount *amount)
-{
-    return function && function->has_sum && function->timed ? (int64_t)amount->sum : -1;
+    return fmax(ns.value, 0);
 }
 
 struct short_text context_sum_text(const struct profile_function *function,
                                    const struct call_amount *amount)
 {
-    return context_sum(function, amount) < 0 ? (struct short_text){"-"} : units_count(amount->sum);
+    return function_sum(function, amount->sum) < 0 ? (struct short_text){"-"}
+                                                   : units_count(amount->sum);
 }
 
-struct short_text context_time_text(const struct profile_function *function, double ns)
-{
-    return units_duration(context_is_estimated(function) ? "~"
-                          : function->is_lower_bound     ? ">"
-                                                         : "",
-                          ns);
-}
-
-void context_notes_add(struct context_notes *notes, const struct profile_function *function)
+void context_notes_add(struct context_notes *notes, const struct profile_function *function,
+                       struct figure total, struct figure self)
 {
     notes->has_rows = true;
-    notes->has_estimates |= context_is_estimated(function);
-    notes->has_bounds |= !context_is_estimated(function) && function->is_lower_bound;
+    notes->marks.has[total.mark] = true;
+    notes->marks.has[self.mark] = true;
     notes->has_recursion |= function && function->is_recursive;
     notes->has_lost_contexts |= !function;
 }
@@ -152,12 +116,12 @@ void context_notes_write(FILE *out, const struct context_notes *notes)
 {
     if (!notes->has_rows)
         table_write_note(out, "No calls to show: only timed calls have a calling context.");
-    if (notes->has_estimates)
+    if (notes->marks.has[MARK_ESTIMATE])
         table_write_note(out, "~ estimated from samples. A sampled function is put under the "
                               "nearest caller that was being timed, and may have calls elsewhere. "
                               "Set PROBE_TIMING=all for exact contexts.");
-    if (notes->has_bounds)
-        table_write_note(out, "> at least: the end of some calls was not seen.");
+    if (notes->marks.has[MARK_LOWER_BOUND])
+        table_write_note(out, "%s", table_legends[MARK_LOWER_BOUND]);
     if (notes->has_recursion)
         table_write_note(out, "Calls that a function makes directly to itself are counted in the "
                               "row of the outer call.");

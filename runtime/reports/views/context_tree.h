@@ -2,6 +2,7 @@
 #ifndef RUNTIME_REPORTS_VIEWS_CONTEXT_TREE_H
 #define RUNTIME_REPORTS_VIEWS_CONTEXT_TREE_H
 
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/listing.h"
 #include "runtime/reports/writing/units.h"
 
@@ -9,10 +10,10 @@
 
 /* The calls of a function in one context, or from one caller. */
 struct call_amount {
-    uint64_t calls;
+    struct figure calls;
     uint64_t sum;
-    double total_ns;
-    double self_ns;
+    struct figure total;
+    struct figure self;
 };
 
 struct tree_node {
@@ -27,28 +28,24 @@ typedef ARRAY_OF(struct tree_node) context_tree;
 /* A node is followed by all that is below it. Siblings are sorted by a key up to SORT_NAME. */
 context_tree context_tree_of(const struct profile *profile, enum sort_key sort);
 
-/* Sampling finds only some of a function's contexts, and estimates their calls. Negative if the
- * calls are not known at all. */
-int64_t context_calls(const struct profile_function *function, const struct call_amount *amount);
-bool context_is_estimated(const struct profile_function *function);
-struct short_text context_calls_text(const struct profile_function *function,
-                                     const struct call_amount *amount);
-/* Negative, or a dash, if no value of the function is summed. */
-int64_t context_sum(const struct profile_function *function, const struct call_amount *amount);
+/* Negative if they are not known. */
+int64_t context_call_count(const struct call_amount *amount);
+/* In JSON and CSV a context always has times, which add up: 0 where none was measured. */
+double context_row_ns(struct figure ns);
+/* A dash if no value of the function is summed. */
 struct short_text context_sum_text(const struct profile_function *function,
                                    const struct call_amount *amount);
-struct short_text context_time_text(const struct profile_function *function, double ns);
 
 /* What a view of contexts must explain about the rows that it has shown. */
 struct context_notes {
     bool has_rows;
-    bool has_estimates;
-    bool has_bounds;
+    struct mark_set marks;
     bool has_recursion;
     bool has_lost_contexts;
 };
 
-void context_notes_add(struct context_notes *notes, const struct profile_function *function);
+void context_notes_add(struct context_notes *notes, const struct profile_function *function,
+                       struct figure total, struct figure self);
 void context_notes_write(FILE *out, const struct context_notes *notes);
 
 #endif

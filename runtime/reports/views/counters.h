@@ -6,13 +6,13 @@
 
 /* counters_text.c */
 
-/* An amount of the reading's event, with the reading's mark. A dash for NAN. */
-struct short_text counters_amount(const struct counter_reading *reading, double amount);
+/* An amount of the reading's event. */
+struct short_text counters_amount(const struct counter_reading *reading, struct figure amount);
 
 /* Those that have a value, in all or for one of their parts, and then the metrics. NULL if none has
- * one. The caller frees it. */
+ * one. The caller frees it. `elapsed_ns` may be NAN. */
 char *counters_describe(const struct profile_counts *counts, const reading_array *readings,
-                        bool is_mean);
+                        bool is_mean, double elapsed_ns);
 
 void counters_write_section(FILE *out, const struct profile *profile, bool is_brief);
 

@@ -1,3 +1,4 @@
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/view.h"
 #include "runtime/reports/writing/grid.h"
@@ -12,22 +13,10 @@ enum {
     LISTED_THREADS = 20,
 };
 
-static struct short_text marked_amount(const char *mark, bool is_time, double amount)
+struct short_text counters_amount(const struct counter_reading *reading, struct figure amount)
 {
-    struct short_text out = {"-"};
-    if (!(amount < 1e19))
-        return out;
-    if (is_time)
-        return units_duration(mark, amount);
-    if (amount >= 100 || amount == floor(amount))
-        return units_marked_count(mark, (uint64_t)round(amount));
-    snprintf(out.text, sizeof out.text, "%s%.3g", mark, amount);
-    return out;
-}
-
-struct short_text counters_amount(const struct counter_reading *reading, double amount)
-{
-    return marked_amount(counter_reading_mark(reading), counter_reading_is_time(reading), amount);
+    return counter_reading_is_time(reading) ? units_marked_time(amount)
+                                            : units_marked_amount(amount);
 }
 
 static char *add_item(char *list, const char *amount, const char *unit)
@@ -39,15 +28,13 @@ static char *add_metrics(char *list, metric_array metrics)
 {
     ARRAY_EACH (metric, metrics)
         if (!*metric->reason)
-            list = add_item(
-                list, marked_amount(metric->is_estimate ? "~" : "", false, metric->value).text,
-                metric->unit);
+            list = add_item(list, units_marked_amount(metric_figure(metric)).text, metric->unit);
     free(metrics.items);
     return list;
 }
 
 char *counters_describe(const struct profile_counts *counts, const reading_array *readings,
-                        bool is_mean)
+                        bool is_mean, double elapsed_ns)
 {
     char *list = NULL;
     ARRAY_EACH (reading, *readings)
@@ -56,10 +43,10 @@ char *counters_describe(const struct profile_counts *counts, const reading_array
         else if (!reading->reason)
             list = add_item(
                 list,
-                counters_amount(reading, reading->value / (is_mean ? (double)reading->parts : 1))
+                counters_amount(reading, is_mean ? reading_mean(reading) : reading_total(reading))
                     .text,
                 reading->name);
-    return list ? add_metrics(list, counts_metrics(counts, readings, NAN)) : NULL;
+    return list ? add_metrics(list, counts_metrics(counts, readings, elapsed_ns)) : NULL;
 }
 
 static void write_program(FILE *out, const struct profile *profile)
@@ -98,8 +85,9 @@ static void write_threads(FILE *out, const struct profile *profile, uint32_t top
         const struct counted_thread *thread = &counts->threads.items[row];
         struct short_text cells[COUNTER_LIMIT];
         ARRAY_EACH (reading, thread->counters) {
-            cells[reading - thread->counters.items] = counters_amount(reading, reading->value);
-            has_bounds |= reading->is_lower_bound;
+            cells[reading - thread->counters.items] =
+                counters_amount(reading, reading_total(reading));
+            has_bounds |= reading_total(reading).mark == MARK_LOWER_BOUND;
         }
         grid_add_row(&grid, cells, describe_thread(profile, thread), NULL);
     }
@@ -117,17 +105,15 @@ static void add_function_row(struct grid *grid, const struct profile_function *f
                              uint32_t index)
 {
     const struct counter_reading *total = &function->counters.items[index];
-    const struct distribution *calls = &function->counts_per_call.items[index];
-    /* Calls that were not counted are missing from the distribution, and do not lower it. */
-    struct counter_reading each = *total;
-    each.is_lower_bound = false;
-    const struct short_text cells[] = {counters_amount(total, total->value),
-                                       counters_amount(&each, distribution_mean(calls)),
-                                       counters_amount(&each, calls->min),
-                                       counters_amount(&each, distribution_percentile(calls, 50)),
-                                       counters_amount(&each, distribution_percentile(calls, 90)),
-                                       counters_amount(&each, distribution_percentile(calls, 99)),
-                                       counters_amount(&each, calls->max)};
+    const struct series calls = function_counts(function, index);
+    const struct short_text cells[] = {
+        counters_amount(total, reading_total(total)),
+        counters_amount(total, series_statistic(calls, STATISTIC_MEAN)),
+        counters_amount(total, series_statistic(calls, STATISTIC_MIN)),
+        counters_amount(total, series_statistic(calls, STATISTIC_P50)),
+        counters_amount(total, series_statistic(calls, STATISTIC_P90)),
+        counters_amount(total, series_statistic(calls, STATISTIC_P99)),
+        counters_amount(total, series_statistic(calls, STATISTIC_MAX))};
     grid_add_row(grid, cells, concat(total->name, " in ", function->name, NULL), NULL);
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/reports/views/json_rows.h"
 
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/spread.h"
 
@@ -151,7 +152,7 @@ static json_object *inner_calls(const struct slow_call *call)
     return rows;
 }
 
-static json_object *json_of_slowest(const struct profile *profile, const slow_call_array *slowest)
+json_object *json_of_slowest(const struct profile *profile, const slow_call_array *slowest)
 {
     json_object *rows = json_object_new_array_ext((int)slowest->count + 1);
     ARRAY_EACH (call, *slowest) {
@@ -175,8 +176,7 @@ json_object *json_of_function(const struct profile *profile,
 {
     json_object *row = json_of_identity(function);
     json_put_fields(row, fields_of(function).all, FUNCTION_FIELDS);
-    const struct field sum =
-        field_if_known("sum", function->has_sum && function->timed ? (int64_t)function->sum : -1);
+    const struct field sum = field_if_known("sum", function_sum(function, function->sum));
     json_put_fields(row, &sum, 1);
     json_put(row, "spread", spreads_of(function));
     counters_put_function(row, profile->counts, function);

@@ -7,6 +7,7 @@
 json_object *json_of_module(const struct profile_module *module);
 /* Its name, module and address alone. */
 json_object *json_of_identity(const struct profile_function *function);
+json_object *json_of_slowest(const struct profile *profile, const slow_call_array *slowest);
 json_object *json_of_function(const struct profile *profile,
                               const struct profile_function *function);
 

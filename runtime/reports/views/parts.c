@@ -1,4 +1,5 @@
 /* The views by thread, by process and by module. */
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/spread.h"
 #include "runtime/reports/views/view.h"
 #include "runtime/reports/writing/grid.h"
@@ -53,8 +54,7 @@ static void write_overview(FILE *out, const struct profile *profile)
     ARRAY_EACH (item, profile->parts) {
         const struct profile_part *part = *item;
         const struct short_text cells[] = {
-            units_share(part->self_ns, profile->self_ns),
-            units_duration(part->is_self_estimated ? "~" : "", part->self_ns),
+            units_share(part->self_ns, profile->self_ns), units_marked_time(part_self(part)),
             units_count(part->calls), units_count(part->called.count)};
         if (part->calls)
             grid_add_row(&grid, cells, describe(profile, part), NULL);

@@ -1,5 +1,6 @@
 #include "runtime/reports/views/slowest_text.h"
 
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/writing/table.h"
 #include "runtime/reports/writing/units.h"
@@ -36,10 +37,9 @@ static char *describe_value(const struct call_value *value)
 
 static char *describe_time(const struct slow_call *call)
 {
-    char *text = xstrdup(units_duration("", call->ns).text);
+    char *text = xstrdup(units_time(call->ns).text);
     if (call->off_cpu_ns >= 1)
-        return reconcat(text, text, " (", units_duration("", call->off_cpu_ns).text, " off CPU)",
-                        NULL);
+        return reconcat(text, text, " (", units_time(call->off_cpu_ns).text, " off CPU)", NULL);
     return isnan(call->off_cpu_ns) ? text : reconcat(text, text, " (all on CPU)", NULL);
 }
 
@@ -101,12 +101,11 @@ static void write_inner_calls(FILE *out, const struct slow_call *call)
         if (inner->ns < least)
             continue;
         deepest++;
-        const char *mark = inner->is_partial ? ">" : "";
         fprintf(out, "     %-7s%9s  %*s%s", listed++ ? "" : "inside",
-                units_duration(mark, inner->ns).text, 2 * (int)inner->depth, "",
+                units_marked_time(inner_call_time(inner)).text, 2 * (int)inner->depth, "",
                 inner->function->name);
         if (inner->calls > 1)
-            fprintf(out, "  (%s%s calls)", mark, units_count(inner->calls).text);
+            fprintf(out, "  (%s calls)", units_marked_whole(inner_call_count(inner)).text);
         fputc('\n', out);
     }
     if (listed < call->inside.count)
@@ -123,7 +122,7 @@ void slowest_write(FILE *out, const struct profile *profile,
     ARRAY_EACH (call, *slowest) {
         char *time = describe_time(call);
         fprintf(out, "%3td. %s, at %s, in thread %" PRId32, call - slowest->items + 1, time,
-                units_duration("", call->at_ns).text, call->tid);
+                units_time(call->at_ns).text, call->tid);
         if (call->pid != call->tid)
             fprintf(out, " of process %" PRId32, call->pid);
         fputc('\n', out);
@@ -133,7 +132,7 @@ void slowest_write(FILE *out, const struct profile *profile,
             fprintf(out, "     %-8s%s\n", value == call->values.items ? "with" : "", text);
             free(text);
         }
-        char *counted = counters_describe(profile->counts, &call->counters, false);
+        char *counted = counters_describe(profile->counts, &call->counters, false, NAN);
         if (counted)
             fprintf(out, "     %-8s%s\n", "counted", counted);
         free(counted);

@@ -1,5 +1,6 @@
 #include "runtime/reports/views/spread.h"
 
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/view.h"
 #include "runtime/reports/writing/grid.h"
 #include "runtime/reports/writing/table.h"
@@ -72,11 +73,8 @@ static function_array list_shared(const struct profile *profile, struct listing 
 static struct short_text amount_text(const struct profile_function *function,
                                      enum spread_measure measure, double amount)
 {
-    if (measure == SPREAD_CALLS)
-        return units_count((uint64_t)llround(amount));
-    const bool is_estimated =
-        measure == SPREAD_SELF ? function->is_self_estimated : function->is_total_estimated;
-    return units_duration(is_estimated ? "~" : function->is_lower_bound ? ">" : "", amount);
+    const struct figure figure = function_spread(function, measure, amount);
+    return measure == SPREAD_CALLS ? units_marked_whole(figure) : units_marked_time(figure);
 }
 
 static void write_grid(FILE *out, const struct profile *profile, const function_array *functions,

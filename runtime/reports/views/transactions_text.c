@@ -1,3 +1,4 @@
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/slowest_text.h"
 #include "runtime/reports/views/transactions.h"
@@ -73,24 +74,16 @@ static char *name_of(const struct transaction_line *line)
 
 static void add_line(struct grid *grid, const struct transaction_line *line)
 {
-    const struct distribution *durations = line->durations;
-    const char *mark = line->is_estimated ? "~" : "";
+    enum {
+        FIRST_STATISTIC = 3
+    };
     const uint64_t incomplete = line->category->never_ended + line->category->never_began;
-    const bool is_part_of_route = line->segment && line->route->point_count > 2;
-    const struct distribution *whole = is_part_of_route ? &line->route->durations
-                                       : line->route    ? &line->category->durations
-                                                        : &line->transaction->overall->durations;
-    const struct short_text cells[] = {
-        units_share((double)durations->sum, (double)whole->sum),
-        units_count(durations->count),
-        incomplete && !line->route ? units_count(incomplete) : (struct short_text){"-"},
-        units_duration(mark, distribution_mean(durations)),
-        units_duration(mark, durations->min),
-        units_duration(mark, distribution_percentile(durations, 50)),
-        units_duration(mark, distribution_percentile(durations, 90)),
-        units_duration(mark, distribution_percentile(durations, 99)),
-        units_duration(mark, distribution_percentile(durations, 99.9)),
-        units_duration(mark, durations->max)};
+    struct short_text cells[FIRST_STATISTIC + STATISTICS] = {
+        units_percent(line_share(line).value), units_count(line->durations->count),
+        incomplete && !line->route ? units_count(incomplete) : (struct short_text){"-"}};
+    for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
+        cells[FIRST_STATISTIC + statistic] =
+            units_marked_time(series_statistic(line_durations(line), statistic));
     grid_add_row(grid, cells, name_of(line), NULL);
 }
 
@@ -105,7 +98,7 @@ static void write_counters(FILE *out, const struct profile *profile, const line_
             fputs("\nCounters for one pass through a segment:\n", out);
         has_title = true;
         const uint64_t counted = counters->items->parts;
-        char *text = counters_describe(profile->counts, counters, true);
+        char *text = counters_describe(profile->counts, counters, true, NAN);
         char *name = name_of(&(struct transaction_line){line->transaction, line->category, NULL,
                                                         .kind = line->kind});
         if (text && counted < line->durations->count)
@@ -151,7 +144,7 @@ static void write_table(FILE *out, const struct profile *profile, const struct l
     bool has_estimates = false;
     ARRAY_EACH (line, lines) {
         add_line(&grid, line);
-        has_estimates |= line->is_estimated;
+        has_estimates |= line_durations(line).mark == MARK_ESTIMATE;
     }
     grid_write(out, &grid);
     if (rest)
@@ -211,8 +204,7 @@ static void write_timeline(FILE *out, const struct profile_transaction *transact
         const double ns = slow->instance->steps[i + 1].ns;
         const double median_ns = slow_transaction_median_segment_ns(slow, i);
         const struct short_text cells[] = {
-            units_duration("", ns), units_duration("", median_ns),
-            units_duration(ns < median_ns ? "-" : "+", fabs(ns - median_ns)),
+            units_time(ns), units_time(median_ns), units_time_change(ns - median_ns),
             threads_of(&slow->instance->steps[i]), bar_of(start_ns, ns, slow->instance->ns)};
         const bool is_to_blame = i == worst && slow->route->point_count > 2 && !(ns <= median_ns);
         grid_add_row(&grid, cells,
@@ -229,9 +221,8 @@ static void write_slow(FILE *out, const struct profile *profile,
                        const struct slow_transaction *slow)
 {
     const struct transaction_instance *instance = slow->instance;
-    fprintf(out, "%s (the median one: %s), at %s", units_duration("", instance->ns).text,
-            units_duration("", slow_transaction_median_ns(slow)).text,
-            units_duration("", instance->at_ns).text);
+    fprintf(out, "%s (the median one: %s), at %s", units_time(instance->ns).text,
+            units_time(slow_transaction_median_ns(slow)).text, units_time(instance->at_ns).text);
     if (slow->category->name)
         fprintf(out, ", category %s", slow->category->name);
     if (instance->has_key)
@@ -249,7 +240,9 @@ void transactions_write_slowest(FILE *out, const struct profile *profile)
             *transaction, (*transaction)->overall, profile->slowest_count);
         if (slowest.count)
             fprintf(out, "\nSlowest transactions of %s%s:\n", (*transaction)->name,
-                    (*transaction)->overall->is_estimated ? ", among those that were kept" : "");
+                    category_durations((*transaction)->overall).mark == MARK_ESTIMATE
+                        ? ", among those that were kept"
+                        : "");
         ARRAY_EACH (slow, slowest) {
             fprintf(out, "%3td. ", slow - slowest.items + 1);
             write_slow(out, profile, *transaction, slow);
@@ -267,12 +260,12 @@ void transactions_write_hint(FILE *out, const struct profile *profile)
             const uint32_t worst = slow_transaction_worst_segment(slow);
             const double median_ns = slow_transaction_median_segment_ns(slow, worst);
             table_write_note(out, "Slowest %s: %s, of which %s > %s took %s%s%s.",
-                             (*transaction)->name, units_duration("", slow->instance->ns).text,
+                             (*transaction)->name, units_time(slow->instance->ns).text,
                              transaction_step_label(*transaction, slow->route, worst),
                              transaction_step_label(*transaction, slow->route, worst + 1),
-                             units_duration("", slow->instance->steps[worst + 1].ns).text,
+                             units_time(slow->instance->steps[worst + 1].ns).text,
                              isnan(median_ns) ? "" : "; in the median one, ",
-                             isnan(median_ns) ? "" : units_duration("", median_ns).text);
+                             isnan(median_ns) ? "" : units_time(median_ns).text);
         }
         free(slowest.items);
     }

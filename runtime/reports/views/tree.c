@@ -5,6 +5,7 @@
 #include "runtime/reports/writing/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     INDENTED_LEVELS = 12,
@@ -21,8 +22,9 @@ static int compare_places(const void *left, const void *right)
 /* A parent is never after its child in this order, so any number from its start is a tree. */
 static int compare_totals(const void *left, const void *right)
 {
-    const int order = COMPARE((*(const struct tree_node *const *)right)->amount.total_ns,
-                              (*(const struct tree_node *const *)left)->amount.total_ns);
+    const int order =
+        COMPARE(fmax((*(const struct tree_node *const *)right)->amount.total.value, 0),
+                fmax((*(const struct tree_node *const *)left)->amount.total.value, 0));
     return order ? order : compare_places(left, right);
 }
 
@@ -69,7 +71,7 @@ void view_tree_text(FILE *out, struct profile *profile, const struct listing *li
     context_tree tree = context_tree_of(profile, listing->sort);
     double all_ns = 0;
     ARRAY_EACH (node, tree)
-        all_ns += node->amount.self_ns;
+        all_ns += fmax(node->amount.self.value, 0);
     uint32_t rest = 0;
     node_array chosen = choose_nodes(&tree, listing, &rest);
     struct grid grid = {.columns = columns,
@@ -80,14 +82,13 @@ void view_tree_text(FILE *out, struct profile *profile, const struct listing *li
     ARRAY_EACH (item, chosen) {
         const struct tree_node *node = *item;
         const struct profile_function *function = node->function;
-        const struct short_text cells[] = {units_share(node->amount.total_ns, all_ns),
-                                           context_time_text(function, node->amount.total_ns),
-                                           context_time_text(function, node->amount.self_ns),
-                                           context_calls_text(function, &node->amount),
-                                           context_sum_text(function, &node->amount)};
+        const struct short_text cells[] = {
+            units_share(node->amount.total.value, all_ns), units_marked_time(node->amount.total),
+            units_marked_time(node->amount.self), units_marked_whole(node->amount.calls),
+            context_sum_text(function, &node->amount)};
         grid_add_row(&grid, cells, indented_name(node),
                      function ? table_module_detail(function, profile->has_many_modules) : NULL);
-        context_notes_add(&notes, function);
+        context_notes_add(&notes, function, node->amount.total, node->amount.self);
     }
     if (chosen.count)
         grid_write(out, &grid);
@@ -105,11 +106,11 @@ static void add_fields(struct rows *rows, const struct tree_node *first,
         field_if_known("parent", node->parent ? node->parent - first : -1),
         {"depth", FIELD_COUNT, .count = node->depth}};
     const struct field numbers[] = {
-        field_if_known("calls", context_calls(node->function, &node->amount)),
-        {"total_ns", FIELD_NS, .ns = node->amount.total_ns},
-        {"self_ns", FIELD_NS, .ns = node->amount.self_ns},
+        field_if_known("calls", context_call_count(&node->amount)),
+        {"total_ns", FIELD_NS, .ns = context_row_ns(node->amount.total)},
+        {"self_ns", FIELD_NS, .ns = context_row_ns(node->amount.self)},
         {"estimated", FIELD_FLAG, .count = context_is_estimated(node->function)},
-        field_if_known("sum", context_sum(node->function, &node->amount))};
+        field_if_known("sum", function_sum(node->function, node->amount.sum))};
     rows_add(rows, place, COUNT_OF(place));
     rows_add_name(rows, node->function);
     rows_add(rows, numbers, COUNT_OF(numbers));

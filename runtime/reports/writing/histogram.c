@@ -204,7 +204,7 @@ void histogram_write(FILE *out, const struct histogram *histogram,
         fprintf(out,
                 "\n# The buckets are finer than what was recorded (bins of up to %s), so their\n"
                 "# counts are estimates. Record with PROBE_TRACE=all for exact ones.\n",
-                units_duration("", histogram->too_wide_ns).text);
+                units_time(histogram->too_wide_ns).text);
     else if (histogram->doubtful_count * 100 > histogram->total)
         fprintf(out,
                 "\n# About %s lay within 1.6%% of an edge, and may belong to the row beside.\n",

@@ -1,5 +1,6 @@
 #include "runtime/reports/writing/perf_stat_writer.h"
 
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/writing/units.h"
 
 #include <math.h>
@@ -20,7 +21,7 @@ static const char *unit_of(const struct counter_reading *reading)
 static struct short_text value_of(const struct counter_reading *reading, bool is_for_people)
 {
     struct short_text out = {""};
-    const char *mark = is_for_people ? counter_reading_mark(reading) : "";
+    const char *mark = is_for_people ? units_sign(reading_total(reading).mark) : "";
     if (reading->reason)
         snprintf(out.text, sizeof out.text, "%s", counter_reason_status(reading->reason));
     else if (*reading->unit)
@@ -85,8 +86,8 @@ void perf_stat_write_table(FILE *out, const reading_array *readings, const metri
             if (!belongs_to(metric, reading))
                 continue;
             struct short_text number;
-            snprintf(number.text, sizeof number.text, "%s%.3f", metric->is_estimate ? "~" : "",
-                     metric->value);
+            snprintf(number.text, sizeof number.text, "%s%.3f",
+                     units_sign(metric_figure(metric).mark), metric->value);
             fprintf(out, "%*s # %9s %s\n", source_column + SOURCE_COLUMNS - column, "", number.text,
                     metric->unit);
             column = 0;

@@ -3,6 +3,7 @@
 #define RUNTIME_REPORTS_WRITING_TABLE_H
 
 #include "runtime/model/profile.h"
+#include "runtime/reports/writing/units.h"
 
 #include <stdio.h>
 
@@ -12,6 +13,28 @@ struct table_style {
     bool is_brief;
     const char *kept_title; /* a column that is shown however narrow the terminal, or NULL */
 };
+
+enum table_column {
+    TABLE_SHARE,
+    TABLE_SELF,
+    TABLE_TOTAL,
+    TABLE_OFF_CPU,
+    TABLE_CALLS,
+    TABLE_FIRST_STATISTIC,
+    TABLE_COLUMNS = TABLE_FIRST_STATISTIC + STATISTICS,
+};
+
+struct table_row {
+    double values[TABLE_COLUMNS];
+    struct short_text cells[TABLE_COLUMNS];
+};
+
+struct table_row table_row_of(const struct profile_function *function, double all_self_ns);
+
+/* What a mark in the table means. NULL for MARK_MEASURED. */
+extern const char *const table_legends[MARKS];
+/* In the order in which a legend lists them. */
+extern const enum mark table_legend_order[MARKS - 1];
 
 void table_write(FILE *out, const function_array *functions, const struct table_style *style);
 
