@@ -37,13 +37,29 @@ static int make_like(int draft, int original)
     return is_alike ? 0 : errno;
 }
 
+static int open_draft(const struct run_folder *run)
+{
+    unlinkat(run->descriptor, DRAFT, 0);
+    return openat(run->descriptor, DRAFT, OPEN_FILE | O_WRONLY | O_CREAT | O_EXCL, 0600);
+}
+
+char *archiving_store(const struct run_folder *run, const char *name,
+                      void (*play)(const void *, struct recording_sink *), const void *recording)
+{
+    const int draft = open_draft(run);
+    int error = errno;
+    if (draft >= 0)
+        play(recording, archive_writer_begin(draft, 0, &error));
+    if (draft >= 0 && close(draft) != 0 && !error)
+        error = errno;
+    return run_folder_publish(run, DRAFT, name, error);
+}
+
 static char *write_archive(struct archiving *archiving, struct probe_file *file, const char *name,
                            uint64_t reset_at)
 {
     const struct run_folder *into = archiving->into;
-    unlinkat(into->descriptor, DRAFT, 0);
-    const int draft =
-        openat(into->descriptor, DRAFT, OPEN_FILE | O_WRONLY | O_CREAT | O_EXCL, 0600);
+    const int draft = open_draft(into);
     int error = draft < 0 ? errno : make_like(draft, file->descriptor);
     char *damage = error ? NULL
                          : probe_file_read(file, &archiving->code_files,

@@ -7,6 +7,11 @@
 #define RUNTIME_ARCHIVE_ARCHIVING_H
 
 #include "runtime/archive/run_folder.h"
+#include "runtime/model/recording.h"
+
+/* Archives a recording that never was a journal, in a folder that is the caller's alone. */
+char *archiving_store(const struct run_folder *run, const char *name,
+                      void (*play)(const void *, struct recording_sink *), const void *recording);
 
 /* Archives those that are finished, and in the others wipes the stacks of the processes that have
  * ended. The first is for the one who is leaving the run, and `is_deserted` is as

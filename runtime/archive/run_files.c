@@ -62,8 +62,12 @@ static char *merge_file(struct probe_file *file, const char *name, void *context
 {
     (void)name;
     struct run_reading *reading = context;
-    return probe_file_read(file, &reading->code_files,
-                           merge_begin(reading->builder, reading->start));
+    struct profile_builder *builder = reading->builder;
+    char *problem =
+        probe_file_read(file, &reading->code_files, merge_begin(builder, reading->start));
+    return problem || !builder->refusal
+               ? problem
+               : concat("it cannot be merged with those before it: ", builder->refusal, NULL);
 }
 
 char *run_files_read(const struct run_folder *run, struct profile_builder *builder)

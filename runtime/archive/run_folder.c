@@ -359,17 +359,21 @@ static int32_t rank_of_process(int32_t pid)
     return rank;
 }
 
+char *run_folder_profile_name(struct timespec start, int32_t pid, int32_t rank)
+{
+    char tag[24] = "";
+    if (rank >= 0)
+        snprintf(tag, sizeof tag, RANK_TAG "%" PRId32, rank);
+    return xasprintf("%011ld.%09ld-%" PRId32 "%s" PROFILE_SUFFIX, start.tv_sec, start.tv_nsec, pid,
+                     tag);
+}
+
 char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
                              char **path, uint64_t *inode)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    const int32_t rank = rank_of_process(pid);
-    char tag[24] = "";
-    if (rank >= 0)
-        snprintf(tag, sizeof tag, RANK_TAG "%" PRId32, rank);
-    char *name =
-        xasprintf("%011ld.%09ld-%" PRId32 "%s" PROFILE_SUFFIX, now.tv_sec, now.tv_nsec, pid, tag);
+    char *name = run_folder_profile_name(now, pid, rank_of_process(pid));
     char *draft = NULL;
     const int file = create_draft(run, &draft);
     struct stat status = {0};

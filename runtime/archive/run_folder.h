@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <time.h>
 
 /* A file has a name that begins like this until it is whole. */
 #define DRAFT_PREFIX ".draft-"
@@ -49,6 +50,8 @@ uint32_t run_folder_count_members(const struct run_folder *run);
 /* Processes leave one at a time: the next waits until this one has closed the folder. */
 void run_folder_leave(const struct run_folder *run, int32_t pid);
 
+/* The caller frees it. */
+char *run_folder_profile_name(struct timespec start, int32_t pid, int32_t rank);
 /* Makes an empty journal. The caller frees `path`. */
 char *run_folder_add_profile(const struct run_folder *run, int32_t pid, enum clock_source source,
                              char **path, uint64_t *inode);

@@ -171,21 +171,9 @@ static Stored__Machine *describe_machine(struct obstack *memory,
 {
     struct machine machine = header->machine;
     machine_make_printable(&machine);
-    Stored__Machine *stored = PROTO_NEW(memory, machine);
-    stored->host = proto_text(memory, machine.host, sizeof machine.host);
-    stored->kernel = proto_text(memory, machine.kernel, sizeof machine.kernel);
-    stored->cpu = proto_text(memory, machine.cpu, sizeof machine.cpu);
-    stored->architecture =
-        proto_text(memory, *header->architecture ? header->architecture : "x86_64",
-                   sizeof header->architecture);
-    stored->cpu_count = machine.cpu_count;
-    stored->started_at_s = machine.started_at;
-    stored->running_ns = machine.load.running_ns;
-    stored->waiting_ns = machine.load.waiting_ns;
-    stored->preemptions = machine.load.preemptions;
-    stored->processes = machine.load.processes;
-    stored->lone_processes = machine.load.lone_processes;
-    return stored;
+    char architecture[sizeof header->architecture + 1] = "";
+    memcpy(architecture, header->architecture, sizeof header->architecture);
+    return proto_machine(memory, &machine, *architecture ? architecture : "x86_64");
 }
 
 static void add_counters(struct obstack *memory, struct counter_list list, Stored__Program *program)
@@ -193,14 +181,7 @@ static void add_counters(struct obstack *memory, struct counter_list list, Store
     counter_list_make_printable(&list);
     program->processor_kind = list.processor_kind;
     for (const struct counter_spec *spec = list.specs; spec < list.specs + list.count; spec++) {
-        Stored__Counter *counter = PROTO_NEW(memory, counter);
-        counter->name = proto_text(memory, spec->name, sizeof spec->name);
-        counter->type = spec->type;
-        counter->config = spec->config;
-        counter->config1 = spec->config1;
-        counter->modes = spec->modes;
-        counter->refusal = spec->refusal;
-        counter->is_approximate = spec->is_approximate;
+        Stored__Counter *counter = proto_counter(memory, spec);
         PROTO_PUSH(memory, program, counters, counter);
     }
 }

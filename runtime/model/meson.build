@@ -12,6 +12,7 @@ runtime_offline_sources += files(
   'recording.c',
   'route_shaping.c',
   'run_clock.c',
+  'samples.c',
   'slow_call.c',
   'trace.c',
   'transaction.c',

@@ -62,6 +62,7 @@ void profile_free(struct profile *profile)
     trace_sources_free(profile->traces);
     transaction_array_free(&profile->transactions);
     counts_free(profile->counts);
+    sampling_free(profile->sampling);
     strings_free(&profile->warnings);
     call_values_free_names(&profile->value_names);
 }

@@ -9,6 +9,7 @@
 #include "runtime/model/counts.h"
 #include "runtime/model/distribution.h"
 #include "runtime/model/query.h"
+#include "runtime/model/samples.h"
 #include "runtime/model/slow_call.h"
 #include "runtime/model/transaction.h"
 
@@ -70,6 +71,7 @@ struct profile_function {
     reading_array counters;                        /* if it is named */
     ARRAY_OF(struct distribution) counts_per_call; /* of each of those that has a value */
     struct spread spreads[SPREAD_MEASURES];
+    struct sample_counts sampled;         /* if it has any, its calls were not counted */
     const struct profile_function *whole; /* if this is only a thread's or a process's share */
     UT_hash_handle hh;
 };
@@ -127,6 +129,7 @@ struct profile_part {
     uint64_t calls;
     double self_ns;
     bool is_self_estimated;
+    struct sample_counts sampled;
     function_array called;           /* by self time */
     struct profile_function *shares; /* by `whole`, whose strings they use */
 };
@@ -152,7 +155,8 @@ struct profile {
     function_array skipped;           /* by module and address */
     struct profile_context *contexts; /* parents come before their children */
     struct trace_sources *traces;
-    struct profile_counts *counts; /* NULL unless counters were asked for */
+    struct profile_counts *counts;     /* NULL unless counters were asked for */
+    struct profile_sampling *sampling; /* NULL unless it is from `probe sample` */
     transaction_array transactions;
     uint32_t slowest_count; /* that each route keeps */
     string_array warnings;

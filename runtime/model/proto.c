@@ -63,3 +63,34 @@ ProtobufCBinaryData proto_bytes(struct obstack *memory, const void *data, size_t
     return (ProtobufCBinaryData){size,
                                  size ? memcpy(proto_allocate(memory, size), data, size) : NULL};
 }
+
+Stored__Machine *proto_machine(struct obstack *memory, const struct machine *machine,
+                               const char *architecture)
+{
+    Stored__Machine *stored = PROTO_NEW(memory, machine);
+    stored->host = proto_text(memory, machine->host, sizeof machine->host);
+    stored->kernel = proto_text(memory, machine->kernel, sizeof machine->kernel);
+    stored->cpu = proto_text(memory, machine->cpu, sizeof machine->cpu);
+    stored->architecture = proto_text(memory, architecture, SIZE_MAX);
+    stored->cpu_count = machine->cpu_count;
+    stored->started_at_s = machine->started_at;
+    stored->running_ns = machine->load.running_ns;
+    stored->waiting_ns = machine->load.waiting_ns;
+    stored->preemptions = machine->load.preemptions;
+    stored->processes = machine->load.processes;
+    stored->lone_processes = machine->load.lone_processes;
+    return stored;
+}
+
+Stored__Counter *proto_counter(struct obstack *memory, const struct counter_spec *spec)
+{
+    Stored__Counter *counter = PROTO_NEW(memory, counter);
+    counter->name = proto_text(memory, spec->name, sizeof spec->name);
+    counter->type = spec->type;
+    counter->config = spec->config;
+    counter->config1 = spec->config1;
+    counter->modes = spec->modes;
+    counter->refusal = spec->refusal;
+    counter->is_approximate = spec->is_approximate;
+    return counter;
+}

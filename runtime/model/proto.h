@@ -2,6 +2,8 @@
 #ifndef RUNTIME_MODEL_PROTO_H
 #define RUNTIME_MODEL_PROTO_H
 
+#include "runtime/inside/journal/counter.h"
+#include "runtime/inside/journal/machine.h"
 #include "runtime/model/recording.h"
 #include "runtime/support/array.h"
 
@@ -24,5 +26,9 @@ void *proto_lengthen(struct obstack *memory, void *items, size_t count, size_t i
 /* A printable copy of up to `limit` bytes. */
 char *proto_text(struct obstack *memory, const char *text, size_t limit);
 ProtobufCBinaryData proto_bytes(struct obstack *memory, const void *data, size_t size);
+
+Stored__Machine *proto_machine(struct obstack *memory, const struct machine *machine,
+                               const char *architecture);
+Stored__Counter *proto_counter(struct obstack *memory, const struct counter_spec *spec);
 
 #endif

@@ -3,14 +3,8 @@
 #ifndef RUNTIME_SAMPLING_TALLY_H
 #define RUNTIME_SAMPLING_TALLY_H
 
-#include "runtime/support/array.h"
+#include "runtime/model/samples.h"
 #include "runtime/support/hash.h"
-
-struct sample_counts {
-    uint64_t samples;
-    uint64_t in_kernel; /* of those: taken in the kernel, which this place had entered */
-    uint64_t events;    /* that they stand for */
-};
 
 struct tally_place {
     uint64_t offset;
@@ -51,12 +45,5 @@ void tally_end_thread(struct tally *tally, uint32_t pid);
 void tally_map(struct tally *tally, uint32_t pid, struct tally_mapping mapping);
 void tally_sample(struct tally *tally, uint32_t pid, uint64_t address, struct sample_counts counts);
 void tally_free(struct tally *tally);
-
-static inline void sample_counts_add(struct sample_counts *sum, struct sample_counts part)
-{
-    sum->samples += part.samples;
-    sum->in_kernel += part.in_kernel;
-    sum->events += part.events;
-}
 
 #endif

@@ -103,8 +103,6 @@ struct profile_function *builder_function(struct profile_module *module,
 /* Processes may select differently, and `probe ctl add` gives a module further catalogs. */
 static void add_selected(struct profile_module *module, const struct catalog *catalog)
 {
-    if (catalog->function_count > module->function_count)
-        module->function_count = catalog->function_count;
     memcpy(ARRAY_EXTEND(module->entries, catalog->entry_count), catalog->entries,
            catalog->entry_count * sizeof *catalog->entries);
     if (module->selected) {
@@ -144,6 +142,10 @@ struct profile_module *builder_add_catalog(struct profile_builder *builder,
     if (!catalog->name)
         return NULL;
     struct profile_module *module = find_module(profile, catalog);
+    if (catalog->function_count > module->function_count)
+        module->function_count = catalog->function_count;
+    if (profile->sampling)
+        return module; /* none of its functions was selected or skipped */
     add_selected(module, catalog);
     add_code_share(module, catalog);
     for (uint32_t i = 0; i < catalog->entry_count; i++) {

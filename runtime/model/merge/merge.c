@@ -1,6 +1,7 @@
 #include "runtime/model/merge/merge.h"
 
 #include "runtime/model/merge/counts.h"
+#include "runtime/model/merge/samples.h"
 #include "runtime/model/merge/state.h"
 #include "runtime/support/hash.h"
 #include "runtime/support/names.h"
@@ -59,6 +60,7 @@ static void take_program(struct recording_sink *sink, const Stored__Program *pro
     merge->program = program;
     merge->trace_file = *trace_file;
     merge->machine = machine_of(program->machine);
+    merge_sampling(merge);
     if (!merge->has_start)
         merge->start = (struct file_start){0, program->started_ns, program->wall_ns};
     if (isnan(profile->timed_call_ns) && program->timed_call > 0 && program->ns_per_tick > 0) {
@@ -147,6 +149,8 @@ static void take_process(struct recording_sink *sink, const Stored__Process *pro
     struct merge *merge = (struct merge *)sink;
     const Stored__Program *program = merge->program;
     close_process(merge);
+    if (merge->builder->refusal)
+        return;
     merge->process = (struct profile_process){
         .pid = process->pid,
         .rank = program->rank,
@@ -202,6 +206,10 @@ static void take_thread(struct recording_sink *sink, const Stored__Thread *threa
     if (query->split == SPLIT_PROCESSES && !merge->thread_count)
         merge->part = builder_add_part(merge->profile, process, merge->process.command);
     merge->thread_count++;
+    if (merge->profile->sampling) {
+        merge_samples(merge, thread);
+        return;
+    }
     merge_functions(merge, thread);
     if (query->wants_tree && thread->tree)
         merge_tree(merge, thread->tree);

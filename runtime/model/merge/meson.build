@@ -4,6 +4,7 @@ runtime_offline_sources += files(
   'counts.c',
   'functions.c',
   'merge.c',
+  'samples.c',
   'settling.c',
   'slow_calls.c',
   'traces.c',

@@ -1,5 +1,6 @@
 #include "runtime/model/merge/builder.h"
 
+#include "runtime/model/merge/samples.h"
 #include "runtime/model/merge/warnings.h"
 #include "runtime/support/hash.h"
 
@@ -30,8 +31,15 @@ static void raise_to_a_cycle(struct profile_function *function)
     durations->max = fmax(durations->max, cycle_ns);
 }
 
+static bool was_seen(const struct profile_function *function)
+{
+    return function->calls || function->sampled.samples;
+}
+
 static void settle_function(struct profile_function *function)
 {
+    if (function->sampled.samples)
+        return;
     distribution_settle(&function->durations);
     raise_to_a_cycle(function);
     if (!function->timed && !(function->total_ns > 0))
@@ -56,6 +64,7 @@ static int compare_self_times(const void *left_item, const void *right_item)
     const struct profile_function *right = *(struct profile_function *const *)right_item;
     int order = COMPARE(isnan(left->self_ns) != 0, isnan(right->self_ns) != 0);
     order = order ? order : COMPARE(right->self_ns, left->self_ns);
+    order = order ? order : COMPARE(right->sampled.events, left->sampled.events);
     order = order ? order : COMPARE(right->calls, left->calls);
     return order ? order : strcmp(left->name, right->name);
 }
@@ -80,13 +89,14 @@ static void settle_part(struct profile_part *part)
 {
     HASH_EACH (share, part->shares) {
         settle_function(share);
-        if (share->calls)
+        if (was_seen(share))
             ARRAY_PUSH(part->called, share);
     }
     ARRAY_SORT(part->called, compare_self_times);
     part->self_ns = sum_self_times(&part->called);
     ARRAY_EACH (function, part->called) {
         part->calls += (*function)->calls;
+        sample_counts_add(&part->sampled, (*function)->sampled);
         part->is_self_estimated |= (*function)->is_self_estimated;
     }
 }
@@ -131,9 +141,9 @@ void builder_settle(struct profile_builder *builder)
                 : NULL;
         HASH_EACH (function, (*module)->functions) {
             settle_function(function);
-            if (function->calls)
+            if (was_seen(function))
                 ARRAY_PUSH(profile->called, function);
-            if (function->calls && part)
+            if (was_seen(function) && part)
                 ARRAY_PUSH(part->called, function);
             if (function->is_skipped)
                 ARRAY_PUSH(profile->skipped, function);
@@ -150,6 +160,8 @@ void builder_settle(struct profile_builder *builder)
     settle_contexts(profile);
     warnings_settle(builder);
     counts_settle(profile);
+    sampling_settle(profile->sampling);
+    free(builder->refusal);
     ARRAY_EACH (transaction, profile->transactions) {
         transaction_summarise(*transaction, profile->slowest_count, profile->counts);
         transaction_add_warnings(*transaction, &profile->warnings);
