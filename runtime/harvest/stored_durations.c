@@ -1,10 +1,14 @@
 #include "runtime/harvest/stored_durations.h"
 
+/* Nearly all come in order. */
 static void add_bucket(struct duration_sum *sum, uint32_t bucket, uint64_t count)
 {
     if (!count || bucket >= HISTOGRAM_OCTAVES * OCTAVE_BUCKETS)
         return;
-    ARRAY_PUSH(sum->buckets, (struct counted_bucket){bucket, count});
+    struct counted_bucket *place = ARRAY_EXTEND(sum->buckets, 1);
+    for (; place > sum->buckets.items && place[-1].bucket > bucket; place--)
+        *place = place[-1];
+    *place = (struct counted_bucket){bucket, count};
     sum->count += count;
 }
 
@@ -41,12 +45,6 @@ bool stored_durations_add(struct duration_sum *sum, const struct fold *fold,
     return is_whole;
 }
 
-static int compare_buckets(const void *left, const void *right)
-{
-    return COMPARE(((const struct counted_bucket *)left)->bucket,
-                   ((const struct counted_bucket *)right)->bucket);
-}
-
 Stored__Durations *stored_durations_finish(struct obstack *memory, struct duration_sum *sum)
 {
     if (!sum->buckets.count)
@@ -56,16 +54,19 @@ Stored__Durations *stored_durations_finish(struct obstack *memory, struct durati
     durations->max = (double)sum->max / SIXTEENTHS;
     durations->sum = (double)sum->sum / SIXTEENTHS;
     durations->sum_of_squares = (double)sum->sum_of_squares;
-    ARRAY_SORT(sum->buckets, compare_buckets);
+    durations->bucket_steps = proto_allocate(memory, sum->buckets.count * sizeof(uint32_t));
+    durations->counts = proto_allocate(memory, sum->buckets.count * sizeof(uint64_t));
+    size_t count = 0;
     uint32_t latest = 0;
     ARRAY_EACH (each, sum->buckets) {
-        if (!durations->n_counts || each->bucket != latest) {
-            PROTO_PUSH(memory, durations, bucket_steps, each->bucket - latest);
-            PROTO_PUSH(memory, durations, counts, 0);
+        if (!count || each->bucket != latest) {
+            durations->bucket_steps[count] = each->bucket - latest;
+            durations->counts[count++] = 0;
         }
-        durations->counts[durations->n_counts - 1] += each->count;
+        durations->counts[count - 1] += each->count;
         latest = each->bucket;
     }
+    durations->n_bucket_steps = durations->n_counts = count;
     free(sum->buckets.items);
     return durations;
 }

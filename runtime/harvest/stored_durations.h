@@ -12,7 +12,7 @@ struct counted_bucket {
 
 /* All zeros is an empty one. */
 struct duration_sum {
-    ARRAY_OF(struct counted_bucket) buckets;
+    ARRAY_OF(struct counted_bucket) buckets; /* ascending */
     uint64_t count;
     int128 sum;
     uint128 sum_of_squares;

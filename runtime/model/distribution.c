@@ -24,9 +24,19 @@ static int compare_bins(const void *left, const void *right)
     return COMPARE(((const struct bin *)left)->ns, ((const struct bin *)right)->ns);
 }
 
+/* Those of one thread are. */
+static bool is_in_order(const struct distribution *distribution)
+{
+    for (uint32_t i = 1; i < distribution->bins.count; i++)
+        if (distribution->bins.items[i].ns < distribution->bins.items[i - 1].ns)
+            return false;
+    return true;
+}
+
 void distribution_settle(struct distribution *distribution)
 {
-    ARRAY_SORT(distribution->bins, compare_bins);
+    if (!is_in_order(distribution))
+        ARRAY_SORT(distribution->bins, compare_bins);
     struct bin *bins = distribution->bins.items;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < distribution->bins.count; i++) {
