@@ -5,6 +5,7 @@ import re
 
 import pytest
 import shop
+import stock
 from browser import chromium, wait_until
 from harness import PROGRAMS
 
@@ -47,6 +48,21 @@ class Page:
         titles, cells = self.texts(f"{table} .head > *"), self.texts(f"{table} .body .row > *")
         starts = range(0, len(cells), len(titles))
         return [dict(zip(titles, cells[start : start + len(titles)])) for start in starts]
+
+    def all_rows(self, table):
+        """Every row, as scrolling builds them."""
+        script = """const table = document.querySelector(arguments[0]), rows = [];
+            for (let top = 0; top < table.scrollHeight; top += table.clientHeight) {
+                table.scrollTop = top;
+                table.dispatchEvent(new Event('scroll'));
+                for (const row of table.querySelectorAll('.body .row'))
+                    rows[row.ariaRowIndex - 2] = [...row.children].map(cell =>
+                        [...(cell.querySelector('.code') ?? cell).childNodes]
+                            .map(node => node.textContent).join(' '));
+            }
+            return rows"""
+        titles = self.texts(f"{table} .head > *")
+        return [dict(zip(titles, cells)) for cells in self.driver.execute_script(script, table)]
 
     def names(self):
         return [row["Function"] for row in self.rows("#function-table")]
@@ -98,26 +114,51 @@ def nanoseconds(text):
     return float(number) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[unit]
 
 
+def text_table(sandbox, *flags):
+    """The first table of a text report, by column title, with its last column in words."""
+    heading, *lines = sandbox.probe("report", *flags).stdout.split("\n\n")[0].splitlines()
+    *titles, last = heading.split()
+    rows = (re.split(r"  +", line.strip(), maxsplit=len(titles)) for line in lines)
+    return [
+        {**dict(zip(titles, cells)), last: cells[-1].split()}
+        for cells in rows
+        if len(cells) > len(titles)
+    ]
+
+
+def as_in_text(row):
+    """In text, a title has no space, and the percent sign is only in the title."""
+    (name_title, name), *figures = row.items()
+    cells = {
+        title.upper().replace(" %", "%").replace(" ", "-"): cell.removesuffix("%")
+        for title, cell in figures
+    }
+    return {**cells, name_title.upper(): name.split()}
+
+
 def assert_marked_as_in_text(page, sandbox):
-    """Returns the marks that the table has. The digits may differ by the rounding of JSON."""
-    rows = page.rows("#function-table")
-    heading, *lines = sandbox.probe("report").stdout.splitlines()
-    by_text_title = {title.upper().replace(" ", "-"): title for title in rows[0]}
-    titles = [by_text_title[title] for title in heading.split()[1:-1]]
-    marks = set()
-    for row, line in zip(rows, lines):
-        cells = re.split(r"  +", line.strip())[1:]
-        assert row["Function"].startswith(cells[len(titles)])
-        for title, cell in zip(titles, cells):
-            if title == "Calls" or cell == "-":
-                assert row[title] == cell
-            elif "<1" not in cell:
-                assert nanoseconds(row[title]) == pytest.approx(
-                    nanoseconds(cell), rel=0.011, abs=0.11
-                )
-                assert re.match("[~>]?", row[title])[0] == re.match("[~>]?", cell)[0]
-            marks.add(row[title][0])
-    return marks
+    """Every cell of every row is the text report's. Returns the marks that the table has."""
+    rows = page.all_rows("#function-table")
+    assert [as_in_text(row) for row in rows] == text_table(sandbox)
+    return {cell[0] for row in rows for title, cell in row.items() if title != "Function"}
+
+
+def test_every_cell_of_sqlite_is_that_of_the_text_report(page, sandbox):
+    assert sandbox.preloaded(*stock.sqlite(stock.INPUTS / "mixed.sql")).status == 0
+    page.open(shop.export(sandbox, "html"))
+    assert len(page.all_rows("#function-table")) == len(sandbox.report()["functions"]) > 500
+    assert_marked_as_in_text(page, sandbox)
+
+    # What the page words by itself, as a pointer moves, it words by the same rules.
+    script = """return report.functions.filter(({chart}) => chart).flatMap(({chart, texts}) =>
+        [[0, 'Min'], [50, 'p50'], [90, 'p90'], [99, 'p99'], [99.9, 'p99.9']].flatMap(([p, title]) => {
+            const place = details.percentiles.indexOf(p);
+            const step = chart.curve.findLastIndex((at, index) => index % 2 === 0 && at <= place);
+            return [[formatDuration(chart.curve[step + 1], chart.time_mark),
+                     texts[FIRST_STATISTIC + STATISTICS.indexOf(title)]]];
+        }))"""
+    on_curves, in_table = zip(*page.driver.execute_script(script))
+    assert on_curves == in_table
 
 
 def test_the_table_is_that_of_the_text_report(page, sandbox, shop_report):
@@ -277,6 +318,23 @@ def test_the_theme_follows_the_system_and_the_button(page, shop_report):
     assert is_dark()
 
 
+def give_each_call_the_same_width(path):
+    """A preempted call is thousands of times as wide as its siblings, which would leave it to the
+    machine's load which frames of a flame graph are grouped."""
+    start = '<script type="application/json" id="detail-data">'
+    before, rest = path.read_text().split(start)
+    data, after = rest.split("</script>", 1)
+    details = json.loads(data)
+    parent, width = 0, 2
+    for context in details["contexts"]:
+        context[width] = 1000
+    for context in reversed(details["contexts"]):
+        if context[parent]:
+            details["contexts"][context[parent] - 1][width] += context[width]
+    data = json.dumps(details).replace("<", "\\u003c")
+    path.write_text(f"{before}{start}{data}</script>{after}")
+
+
 def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
     """40,000 functions that each call two more fill the call tree."""
     count = 40_000
@@ -300,7 +358,9 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
         "PROBE_REPORT": "none",
     }
     assert sandbox.preloaded(build(source), env=settings).status == 0
-    page.open(shop.export(sandbox, "html"))
+    path = shop.export(sandbox, "html")
+    page.open(path)
+    assert len(page.texts("body *:not(script)")) < 15_000
     assert page.driver.execute_script("return details.contexts.length") > 100_000
     assert page.find("#function-count").text == "40,003"
 
@@ -314,6 +374,8 @@ def test_a_large_profile_builds_only_what_is_in_view(page, sandbox, build):
     def steps_shown():
         return sum(name.startswith("step") for name, _ in page.frames())
 
+    give_each_call_the_same_width(path)
+    page.open(path)
     for _ in range(5):
         groups = [(size, name) for name, size in page.frames() if "more]" in name and size < 0.999]
         if groups and steps_shown() < 100:
@@ -330,6 +392,8 @@ def test_transactions_are_shown_with_the_slowest_against_the_median(page, sandbo
     rows = page.rows("#transaction-table")
     assert [row["Transaction"] for row in rows] == ["t<b [0]", "begin > middle", "middle > end"]
     assert [nanoseconds(row["p50"]) for row in rows] == pytest.approx([first + second, first, second], rel=0.02)
+    in_text = text_table(sandbox, "--view", "transactions")
+    assert [as_in_text({title: row[title] for title in row if title != "Incomplete"}) for row in rows] == in_text
     assert page.rows("#slow-transaction-table")[0]["Key"] == "700"
     assert page.texts("#slow-timeline .worst .code") == ["middle > end"]
     assert not page.find("#functions").is_displayed()

@@ -16,8 +16,8 @@ page_scripts = [
   'vendor/d3-flamegraph.umd.min.js',
   'vendor/uPlot.iife.min.js',
   'page/dom.js',
-  'page/units.js',
   'page/profile.js',
+  'page/units.js',
   'page/table.js',
   'page/charts.js',
   'page/overview.js',
@@ -35,4 +35,11 @@ runtime_offline_sources += custom_target(input: 'assets.S', output: 'html_assets
     '-I' + meson.current_source_dir(),
     '-DSTYLES=' + ','.join(page_styles), '-DSCRIPTS=' + ','.join(page_scripts)],
   depend_files: page_styles + page_scripts + ['page/page.html', 'vendor/LICENSES.txt'])
-runtime_offline_sources += files('html.c')
+runtime_offline_sources += files(
+  'html.c',
+  'page_cells.c',
+  'page_charts.c',
+  'page_counters.c',
+  'page_functions.c',
+  'page_transactions.c',
+)

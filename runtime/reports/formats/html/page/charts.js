@@ -98,13 +98,15 @@ class DistributionCharts {
     onWidthChange(parent, redraw);
   }
 
-  // `bins` holds ascending durations, each followed by its count. `statistics` has min_ns and max_ns.
-  show({ bins, coarse }, statistics, mark) {
-    const { min_ns: min, max_ns: max } = statistics;
+  // The row's statistics start at `first`. `bins` holds ascending durations, each followed by its
+  // count, and `curve` places in details.percentiles, each followed by the duration from there on.
+  show({ chart, values }, first) {
+    const { bins, coarse } = chart;
+    const [min, max] = ["Min", "Max"].map((title) => values[first + STATISTICS.indexOf(title)]);
     this.bins = d3
       .range(0, bins.length, 2)
       .map((index) => ({ ns: Math.max(min, Math.min(bins[index], max)), count: bins[index + 1] }));
-    Object.assign(this, { coarse, min, max, mark, count: sumOf(this.bins, (bin) => bin.count) });
+    Object.assign(this, { chart, coarse, min, max, count: sumOf(this.bins, (bin) => bin.count) });
     this.draw();
   }
 
@@ -126,13 +128,12 @@ class DistributionCharts {
 
     const middles = counts.map((_, index) => (first + index + 0.5) * step);
     const margin = step * Math.max(1, (24 - counts.length) / 2);
-    const estimate = this.mark === "~" ? "~" : "";
     const describe = (index) => {
       const [from, to] = [-step / 2, step / 2].map((offset) =>
         formatDuration(2 ** (middles[index] + offset)),
       );
       const count = counts[index] ?? 0;
-      return `${from} to ${to}: ${estimate}${formatAmount(count, this.noun)}, ${formatShare(count / this.count)}`;
+      return `${from} to ${to}: ${withNoun(formatCount(count, this.chart.count_mark), this.noun)}, ${formatShare(count / this.count)}`;
     };
     const isLog = this.logCounts.checked;
     const most = d3.max(counts);
@@ -170,25 +171,24 @@ class DistributionCharts {
 
   // Along the curve, each further nine of the percentile takes the same room.
   drawCurve() {
-    const lastNines = Math.max(1, Math.log10(this.count) + 0.15);
-    const nines = d3.range(0, 401).map((index) => (index / 400) * lastNines);
-    const reached = d3.cumsum(this.bins, (bin) => bin.count);
-    const durations = nines.map((place) => {
-      const rank = Math.ceil(this.count * (1 - 10 ** -place) - 1e-9);
-      if (rank >= this.count) return this.max;
-      return rank <= 1 ? this.min : this.bins[d3.bisectLeft(reached, rank)].ns;
-    });
-    const name = (place) =>
-      `p${Number((100 - 10 ** (2 - place)).toFixed(Math.max(0, Math.ceil(place) - 1)))}`;
-    const describe = (index) =>
-      `${name(nines[index])}: ${formatDuration(durations[index], this.mark)}`;
-    const splits = [Math.log10(2), ...d3.range(1, lastNines + 1e-9, lastNines > 6 ? 2 : 1)];
+    const { curve, last, time_mark: mark } = this.chart;
+    const percentiles = details.percentiles.slice(0, last + 1);
+    const positionOf = (percentile) => 2 - Math.log10(100 - percentile);
+    const durations = new Array(percentiles.length);
+    for (let step = 0; step < curve.length; step += 2) durations.fill(curve[step + 1], curve[step]);
+    const describe = (index) => `p${percentiles[index]}: ${formatDuration(durations[index], mark)}`;
+    const nines = percentiles.filter((percentile) => /^(90|99|99\.9+)$/.test(percentile));
+    const ticks = [50, ...nines.filter((_, index) => nines.length <= 6 || index % 2 === 0)];
     const [low, high] = [logOf(this.min), logOf(this.max)];
     const margin = Math.max(0.1, (high - low) / 16);
-    this.curve.draw([nines, durations.map(logOf)], describe, {
+    this.curve.draw([percentiles.map(positionOf), durations.map(logOf)], describe, {
       scales: { x: { time: false }, y: { range: [low - margin, high + margin] } },
       axes: [
-        chartAxis({ size: 26, splits: () => splits, values: () => splits.map(name) }),
+        chartAxis({
+          size: 26,
+          splits: () => ticks.map(positionOf),
+          values: () => ticks.map((percentile) => `p${percentile}`),
+        }),
         durationAxis(62, 24, () => Chart.HEIGHT - 36),
       ],
       series: [

@@ -1,27 +1,6 @@
 // Performance counters: the program's, each thread's and each named function's.
 "use strict";
 
-const markOfCounter = (counter) => (counter.lower_bound ? ">" : counter.estimated ? "~" : "");
-
-function formatCounter(name, value, mark = "") {
-  if (value === null) return NOT_MEASURED;
-  if (report.counters.some((counter) => counter.name === name && counter.unit === "ns")) {
-    return formatDuration(value, mark);
-  }
-  return mark + formatCount(value < 100 ? Number(value.toPrecision(3)) : Math.round(value));
-}
-
-// The counters of a call or a segment, each divided by `passes`, and its metrics.
-function describeCounters({ counters, metrics }, passes = 1) {
-  const estimate = (name) => (report.counters.find((each) => each.name === name)?.estimated ? "~" : "");
-  return [
-    ...Object.entries(counters)
-      .filter(([, value]) => value !== null)
-      .map(([name, value]) => `${formatCounter(name, value / passes, estimate(name))} ${name}`),
-    ...Object.entries(metrics ?? {}).map(([name, value]) => `${name} ${formatCounter(name, value)}`),
-  ].join(", ");
-}
-
 if (report.counters.length) {
   showSection("counters");
   const wasReset = report.processes.some((process) => process.reset_at_ns !== null);
@@ -30,46 +9,33 @@ if (report.counters.length) {
   const line = (name, value, remark) =>
     element("li", element("span.code", name), element("span.number", value), element("span.note", remark));
   fill(byId("program-counters"), [
-    ...report.counters.map((counter) =>
+    ...report.counters.map((counter, index) =>
       line(
         counter.name,
-        counter.status ?? formatCounter(counter.name, counter.value, markOfCounter(counter)),
+        counter.status ?? details.program_counters.texts[index],
         counter.reason ?? [counter.source, counter.note].filter(Boolean).join("; "),
       ),
     ),
-    ...report.metrics.map((metric) =>
-      line(
-        metric.name,
-        formatCounter(metric.name, metric.value, metric.estimated ? "~" : ""),
-        metric.reason ?? metric.unit,
-      ),
+    ...report.metrics.map((metric, index) =>
+      line(metric.name, details.metrics[index], metric.reason ?? metric.unit),
     ),
   ]);
 
-  const amountColumn = (title, key, mark) => ({
-    title,
-    width: 104,
-    value: (row) => row[key],
-    cell: (row) => formatCounter(row.name, row[key], mark(row)),
-  });
-  const perCall = { Mean: "mean", Min: "min", p50: "p50", p90: "p90", p99: "p99", Max: "max" };
   new Table(byId("function-counter-table"), {
     rows: report.functions.flatMap((owner) =>
-      (owner.counter_statistics ?? []).filter((row) => row.value !== null).map((row) => ({ ...row, owner })),
+      (owner.counters ?? []).map((row) => ({ ...row, owner })),
     ),
     columns: [
       codeColumn("Function", (row) => row.owner.name),
       codeColumn("Counter", (row) => row.name),
-      amountColumn("Total", "value", markOfCounter),
-      ...Object.entries(perCall).map(([title, key]) =>
-        amountColumn(title, key, (row) => (row.estimated ? "~" : "")),
-      ),
+      figureColumn("Total", 0, 104),
+      ...statisticColumns(1, 104),
     ],
     emptyText: "None were counted. Name functions in PROBE_FUNCS to count their calls.",
   });
 
   new Table(byId("thread-counter-table"), {
-    rows: report.thread_counters,
+    rows: report.thread_counters.map((row, index) => ({ ...row, ...details.thread_counters[index] })),
     columns: [
       codeColumn(
         "Thread",
@@ -77,15 +43,9 @@ if (report.counters.length) {
         (thread) => (thread.threads > 1 ? `and ${formatCount(thread.threads - 1)} later` : ""),
       ),
       { title: "PID", width: 100, value: (thread) => thread.pid },
-      ...report.counters
-        .filter((counter) => counter.value !== null)
-        .map(({ name, estimated }) => ({
-          title: name,
-          width: Math.max(120, 8 * name.length + 24),
-          value: (thread) => thread.counters[name],
-          cell: ({ counters, lower_bound }) =>
-            formatCounter(name, counters[name], markOfCounter({ lower_bound, estimated })),
-        })),
+      ...report.counters.flatMap(({ name, value }, index) =>
+        value === null ? [] : [figureColumn(name, index, Math.max(120, 8 * name.length + 24))],
+      ),
     ],
     emptyText: "None.",
   });

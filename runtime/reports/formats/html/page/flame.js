@@ -10,47 +10,32 @@
   const HINT =
     "Width is time, with callees below their callers. Click a frame to zoom, and one above it to go back.";
 
-  const newContext = (parent, name, row) => ({
-    parent,
-    name,
-    row,
-    children: [],
-    calls: null,
-    selfNs: null,
-    ns: 0,
-    mark: "",
+  // A sum has the greatest mark of its terms.
+  const sumOfContexts = (members) => ({
+    ns: sumOf(members, (member) => member.ns),
+    mark: d3.max(members, (member) => member.mark),
   });
 
   // Parents come before their children, and the root is first.
-  const contexts = [newContext(null, "all")];
-  for (const [parent, number, calls, selfNs] of details.contexts) {
-    const row = report.functions[number - 1];
-    const context = newContext(contexts[parent], row?.name ?? "[context not kept]", row);
-    if (row)
-      Object.assign(context, {
-        calls,
-        selfNs,
-        mark: combineMarks(marks.self(row), marks.total(row)),
-      });
-    context.ns = selfNs;
+  const root = { parent: null, name: "all", children: [] };
+  const contexts = [root];
+  for (const [parentNumber, number, ns, mark, time, share, self, calls] of details.contexts) {
+    const [parent, row] = [contexts[parentNumber], report.functions[number - 1]];
+    const name = row?.name ?? "[context not kept]";
+    const context = { parent, name, row, children: [], ns, mark, time, share, self, calls };
     contexts.push(context);
+    if (ns) parent.children.push(context);
   }
-  for (const context of contexts.slice(1).reverse()) {
-    if (!context.ns) continue;
-    context.parent.children.push(context);
-    context.parent.ns += context.ns;
-    context.parent.mark = combineMarks(context.parent.mark, context.mark);
-  }
-  const [root] = contexts;
+  Object.assign(root, sumOfContexts(root.children), { time: details.contexts_total });
 
   // One frame for siblings that are too narrow to show. Zooming into it opens it.
-  const groupOf = (parent, members) =>
-    Object.assign(newContext(parent, `[${formatCount(members.length)} more]`), {
-      children: members,
-      isGroup: true,
-      ns: sumOf(members, (member) => member.ns),
-      mark: members.map((member) => member.mark).reduce(combineMarks),
-    });
+  const groupOf = (parent, members) => ({
+    parent,
+    name: `[${formatCount(members.length)} more]`,
+    children: members,
+    isGroup: true,
+    ...sumOfContexts(members),
+  });
 
   const visibleChildren = (context, pixelNs) => {
     const visible = [];
@@ -92,11 +77,14 @@
     return top;
   };
 
+  const describeTime = ({ ns, mark, time, share }) =>
+    `${time ?? formatDuration(ns, mark)}, ${share ?? formatPercent((100 * ns) / root.ns)}% of all`;
+
   const describe = (context) =>
     [
-      `${formatDuration(context.ns, context.mark)}, ${formatShare(context.ns / root.ns)} of all`,
-      context.row && `self ${formatDuration(context.selfNs, marks.self(context.row))}`,
-      context.row && `${context.row.estimated ? "~" : ""}${formatAmount(context.calls, "call")}`,
+      describeTime(context),
+      context.row && `self ${context.self}`,
+      context.row && withNoun(context.calls, "call"),
       context.name,
     ]
       .filter(Boolean)
@@ -162,13 +150,13 @@
   const highlight = (test) => {
     isMatch = test ?? (() => false);
     // Time inside a match is counted once, whatever else matches there.
-    const matchedNs = (context) =>
-      isMatch(context) ? context.ns : sumOf(context.children, matchedNs);
-    const ns = test && matchedNs(root);
+    const matchesIn = (context) =>
+      isMatch(context) ? [context] : context.children.flatMap(matchesIn);
+    const matches = test ? matchesIn(root) : [];
     byId("flame-status").textContent = !test
       ? ""
-      : ns
-        ? `Matches: ${formatDuration(ns, root.mark)}, ${formatShare(ns / root.ns)} of all`
+      : matches.length
+        ? `Matches: ${describeTime(matches.length > 1 ? sumOfContexts(matches) : matches[0])}`
         : "Nothing matches";
     draw();
   };

@@ -5,13 +5,12 @@
   const { functions } = report;
   const charts = new DistributionCharts(byId("function-charts"));
   const showsModules = functions.some((row) => row.module !== functions[0].module);
-  const hasOffCpu = functions.some((row) => row.off_cpu_ns !== null);
-  const shareOf = (row) => (row.self_ns === null || !allSelfNs ? null : row.self_ns / allSelfNs);
+  const hasOffCpu = functions.some((row) => row.values[OFF_CPU] !== null);
 
   const openEndsOf = (row) =>
     ["unfinished", "unwound"]
       .filter((key) => row[key])
-      .map((key) => `${formatCount(row[key])} ${key}`);
+      .map((key) => `${row[key]} ${key}`);
 
   const remarkOf = (row) =>
     [
@@ -22,13 +21,12 @@
   const notesOf = (row) =>
     [
       `${row.module} at ${row.address}`,
-      `${formatAmount(row.calls, "call")}, ${row.timed === row.calls ? "all" : formatCount(row.timed)} timed`,
+      `${withNoun(row.texts[CALLS], "call")}, ${row.timed} timed`,
       ...openEndsOf(row),
-      row.stddev_ns !== null &&
-        `standard deviation ${formatDuration(row.stddev_ns, row.estimated ? "~" : "")}`,
-      describeCounters(row),
+      row.deviation && `standard deviation ${row.deviation}`,
+      row.counted,
       row.reason && `counted but not timed: ${row.reason}`,
-      row.distribution.coarse && row.timed && "the charts are within 9%",
+      row.chart?.coarse && "the charts are within 9%",
     ]
       .filter(Boolean)
       .join(" \u00b7 ");
@@ -39,11 +37,10 @@
     byId("function-notes").textContent = notesOf(row);
     byId("function-slowest").hidden = !row.slowest.length;
     byId("function-slowest").onclick = () => announce("show-slowest", row);
-    byId("function-flame").hidden = !row.total_ns;
+    byId("function-flame").hidden = !row.values[TOTAL];
     byId("function-flame").onclick = () => announce("show-in-flame", row);
-    const hasDurations = row.distribution.bins.length > 0;
-    byId("function-charts").hidden = !hasDurations;
-    if (hasDurations) charts.show(row.distribution, row, marks.durations(row));
+    byId("function-charts").hidden = !row.chart;
+    if (row.chart) charts.show(row, FIRST_STATISTIC);
   };
 
   const table = new Table(byId("function-table"), {
@@ -53,14 +50,15 @@
       {
         title: "Self %",
         width: 80,
-        value: shareOf,
-        cell: (row) => shareBar(formatShare(shareOf(row)), row.self_ns / functions[0].self_ns),
+        value: (row) => row.values[SELF],
+        cell: (row) =>
+          shareBar(withPercentSign(row.texts[SHARE]), row.values[SELF] / functions[0].values[SELF]),
       },
-      durationColumn("Self", "self_ns", marks.self),
-      durationColumn("Total", "total_ns", marks.total),
-      ...(hasOffCpu ? [durationColumn("Off CPU", "off_cpu_ns")] : []),
-      countColumn("Calls", "calls", 112),
-      ...statisticColumns(marks.durations),
+      figureColumn("Self", SELF),
+      figureColumn("Total", TOTAL),
+      ...(hasOffCpu ? [figureColumn("Off CPU", OFF_CPU)] : []),
+      figureColumn("Calls", CALLS, 112),
+      ...statisticColumns(FIRST_STATISTIC),
     ],
     sortBy: "Self",
     visibleRows: 10,
@@ -74,16 +72,5 @@
   });
   listen("select-function", (row) => table.reveal(row));
 
-  const isMarked = (mark) =>
-    functions.some(
-      (row) => row.total_ns !== null && Object.values(marks).some((markOf) => markOf(row) === mark),
-    );
-  byId("legend").textContent = [
-    isMarked("~") &&
-      "~ estimated from samples; counts are exact. Name a function, or set PROBE_TIMING=all, to time every call.",
-    isMarked(">") && "> at least: the end of some calls was not seen.",
-    functions.some((row) => !row.timed) && "- not measured.",
-  ]
-    .filter(Boolean)
-    .join(" \u2003 ");
+  byId("legend").textContent = details.legend.join(" \u2003 ");
 }

@@ -10,16 +10,9 @@
     ? `${machine.started_at.replace("T", " ").replace("Z", " UTC")} on ${machine.host}`
     : "";
 
-  const isTimed = functions.some((row) => row.self_ns !== null);
   const ofFunctions = [
-    [
-      "Time in probed functions",
-      formatDuration(
-        isTimed ? allSelfNs : null,
-        functions.map(marks.self).reduce(combineMarks, ""),
-      ),
-    ],
-    ["Calls", formatCount(sumOf(functions, (row) => row.calls))],
+    ["Time in probed functions", details.self_time],
+    ["Calls", formatCount(sumOf(functions, (row) => row.values[CALLS]))],
     ["Functions called", formatCount(functions.length)],
     ["Probed", formatCount(sumOf(modules, (module) => module.probed))],
     ["Skipped", formatCount(report.skipped.length)],

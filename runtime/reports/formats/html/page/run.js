@@ -10,15 +10,17 @@
     ["Kernel", machine?.kernel],
   ]);
 
-  const costOf = (ns, remark = "") => (ns === null ? null : formatDuration(ns) + remark);
   const sources = {
     tsc: `TSC at ${(clock.hz / 1e9).toFixed(3)} GHz`,
     kernel: "The kernel's, not the TSC",
   };
   fillFacts(byId("clock"), [
     ["Source", sources[clock.source]],
-    ["A timed call adds", costOf(clock.probe_cost_ns, ", taken out of the times")],
-    ["A count adds", costOf(clock.count_cost_ns)],
+    [
+      "A timed call adds",
+      clock.probe_cost_ns === null ? null : `${details.probe_cost}, taken out of the times`,
+    ],
+    ["A count adds", details.count_cost],
     ["Lost events", formatCount(report.lost_events)],
   ]);
 
@@ -38,7 +40,7 @@
   const knownShare = (module) =>
     module.code_bytes === null ? null : module.known_code_bytes / module.code_bytes;
   new Table(byId("module-table"), {
-    rows: report.modules,
+    rows: report.modules.map((row, index) => ({ ...row, share: details.known_code_shares[index] })),
     columns: [
       codeColumn("Module", (module) => module.path ?? module.name),
       codeColumn("Build ID", (module) => module.build_id),
@@ -49,7 +51,7 @@
         title: "Code in functions",
         width: 150,
         value: knownShare,
-        cell: (module) => formatShare(knownShare(module)),
+        cell: (module) => withPercentSign(module.share),
       },
     ],
     emptyText: "None.",

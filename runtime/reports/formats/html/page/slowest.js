@@ -24,34 +24,32 @@
   const insideLines = (call) => {
     if (!call.inside.length) return [remarkLine("None were recorded.")];
     return call.inside.map((inner) => {
-      const mark = inner.lower_bound ? ">" : "";
       const name = element("span.code", inner.name);
       name.style.paddingLeft = `${Math.min(inner.depth, 16) * 14}px`;
       return element(
         "li",
         name,
-        element("span.note", mark + formatAmount(inner.calls, "call")),
-        shareBar(formatDuration(inner.ns, mark), inner.ns / call.ns),
+        element("span.note", withNoun(inner.calls_text, "call")),
+        shareBar(inner.time_text, inner.ns / call.ns),
       );
     });
   };
 
   const showCall = (call) => {
+    const [time, offCpu, beganAt] = call.texts;
     byId("slow-call").hidden = false;
     byId("slow-name").textContent = call.row.name;
     byId("slow-summary").textContent = [
-      formatDuration(call.ns),
-      call.off_cpu_ns === null
-        ? "time off the CPU not measured"
-        : `${formatDuration(call.off_cpu_ns)} off the CPU`,
-      `began ${formatDuration(call.at_ns)} into the run`,
+      time,
+      call.off_cpu_ns === null ? "time off the CPU not measured" : `${offCpu} off the CPU`,
+      `began ${beganAt} into the run`,
       `thread ${call.tid} of process ${call.pid}`,
     ].join(" \u00b7 ");
     fillFacts(
       byId("slow-values"),
       call.args
         .map((value, index) => [call.arg_names[index], formatValue(value)])
-        .concat(describeCounters(call) ? [["counted", describeCounters(call)]] : []),
+        .concat(call.counted ? [["counted", call.counted]] : []),
     );
     fill(byId("slow-stack"), stackLines(call));
     fill(byId("slow-inside"), insideLines(call));
@@ -63,9 +61,7 @@
       codeColumn("Function", (call) => call.row.name),
       { ...codeColumn("Values", valuesOf), grow: 2 },
       codeColumn("Caller", (call) => call.stack[0] ?? null),
-      durationColumn("Duration", "ns"),
-      durationColumn("Off CPU", "off_cpu_ns"),
-      durationColumn("Began at", "at_ns"),
+      ...["Duration", "Off CPU", "Began at"].map((title, index) => figureColumn(title, index)),
       { title: "Thread", width: 96, value: (call) => call.tid },
     ],
     sortBy: "Duration",

@@ -177,26 +177,15 @@ function countColumn(title, key, width = 100) {
   return { title, width, value: (row) => row[key], cell: (row) => formatCount(row[key]) };
 }
 
-function durationColumn(title, key, mark = () => "") {
-  return {
-    title,
-    width: title.length > 7 ? 96 : 80,
-    value: (row) => row[key],
-    cell: (row) => formatDuration(row[key], mark(row)),
-  };
+// One of a row's finished figures.
+function figureColumn(title, index, width = title.length > 7 ? 96 : 80) {
+  return { title, width, value: (row) => row.values[index], cell: (row) => row.texts[index] };
 }
 
-function statisticColumns(mark) {
-  const statistics = {
-    Mean: "mean_ns",
-    Min: "min_ns",
-    p50: "p50_ns",
-    p90: "p90_ns",
-    p99: "p99_ns",
-    "p99.9": "p999_ns",
-    Max: "max_ns",
-  };
-  return Object.entries(statistics).map(([title, key]) => durationColumn(title, key, mark));
+const STATISTICS = ["Mean", "Min", "p50", "p90", "p99", "p99.9", "Max"];
+
+function statisticColumns(first, width) {
+  return STATISTICS.map((title, index) => figureColumn(title, first + index, width));
 }
 
 // For names and other text from the program. `remark(row)` follows it, in grey.

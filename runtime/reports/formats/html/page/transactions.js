@@ -6,10 +6,10 @@ if (report.transaction_totals.length) {
   const routeName = ({ points, cut }) =>
     [...points.slice(0, -1), ...(cut ? ["..."] : []), points.at(-1)].join(" > ");
 
-  // In the order of details.transaction_distributions.
+  // In the order of details.transaction_lines.
   const lines = [];
-  const addCategory = (category, name, whole) => {
-    lines.push({ ...category, name, depth: 0, share: category.total_ns / whole.total_ns });
+  const addCategory = (category, name) => {
+    lines.push({ ...category, name, depth: 0 });
     for (const route of category.routes) {
       const isAlone = category.routes.length === 1;
       const isSegment = route.segments.length === 1;
@@ -18,7 +18,6 @@ if (report.transaction_totals.length) {
         name: routeName(route),
         owner: name,
         depth: 1,
-        share: route.total_ns / category.total_ns,
         isHidden: isAlone || isSegment,
       });
       for (const segment of route.segments) {
@@ -27,7 +26,6 @@ if (report.transaction_totals.length) {
           name: isSegment ? routeName(route) : segmentName(segment),
           owner: name,
           depth: isAlone || isSegment ? 1 : 2,
-          share: segment.total_ns / (isSegment ? category : route).total_ns,
         });
       }
     }
@@ -37,34 +35,32 @@ if (report.transaction_totals.length) {
     const categories = report.transactions.slice(next, (next += total.categories));
     const named = (row) => `${row.name} [${row.category ?? "(none)"}]`;
     const isPlain = categories.length > 1 || categories[0].category === null;
-    addCategory(total, isPlain ? total.name : named(categories[0]), total);
-    if (categories.length > 1) for (const row of categories) addCategory(row, named(row), total);
+    addCategory(total, isPlain ? total.name : named(categories[0]));
+    if (categories.length > 1) for (const row of categories) addCategory(row, named(row));
   }
-  lines.forEach((line, index) => {
-    line.distribution = details.transaction_distributions[index];
-  });
+  lines.forEach((line, index) => Object.assign(line, details.transaction_lines[index]));
+  const [TIME_SHARE, COUNT, MEAN] = d3.range(3);
 
-  const markOf = (line) => (line.estimated ? "~" : "");
   const charts = new DistributionCharts(byId("transaction-charts"), "transaction");
   const countersOf = (line) =>
     line.counted
-      ? `for one pass: ${describeCounters(line, line.counted)}`
+      ? `for one pass: ${line.counters_text ?? NOT_MEASURED}`
       : line.counted === 0 && "not counted, as it changes threads";
 
   const showLine = (line) => {
     byId("transaction-name").textContent = line.owner ? `${line.owner}: ${line.name}` : line.name;
     byId("transaction-notes").textContent = [
-      `${formatCount(line.count)} complete`,
+      `${line.texts[COUNT]} complete`,
       line.never_ended && `${formatCount(line.never_ended)} never ended`,
       line.never_began && `${formatCount(line.never_began)} ended with no beginning`,
-      line.stddev_ns !== null && `standard deviation ${formatDuration(line.stddev_ns, markOf(line))}`,
-      line.estimated && "estimated from a sample",
+      line.deviation && `standard deviation ${line.deviation}`,
+      line.remark,
       countersOf(line),
     ]
       .filter(Boolean)
       .join(" \u00b7 ");
-    byId("transaction-charts").hidden = !line.count;
-    if (line.count) charts.show(line.distribution, line, markOf(line));
+    byId("transaction-charts").hidden = !line.chart;
+    if (line.chart) charts.show(line, MEAN);
   };
 
   const indented = (line) => {
@@ -79,19 +75,18 @@ if (report.transaction_totals.length) {
     columns: [
       { title: "Transaction", value: (line) => line.name, cell: indented },
       {
-        title: "Time %",
-        width: 80,
-        value: (line) => line.share || null,
-        cell: (line) => shareBar(formatShare(line.share || null), line.share),
+        ...figureColumn("Time %", TIME_SHARE),
+        cell: ({ texts, values }) =>
+          shareBar(withPercentSign(texts[TIME_SHARE]), values[TIME_SHARE] / 100),
       },
-      countColumn("Count", "count"),
+      figureColumn("Count", COUNT, 100),
       {
         title: "Incomplete",
         width: 96,
         value: (line) => line.incomplete ?? null,
         cell: (line) => (line.depth ? "" : formatCount(line.incomplete)),
       },
-      ...statisticColumns(markOf),
+      ...statisticColumns(MEAN),
     ],
     visibleRows: 12,
     search: {
@@ -125,8 +120,8 @@ if (report.transaction_totals.length) {
           timelineBar("this", start, ns, scale),
           ...(median === null ? [] : [timelineBar("median", medianStart, median, scale)]),
         ),
-        element("span.number", formatDuration(ns)),
-        element("span.number.note", formatDuration(median)),
+        element("span.number", slow.segment_texts[index]),
+        element("span.number.note", slow.median_texts[index]),
       );
       start += ns;
       medianStart += median ?? 0;
@@ -134,25 +129,22 @@ if (report.transaction_totals.length) {
     });
   };
 
-  const keyOf = ({ key }) => (key >= 2 ** 40 ? `0x${key.toString(16)}` : key?.toString() ?? null);
   const showSlow = (slow) => {
     byId("slow-transaction").hidden = false;
     byId("slow-transaction-name").textContent =
-      `${slow.name}: ${formatDuration(slow.ns)}, against the median one's ${formatDuration(slow.median_ns)}`;
+      `${slow.name}: ${slow.texts[0]}, against the median one's ${slow.texts[1]}`;
     fill(byId("slow-timeline"), timelineOf(slow));
   };
 
   new Table(byId("slow-transaction-table"), {
-    rows: report.transaction_totals.flatMap(({ name, slowest }) =>
-      slowest.map((slow) => ({ ...slow, name })),
-    ),
+    rows: report.transaction_totals
+      .flatMap(({ name, slowest }) => slowest.map((slow) => ({ ...slow, name })))
+      .map((slow, index) => ({ ...slow, ...details.slow_transactions[index] })),
     columns: [
       codeColumn("Transaction", (slow) => slow.name, (slow) => slow.category ?? ""),
       codeColumn("Furthest from the median", (slow) => segmentName(slow.segments[slow.worst_segment])),
-      { title: "Key", width: 140, value: (slow) => slow.key, cell: keyOf },
-      durationColumn("Duration", "ns"),
-      durationColumn("Median", "median_ns"),
-      durationColumn("Began at", "at_ns"),
+      { title: "Key", width: 140, value: (slow) => slow.key, cell: (slow) => slow.key_text },
+      ...["Duration", "Median", "Began at"].map((title, index) => figureColumn(title, index)),
     ],
     sortBy: "Duration",
     emptyText: "None were kept.",

@@ -1,25 +1,29 @@
-// Numbers as the text report shows them, the same in every locale.
+// Texts for the few numbers that only the page can know, such as ticks and sums of frames. The
+// rules are those of the text report, and come with the data. A mark is an index into their signs.
 "use strict";
 
-const NOT_MEASURED = "-";
+const NOT_MEASURED = details.not_measured;
 
-// Three significant digits and a unit, after a mark: ~ for an estimate, > for a lower bound.
-function formatDuration(ns, mark = "") {
-  if (ns === null) return NOT_MEASURED;
-  if (ns < 1) return `${mark === "~" ? mark : ""}<1 ns`;
-  let unit = 0;
-  for (; unit < 3 && ns >= 999.5; unit++) ns /= 1000;
-  const decimals = ns >= 99.95 ? 0 : ns >= 9.995 || unit === 0 ? 1 : 2;
-  const rounded = Math.round(ns * 10 ** decimals) / 10 ** decimals;
-  return `${mark}${rounded.toFixed(decimals)} ${["ns", "us", "ms", "s"][unit]}`;
+function formatterOf(rules) {
+  const formats = rules.map(
+    ({ decimals, grouped }) =>
+      new Intl.NumberFormat("en-US", { minimumFractionDigits: decimals, useGrouping: grouped }),
+  );
+  return (value, mark = 0) => {
+    const index = rules.findIndex((rule) => value < rule.below);
+    if (index < 0) return NOT_MEASURED;
+    const { tenths, decimals, unit, signs } = rules[index];
+    const number = tenths ? formats[index].format(Math.round((value * 10) / tenths) / 10 ** decimals) : "";
+    return signs[mark] + number + unit;
+  };
 }
 
-const formatCount = new Intl.NumberFormat("en-US").format;
+const formatDuration = formatterOf(details.duration_rules);
+const formatCount = formatterOf(details.count_rules);
+const formatPercent = formatterOf(details.share_rules);
 
-function formatAmount(count, noun, plural = `${noun}s`) {
-  return `${formatCount(count)} ${count === 1 ? noun : plural}`;
-}
+const withPercentSign = (text) => (text === NOT_MEASURED ? text : `${text}%`);
+const formatShare = (fraction) => withPercentSign(formatPercent(100 * fraction));
 
-function formatShare(fraction) {
-  return fraction === null ? NOT_MEASURED : `${(100 * fraction).toFixed(1)}%`;
-}
+// `count` is a text, and may have a mark.
+const withNoun = (count, noun) => `${count} ${noun}${/^\D?1$/.test(count) ? "" : "s"}`;
