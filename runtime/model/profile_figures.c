@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+struct figure function_calls(const struct profile_function *function)
+{
+    return figure_measured(function->sampled.samples ? NAN : (double)function->calls);
+}
+
 struct figure function_self(const struct profile_function *function)
 {
     return figure_of(function->self_ns,

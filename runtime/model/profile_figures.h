@@ -5,6 +5,7 @@
 #include "runtime/model/figure.h"
 #include "runtime/model/transaction_lines.h"
 
+struct figure function_calls(const struct profile_function *function);
 struct figure function_self(const struct profile_function *function);
 struct figure function_total(const struct profile_function *function);
 struct figure function_off_cpu(const struct profile_function *function);

@@ -39,10 +39,10 @@ static void put_time(struct table_row *row, uint32_t column, struct figure ns)
 struct table_row table_row_of(const struct profile_function *function, double all_self_ns)
 {
     const double share = figure_share(function_self(function), all_self_ns).value;
+    const struct figure calls = function_calls(function);
     struct table_row row = {
-        .values = {[TABLE_SHARE] = share, [TABLE_CALLS] = (double)function->calls},
-        .cells = {
-            [TABLE_SHARE] = units_percent(share), [TABLE_CALLS] = units_count(function->calls)}};
+        .values = {[TABLE_SHARE] = share, [TABLE_CALLS] = calls.value},
+        .cells = {[TABLE_SHARE] = units_percent(share), [TABLE_CALLS] = units_marked_whole(calls)}};
     put_time(&row, TABLE_SELF, function_self(function));
     put_time(&row, TABLE_TOTAL, function_total(function));
     put_time(&row, TABLE_OFF_CPU, function_off_cpu(function));

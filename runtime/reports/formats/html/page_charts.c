@@ -88,12 +88,22 @@ static json_object *curve_of(struct series durations, uint32_t last, double rati
     for (uint32_t place = 0;;) {
         const double ns = time_at(durations, place);
         json_object_array_add(steps, json_object_new_uint64(place));
-        json_object_array_add(steps, json_tenths(ns));
+        json_object_array_add(steps, json_number(ns));
         if (!(ns < longest) || place == last)
             return steps;
         place =
             place_of(durations, fmin(nextafter(ns * ratio, INFINITY), longest), place + 1, last);
     }
+}
+
+/* Charts are most of the file. */
+static json_object *without_spaces(json_object *value)
+{
+    json_object_set_serializer(
+        value, json_object_userdata_to_json_string,
+        xstrdup(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN)),
+        json_object_free_userdata);
+    return value;
 }
 
 void page_put_durations(json_object *row, struct series durations, uint32_t index, bool is_named)
@@ -113,6 +123,6 @@ void page_put_durations(json_object *row, struct series durations, uint32_t inde
     }
     if (is_coarse)
         json_put(chart, "coarse", json_object_new_boolean(true));
-    json_put(row, "chart", chart);
+    json_put(row, "chart", without_spaces(chart));
     json_put(row, "deviation", page_text(units_marked_time(series_deviation(durations))));
 }

@@ -100,6 +100,10 @@ void page_write_summary(FILE *out, const struct profile *profile)
 {
     json_write_member(out, "self_time",
                       page_text(units_marked_time(functions_self(&profile->called))));
+    struct figure calls = figure_measured(profile->sampling ? NAN : 0);
+    ARRAY_EACH (function, profile->called)
+        calls = figure_add(calls, function_calls(*function));
+    json_write_member(out, "calls", page_text(units_marked_whole(calls)));
     json_write_member(out, "probe_cost", page_time(profile->timed_call_ns));
     json_write_member(out, "count_cost", page_time(profile->counted_call_ns));
     const struct mark_set marks = functions_marks(&profile->called);

@@ -12,7 +12,7 @@
 
   const ofFunctions = [
     ["Time in probed functions", details.self_time],
-    ["Calls", formatCount(sumOf(functions, (row) => row.values[CALLS]))],
+    ["Calls", details.calls],
     ["Functions called", formatCount(functions.length)],
     ["Probed", formatCount(sumOf(modules, (module) => module.probed))],
     ["Skipped", formatCount(report.skipped.length)],
