@@ -35,34 +35,60 @@ static void put(struct container_writer *writer, const void *data, size_t size)
 
 struct container_writer container_begin(int descriptor)
 {
-    struct container_writer writer = {.descriptor = descriptor, .compressor = ZSTD_createCCtx()};
+    struct container_writer writer = {.descriptor = descriptor, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct preamble preamble = {.version = htole32(PROFILE_VERSION)};
     memcpy(preamble.magic, ARCHIVE_MAGIC, sizeof preamble.magic);
-    writer.error = writer.compressor ? 0 : ENOMEM;
     put(&writer, &preamble, sizeof preamble);
     return writer;
 }
 
-uint64_t container_add(struct container_writer *writer, enum block_kind kind, const void *data,
-                       size_t size)
+void container_fail(struct container_writer *writer, int error)
 {
-    const uint64_t offset = writer->size;
-    if (writer->error)
-        return offset;
+    pthread_mutex_lock(&writer->lock);
+    writer->error = writer->error ? writer->error : error;
+    pthread_mutex_unlock(&writer->lock);
+}
+
+bool container_has_failed(struct container_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    const bool has_failed = writer->error != 0;
+    pthread_mutex_unlock(&writer->lock);
+    return has_failed;
+}
+
+/* Leaves the block, with its header, in the packer's buffer. */
+static bool pack(struct block_packer *packer, enum block_kind kind, const void *data, size_t size)
+{
+    if (!packer->compressor && !(packer->compressor = ZSTD_createCCtx()))
+        return false;
     struct block_header header = {htole32(kind), 0, htole32((uint32_t)size)};
     const size_t room = ZSTD_compressBound(size);
-    writer->buffer.count = 0;
-    uint8_t *block = ARRAY_EXTEND(writer->buffer, (uint32_t)(sizeof header + room));
+    packer->buffer.count = 0;
+    uint8_t *block = ARRAY_EXTEND(packer->buffer, (uint32_t)(sizeof header + room));
     const size_t stored_size =
-        ZSTD_compressCCtx(writer->compressor, block + sizeof header, room, data, size,
+        ZSTD_compressCCtx(packer->compressor, block + sizeof header, room, data, size,
                           kind == BLOCK_TRACE ? TRACE_LEVEL : ITEMS_LEVEL);
-    if (ZSTD_isError(stored_size)) {
-        writer->error = ENOMEM;
-        return offset;
-    }
+    if (ZSTD_isError(stored_size))
+        return false;
     header.stored_size = htole32((uint32_t)stored_size);
     memcpy(block, &header, sizeof header);
-    put(writer, block, sizeof header + stored_size);
+    packer->buffer.count = (uint32_t)(sizeof header + stored_size);
+    return true;
+}
+
+uint64_t container_add(struct container_writer *writer, uint32_t worker, enum block_kind kind,
+                       const void *data, size_t size)
+{
+    struct block_packer *packer = &writer->packers[worker];
+    if (!pack(packer, kind, data, size)) {
+        container_fail(writer, ENOMEM);
+        return 0;
+    }
+    pthread_mutex_lock(&writer->lock);
+    const uint64_t offset = writer->size;
+    put(writer, packer->buffer.items, packer->buffer.count);
+    pthread_mutex_unlock(&writer->lock);
     return offset;
 }
 
@@ -71,8 +97,10 @@ int container_end(struct container_writer *writer)
     put(writer, &(struct block_header){htole32(BLOCK_END), htole32(sizeof writer->checksum), 0},
         sizeof(struct block_header));
     put(writer, &(uint32_t){htole32(writer->checksum)}, sizeof writer->checksum);
-    ZSTD_freeCCtx(writer->compressor);
-    free(writer->buffer.items);
+    for (uint32_t i = 0; i < PARALLEL_WORKER_LIMIT; i++) {
+        ZSTD_freeCCtx(writer->packers[i].compressor);
+        free(writer->packers[i].buffer.items);
+    }
     return writer->error;
 }
 

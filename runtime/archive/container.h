@@ -4,7 +4,9 @@
 #define RUNTIME_ARCHIVE_CONTAINER_H
 
 #include "runtime/support/array.h"
+#include "runtime/support/parallel.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <zstd.h>
 
@@ -24,14 +26,20 @@ struct container_writer {
     int error; /* the first errno value */
     uint64_t size;
     uint32_t checksum;
-    ZSTD_CCtx *compressor;
-    byte_array buffer;
+    pthread_mutex_t lock; /* for all of the above */
+    struct block_packer {
+        ZSTD_CCtx *compressor;
+        byte_array buffer;
+    } packers[PARALLEL_WORKER_LIMIT];
 };
 
 struct container_writer container_begin(int descriptor);
-/* Returns where the block is. */
-uint64_t container_add(struct container_writer *writer, enum block_kind kind, const void *data,
-                       size_t size);
+/* Returns where the block is. Different workers may add blocks at the same time. */
+uint64_t container_add(struct container_writer *writer, uint32_t worker, enum block_kind kind,
+                       const void *data, size_t size);
+/* Nothing more is written after this. */
+void container_fail(struct container_writer *writer, int error);
+bool container_has_failed(struct container_writer *writer);
 /* Returns 0 or an errno value. */
 int container_end(struct container_writer *writer);
 

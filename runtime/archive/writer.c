@@ -9,7 +9,8 @@
 #include <errno.h>
 
 enum {
-    BLOCK_BYTES = 1 << 20
+    BLOCK_BYTES = 1 << 20,
+    CHUNKS_WORTH_A_THREAD = 4,
 };
 
 struct archive_writer {
@@ -17,7 +18,8 @@ struct archive_writer {
     struct container_writer container;
     byte_array items;
     struct trace_file trace_file;
-    uint8_t *calls;
+    uint8_t *calls[PARALLEL_WORKER_LIMIT];
+    Stored__TraceChunk **chunks; /* those being stored */
     uint64_t reset_at;
     int *error;
 };
@@ -25,7 +27,7 @@ struct archive_writer {
 static void flush(struct archive_writer *writer)
 {
     if (writer->items.count)
-        container_add(&writer->container, BLOCK_ITEMS, writer->items.items, writer->items.count);
+        container_add(&writer->container, 0, BLOCK_ITEMS, writer->items.items, writer->items.count);
     writer->items.count = 0;
 }
 
@@ -35,7 +37,7 @@ static void add_item(struct recording_sink *sink, enum item_kind kind,
     struct archive_writer *writer = (struct archive_writer *)sink;
     const size_t size = protobuf_c_message_get_packed_size(message);
     if (size > LARGEST_BLOCK - 2 * BLOCK_BYTES) {
-        writer->container.error = EFBIG;
+        container_fail(&writer->container, EFBIG);
         return;
     }
     const struct item_header header = {htole32(kind), htole32((uint32_t)size)};
@@ -71,25 +73,30 @@ static void take_process(struct recording_sink *sink, const Stored__Process *pro
 }
 
 /* A chunk that a flight recorder has reached first is left empty. */
+static void store_chunk(void *context, uint32_t index, uint32_t worker)
+{
+    struct archive_writer *writer = context;
+    Stored__TraceChunk *chunk = writer->chunks[index];
+    if (!chunk->offset || container_has_failed(&writer->container))
+        return;
+    if (!writer->calls[worker])
+        writer->calls[worker] = xmalloc(LARGEST_TRACE_CHUNK);
+    uint8_t *calls = writer->calls[worker];
+    const enum chunk_outcome outcome = trace_file_load(&writer->trace_file, chunk, calls);
+    if (outcome == CHUNK_FAILED)
+        container_fail(&writer->container, EIO);
+    if (outcome == CHUNK_LOADED)
+        chunk->offset = container_add(&writer->container, worker, BLOCK_TRACE, calls, chunk->size);
+    else
+        chunk->offset = chunk->sequence = chunk->size = 0;
+}
+
 static void take_trace(struct recording_sink *sink, Stored__Thread *thread)
 {
     struct archive_writer *writer = (struct archive_writer *)sink;
-    for (size_t i = 0; i < thread->n_trace && !writer->reset_at && !writer->container.error; i++) {
-        Stored__TraceChunk *chunk = thread->trace[i];
-        if (!chunk->offset)
-            continue;
-        if (!writer->calls)
-            writer->calls = xmalloc(LARGEST_TRACE_CHUNK);
-        const enum chunk_outcome outcome =
-            trace_file_load(&writer->trace_file, chunk, writer->calls);
-        if (outcome == CHUNK_FAILED)
-            writer->container.error = EIO;
-        if (outcome == CHUNK_LOADED)
-            chunk->offset =
-                container_add(&writer->container, BLOCK_TRACE, writer->calls, chunk->size);
-        else
-            chunk->offset = chunk->sequence = chunk->size = 0;
-    }
+    writer->chunks = thread->trace;
+    if (thread->n_trace && !writer->reset_at)
+        parallel_each((uint32_t)thread->n_trace, CHUNKS_WORTH_A_THREAD, store_chunk, writer);
 }
 
 static void take_thread(struct recording_sink *sink, const Stored__Thread *thread)
@@ -109,7 +116,8 @@ static void end(struct recording_sink *sink)
     flush(writer);
     *writer->error = container_end(&writer->container);
     free(writer->items.items);
-    free(writer->calls);
+    for (uint32_t i = 0; i < PARALLEL_WORKER_LIMIT; i++)
+        free(writer->calls[i]);
     free(writer);
 }
 

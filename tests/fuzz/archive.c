@@ -18,8 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const int file = fuzz_file(data, 0);
     struct container_writer writer = container_begin(file);
-    container_add(&writer, BLOCK_TRACE, data + sizeof trace_size, trace_size);
-    container_add(&writer, BLOCK_ITEMS, data + items, size - items);
+    container_add(&writer, 0, BLOCK_TRACE, data + sizeof trace_size, trace_size);
+    container_add(&writer, 0, BLOCK_ITEMS, data + items, size - items);
     if (container_end(&writer) != 0)
         abort();
     /* The chunk comes first so that its offset is known, and opening would not expect it there. */
