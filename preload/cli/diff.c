@@ -93,6 +93,10 @@ static int compare(char *const *paths, struct request *request)
     if (has_file && (!readings[SIDE_BASE]->count || !readings[SIDE_NEW]->count))
         message_fail("a perf stat file can be compared only with another, or with a run that has "
                      "PROBE_COUNTERS");
+    const char *mismatch =
+        sampling_mismatch(profiles[SIDE_BASE].sampling, profiles[SIDE_NEW].sampling);
+    if (mismatch)
+        message_fail("the runs cannot be compared: %s", mismatch);
     if (request->filter)
         reading_filter(profiles, SIDES, request->filter);
     transaction_flags_apply(&request->selection, profiles, SIDES);

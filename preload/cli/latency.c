@@ -218,6 +218,9 @@ int command_latency(int argc, char **argv)
     const char *name = selection.names.count ? NULL : argv[optind++];
     struct profile profile;
     reading_load(&profile, query, argv + optind, argc - optind);
+    if (profile.sampling)
+        message_fail(
+            "a sampled run has no durations of calls or transactions; record one with probe run");
     if (name && (transaction_selection_is_set(&selection) || names_transaction(&profile, name)))
         transaction_flags_take(&selection, FLAG_TXN, name);
     if (selection.names.count) {

@@ -153,6 +153,7 @@ int command_report(int argc, char **argv)
     query.split = view->split;
     struct profile profile;
     reading_load(&profile, query, argv + optind, argc - optind);
+    message_fail_if(view_refusal(view, request.format, profile.sampling != NULL));
     if (request.filter)
         reading_filter(&profile, 1, request.filter);
     transaction_flags_apply(&request.selection, &profile, 1);

@@ -4,17 +4,23 @@
 #include "preload/cli/parts/reading.h"
 #include "preload/cli/parts/sample_names.h"
 #include "preload/cli/parts/timed_run.h"
+#include "preload/helper/options.h"
 #include "runtime/counters/event_list.h"
 #include "runtime/counters/naming.h"
 #include "runtime/counters/tsc_rate.h"
 #include "runtime/inside/counting/group.h"
-#include "runtime/reports/views/listing.h"
+#include "runtime/inside/system/clock.h"
+#include "runtime/model/merge/merge.h"
+#include "runtime/reports/view_output.h"
 #include "runtime/support/messages.h"
+#include "runtime/support/names.h"
 #include "runtime/support/text_file.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define DEFAULT_EVENT "cpu-clock"
 
@@ -25,17 +31,9 @@ enum {
     LEAST_CLOCK_PERIOD_NS = 10000,
 };
 
-static const struct format {
-    const char *name;
-    samples_writer *write;
-    uint32_t top;
-} formats[] = {{"text", samples_write_text, 20},
-               {"json", samples_write_json, LISTING_ALL},
-               {"xml", samples_write_xml, LISTING_ALL}};
-
 struct request {
     struct sampling sampling;
-    const struct format *format;
+    const struct report_format *format;
     uint32_t top;
     const char *event;
     const char *output;
@@ -44,26 +42,34 @@ struct request {
 
 static int print_help(void)
 {
-    puts("Usage: probe sample [FLAGS] -- COMMAND [ARGUMENTS]\n\n"
-         "Samples where COMMAND, its threads and its children are, shows that by function and by\n"
-         "source line, and ends as it did. Nothing is patched, and it gets no signal.\n\n"
-         "  -e, --event EVENT   a name from probe events (default: " DEFAULT_EVENT
-         "), or @FILE for a\n"
-         "                      PerfSuite profile configuration\n"
-         "  -c, --period N      a sample every N events, which for a clock are nanoseconds\n"
-         "  -F, --frequency HZ  that many samples a second of CPU time (default: 997)\n"
-         "  --format FORMAT     text (default), json, xml\n"
-         "  --top N|all         how many functions and lines (default for text: 20)\n"
+    fputs("Usage: probe sample [FLAGS] -- COMMAND [ARGUMENTS]\n\n"
+          "Samples where COMMAND, its threads and its children are, shows that by function and by\n"
+          "source line, and ends as it did. Nothing is patched, and it gets no signal.\n"
+          "The run is kept in $PROBE_OUT, or probe.out, for probe report and probe diff.\n\n"
+          "  -e, --event EVENT   a name from probe events (default: " DEFAULT_EVENT
+          "), or @FILE for a\n"
+          "                      PerfSuite profile configuration\n"
+          "  -c, --period N      a sample every N events, which for a clock are nanoseconds\n"
+          "  -F, --frequency HZ  that many samples a second of CPU time (default: 997)\n"
+          "  --format FORMAT     text (default)",
+          stdout);
+    for (const struct report_format *format = report_formats + 1; format->name; format++)
+        if (!format->needs_probes)
+            printf(", %s", format->name);
+    puts("\n  --top N|all         how many functions and lines (default for text: 20)\n"
          "  -o, --output FILE   write there, and not to standard error; - is standard output");
     return command_close_output(stdout, "the output");
 }
 
-static const struct format *read_format(const char *value)
+static const struct report_format *read_format(const char *value)
 {
-    const char *names[COUNT_OF(formats)];
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        names[i] = formats[i].name;
-    return &formats[reading_word("--format", value, names, COUNT_OF(names))];
+    const struct report_format *format = NULL;
+    const char *problem = options_choose_format(value, &format);
+    if (!problem)
+        problem = view_refusal(&report_views[VIEW_FUNCTIONS], format, true);
+    if (problem)
+        message_fail("--format: %s", problem);
+    return format;
 }
 
 /* Returns false after --help. */
@@ -156,81 +162,133 @@ static void settle_rate(struct sampling *sampling)
 }
 
 /* Reference cycles are CPU time at the TSC's rate, so the clock gives the same samples. */
-static void use_clock_for_cycles(struct sampling *sampling, struct samples *samples)
+static void use_clock_for_cycles(struct sampling *sampling, string_array *warnings)
 {
     sampling->event.type = PERF_TYPE_SOFTWARE;
     sampling->event.config = PERF_COUNT_SW_CPU_CLOCK;
     if (sampling->period)
         sampling->period = (uint64_t)fmax((double)sampling->period * 1e9 / tsc_rate_measure(), 1);
     settle_rate(sampling);
-    ARRAY_PUSH(samples->warnings,
+    ARRAY_PUSH(*warnings,
                xasprintf("%s has no hardware counter here, so the CPU clock stands in for it",
                          sampling->event.name));
 }
 
-static void start_sampler(struct sampler *sampler, struct request *request, struct samples *samples)
+static void start_sampler(struct sampler *sampler, struct request *request, string_array *warnings)
 {
+    const struct processor processor = processor_identify();
     struct sampling *sampling = &request->sampling;
     const char *event = request->event ? request->event : DEFAULT_EVENT;
     if (*event == '@')
-        read_configuration(sampling, event + 1, samples->facts.processor);
+        read_configuration(sampling, event + 1, &processor);
     else
-        sampling->event = find_event(event, samples->facts.processor);
+        sampling->event = find_event(event, &processor);
     settle_rate(sampling);
     enum counter_reason reason = sampler_start(sampler, sampling);
     if ((reason == COUNTER_NO_PMU || reason == COUNTER_NOT_ON_THIS_CPU) &&
         counter_spec_is_reference_cycles(&sampling->event)) {
-        use_clock_for_cycles(sampling, samples);
+        use_clock_for_cycles(sampling, warnings);
         reason = sampler_start(sampler, sampling);
     }
     if (reason)
         message_fail("cannot sample %s: %s", sampling->event.name, counter_reason_text(reason));
 }
 
-static const char *keep_command(struct samples *samples, char **words)
+static char *join_words(char **words)
 {
     char *text = xstrdup(*words);
     while (*++words)
         text = reconcat(text, text, " ", *words, NULL);
-    const char *kept = samples_keep(samples, text);
-    free(text);
-    return kept;
+    return text;
+}
+
+/* Returns the program's status. */
+static int record(struct sampled_run *run, struct sampler *sampler, const char *path,
+                  char **command)
+{
+    clock_gettime(CLOCK_REALTIME, &run->started);
+    run->started_ns = clock_kernel_ns();
+    const struct timed_run timed = timed_run(path, command, NULL, NULL);
+    sampler_stop(sampler);
+    run->was_killed = WIFSIGNALED(timed.status);
+    run->elapsed_ns = timed.elapsed_ns;
+    run->user_ns = timed.user_seconds * 1e9;
+    run->system_ns = timed.system_seconds * 1e9;
+    sampled_run_begin(run);
+    sample_names_add(run);
+    return timed.status;
+}
+
+/* Returns its folder, or NULL. The report does not need one, so a failure is only a warning. */
+static char *keep(struct sampled_run *run, const char *program)
+{
+    const char *out = getenv("PROBE_OUT");
+    struct run_folder folder;
+    char *path = NULL;
+    char *problem =
+        run_folder_create(&folder, out && *out ? out : NULL, NULL, lbasename(program), getpid());
+    if (!problem && (problem = sampled_run_store(run, &folder)) != NULL)
+        run_folder_remove(&folder);
+    if (problem)
+        ARRAY_PUSH(run->warnings, reconcat(problem, "the run is not kept: ", problem, NULL));
+    else
+        path = name_printable(folder.path);
+    run_folder_close(&folder);
+    return path;
+}
+
+static void write_report(FILE *out, const struct request *request, const struct sampled_run *run,
+                         const char *folder)
+{
+    const struct report_format *format = request->format;
+    const bool is_text = format == report_formats;
+    struct profile profile;
+    struct profile_builder builder = builder_begin(&profile, (struct profile_query){0});
+    sampled_run_play(run, merge_begin(&builder, NULL));
+    builder_settle(&builder);
+    if (is_text)
+        fputc('\n', out);
+    const struct listing listing = {.top = view_fits_format(format) ? request->top : 0};
+    const struct report_format own_json = {.write = report_write_sample_json};
+    if (format->write == report_write_json)
+        format = &own_json;
+    message_fail_if(view_write(out, &profile, &report_views[VIEW_FUNCTIONS], format, listing));
+    if (is_text && folder)
+        fprintf(out, "Run: %s\n", folder);
+    fflush(stderr);
+    if (out != stderr) {
+        reading_close_output(out, request->output);
+        ARRAY_EACH (warning, profile.warnings)
+            if (out != stdout || !is_text)
+                message_print("%s", *warning);
+    }
+    profile_free(&profile);
 }
 
 int command_sample(int argc, char **argv)
 {
-    struct request request = {.format = formats};
+    struct request request = {.format = report_formats};
     if (!read_flags(&request, argc, argv))
         return print_help();
     char *path = child_find(request.command[0]);
-    const struct processor processor = processor_identify();
-    const struct machine machine = machine_describe();
+    char *command = join_words(request.command);
     struct sampler sampler;
-    struct samples samples = {.sampler = &sampler,
-                              .facts = {.machine = &machine, .processor = &processor}};
-    samples.facts.command = keep_command(&samples, request.command);
-    start_sampler(&sampler, &request, &samples);
+    struct sampled_run run = {
+        .sampler = &sampler, .machine = machine_describe(), .command = command};
+    start_sampler(&sampler, &request, &run.warnings);
     FILE *out = request.output ? reading_open_output(request.output) : stderr;
-    const struct timed_run run = timed_run(path, request.command, NULL, NULL);
-    samples.facts.wall_seconds = run.elapsed_ns / 1e9;
-    samples.facts.user_seconds = run.user_seconds;
-    samples.facts.system_seconds = run.system_seconds;
-    sampler_stop(&sampler);
-    sample_names_add(&samples);
-    samples_settle(&samples);
+    if (request.format->is_binary && (out == stderr || isatty(fileno(out))))
+        message_fail("%s is a binary format: give -o FILE", request.format->name);
+    const int status = record(&run, &sampler, path, request.command);
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    request.format->write(out, &samples, request.top ? request.top : request.format->top);
-    fflush(stderr);
-    if (out != stderr) {
-        reading_close_output(out, request.output);
-        ARRAY_EACH (warning, samples.warnings)
-            if (out != stdout || request.format != formats)
-                message_print("%s", *warning);
-    }
-    samples_free(&samples);
+    char *folder = keep(&run, request.command[0]);
+    write_report(out, &request, &run, folder);
+    sampled_run_free(&run);
     tally_free(&sampler.tally);
+    free(folder);
+    free(command);
     free(path);
-    return child_end_like(run.status);
+    return child_end_like(status);
 }

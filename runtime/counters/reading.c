@@ -167,6 +167,11 @@ char *counter_reading_note(const struct counter_reading *reading)
                       "user mode only: set kernel.perf_event_paranoid to 1 to add the kernel");
 }
 
+const char *counter_modes_name(uint32_t modes)
+{
+    return modes == COUNTER_USER ? "user" : modes == COUNTER_KERNEL ? "kernel" : "all";
+}
+
 const char *counter_source_name(enum counter_source source)
 {
     return source_names[source];

@@ -46,6 +46,7 @@ char *counter_reading_note(const struct counter_reading *reading);
 
 /* NULL for COUNTER_SOURCE_NONE. */
 const char *counter_source_name(enum counter_source source);
+const char *counter_modes_name(uint32_t modes);
 /* "<not supported>" or "<not counted>", and the cause with its remedy. NULL for COUNTER_COUNTED. */
 const char *counter_reason_status(enum counter_reason reason);
 const char *counter_reason_text(enum counter_reason reason);

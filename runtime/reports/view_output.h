@@ -12,4 +12,8 @@ bool view_fits_format(const struct report_format *format);
 char *view_write(FILE *out, struct profile *profile, const struct report_view *view,
                  const struct report_format *format, struct listing listing);
 
+/* NULL if such a run has what they show, as view_write() requires. Otherwise a message to free. */
+char *view_refusal(const struct report_view *view, const struct report_format *format,
+                   bool is_sampled);
+
 #endif

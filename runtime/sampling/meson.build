@@ -1,9 +1,7 @@
 runtime_offline_sources += files(
   'records.c',
-  'sample_json.c',
-  'sample_text.c',
-  'sample_xml.c',
+  'sampled_run.c',
   'sampler.c',
-  'samples.c',
   'tally.c',
+  'warnings.c',
 )

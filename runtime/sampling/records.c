@@ -9,8 +9,7 @@ enum {
 
 struct sample_record {
     struct perf_event_header header;
-    uint32_t pid;
-    uint32_t tid;
+    struct task_id task;
     uint64_t time;
     uint64_t rest[]; /* the period, if it varies; the registers' ABI; unless that is none, rip */
 };
@@ -30,11 +29,19 @@ struct mapping_record {
     char path[];
 };
 
-/* Of a fork or an exit. That of a new name begins with the pid too. */
+/* Of a fork or an exit. */
 struct task_record {
     struct perf_event_header header;
     uint32_t pid;
-    uint32_t parent;
+    uint32_t parent_pid;
+    uint32_t tid;
+    uint32_t parent_tid;
+};
+
+struct name_record {
+    struct perf_event_header header;
+    struct task_id task;
+    char name[];
 };
 
 struct lost_record {
@@ -58,7 +65,7 @@ static void take_sample(struct sampler *sampler, const struct sample_record *rec
         .in_kernel =
             (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
         .events = sampler->sampling.period ? sampler->sampling.period : *word++};
-    tally_sample(&sampler->tally, record->pid, word[0] == PERF_SAMPLE_REGS_ABI_NONE ? 0 : word[1],
+    tally_sample(&sampler->tally, record->task, word[0] == PERF_SAMPLE_REGS_ABI_NONE ? 0 : word[1],
                  counts);
 }
 
@@ -74,6 +81,13 @@ static void take_mapping(struct tally *tally, const struct mapping_record *recor
     free(build_id);
 }
 
+static void take_name(struct tally *tally, const struct name_record *record)
+{
+    if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+        tally_exec(tally, record->task.pid, record->name);
+    tally_rename(tally, record->task, record->name);
+}
+
 void record_take(struct sampler *sampler, const struct perf_event_header *header)
 {
     const struct task_record *task = (const void *)header;
@@ -85,11 +99,11 @@ void record_take(struct sampler *sampler, const struct perf_event_header *header
         take_mapping(&sampler->tally, (const void *)header);
         break;
     case PERF_RECORD_FORK:
-        tally_fork(&sampler->tally, task->parent, task->pid);
+        tally_fork(&sampler->tally, (struct task_id){task->parent_pid, task->parent_tid},
+                   (struct task_id){task->pid, task->tid}, record_time(header));
         break;
     case PERF_RECORD_COMM:
-        if (header->misc & PERF_RECORD_MISC_COMM_EXEC)
-            tally_exec(&sampler->tally, task->pid);
+        take_name(&sampler->tally, (const void *)header);
         break;
     case PERF_RECORD_EXIT:
         tally_end_thread(&sampler->tally, task->pid);

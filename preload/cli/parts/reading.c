@@ -104,9 +104,10 @@ static _Noreturn void fail_with_nearest(const struct profile *profiles, uint32_t
     for (uint32_t i = 0; i < count; i++)
         ARRAY_EACH (module, profiles[i].modules)
             offer_names(&nearest, *module, selector->module != NULL);
+    const char *how = profiles->sampling ? "sampled" : "probed";
     if (!nearest.best)
-        message_fail("'%s' matches no function: none was probed", selector->text);
-    message_fail("'%s' matches no function that was probed; the nearest is '%s'", selector->text,
+        message_fail("'%s' matches no function: none was %s", selector->text, how);
+    message_fail("'%s' matches no function that was %s; the nearest is '%s'", selector->text, how,
                  nearest.best);
 }
 

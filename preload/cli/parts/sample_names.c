@@ -2,7 +2,12 @@
 
 #include "patcher/code/regions.h"
 #include "runtime/harvest/stacks/code_file.h"
-#include "runtime/support/names.h"
+
+/* Code outside functions is counted at addresses in the ELF header, where no function begins. */
+enum {
+    ADDRESS_OF_UNKNOWN,
+    ADDRESS_OF_PLT,
+};
 
 static uint32_t address_of(const struct binary *binary, uint64_t offset)
 {
@@ -15,48 +20,32 @@ static uint32_t address_of(const struct binary *binary, uint64_t offset)
     return NO_ADDRESS;
 }
 
-/* As in the other reports, so that it can be pasted into PROBE_FUNCS. */
-static char *function_name(const struct module *module, const struct region *region)
+static void add_sources(struct obstack *memory, struct sampled_place *place,
+                        const code_place_array *found)
 {
-    if (!region->name)
-        return name_of_address(module->binary.origin + region->start, module->name);
-    char *demangled = name_demangle(region->name, true);
-    return demangled ? demangled : xstrdup(region->name);
-}
-
-/* The row's name so far is that of the function that holds the code, which comes last. */
-static void add_places(struct samples *samples, struct sample_row *row,
-                       const code_place_array *places)
-{
-    const char *holder = row->place.function;
-    row->caller_count = places->count - 1;
-    struct sample_place *callers =
-        row->caller_count ? samples_add_callers(samples, row->caller_count) : NULL;
-    row->callers = callers;
-    for (uint32_t i = 0; i <= row->caller_count; i++) {
-        const struct code_place *place = &places->items[i];
-        *(i ? &callers[i - 1] : &row->place) = (struct sample_place){
-            place->is_inlined ? samples_keep(samples, place->function) : holder,
-            samples_keep(samples, place->file), place->line};
+    ARRAY_EACH (each, *found) {
+        Stored__Source *source = PROTO_NEW(memory, source);
+        source->function = proto_text(memory, each->is_inlined ? each->function : "", SIZE_MAX);
+        source->file = proto_text(memory, each->file ? each->file : "", SIZE_MAX);
+        source->line = each->line;
+        PROTO_PUSH(memory, place, sources, source);
     }
 }
 
-static void name_row(struct samples *samples, struct sample_row *row, const struct module *module,
-                     struct code_file *code, uint32_t address)
+/* As in a probed run, so that the name can be pasted into PROBE_FUNCS. */
+static void name_function(struct sampled_place *place, const struct module *module,
+                          uint32_t address)
 {
     struct region *region = module_region_at(module, address);
     const struct code_section *section = binary_code_section(&module->binary, address);
     if (section && section->is_plt) {
-        row->place.function = "[plt]";
+        place->symbol = "[plt]";
+        place->function_address = ADDRESS_OF_PLT;
     } else if (region) {
         region = regions_owner_by_name(module, region);
-        char *name = function_name(module, region);
-        row->place.function = samples_keep(samples, name);
-        row->address = region->start;
-        free(name);
+        place->symbol = region->name;
+        place->function_address = region->start;
     }
-    if (code)
-        add_places(samples, row, code_file_describe(code, module->binary.origin + address, true));
 }
 
 static const char *open_module(struct module *module, const struct tally_file *file)
@@ -69,36 +58,51 @@ static const char *open_module(struct module *module, const struct tally_file *f
     return module->problem;
 }
 
-static void add_file(struct samples *samples, const struct tally_file *file)
+static void name_places(struct sampled_run *run, const struct tally_file *file,
+                        const struct module *module)
 {
-    const bool is_file = *file->path == '/';
-    const char *path = samples_keep(samples, file->path);
-    struct module module;
-    const char *problem = is_file ? open_module(&module, file) : NULL;
-    if (problem)
-        ARRAY_PUSH(samples->warnings,
-                   xasprintf("the samples in %s have no names: %s", path, problem));
-    const bool has_names = is_file && !problem;
     struct code_files files = {0};
-    struct code_file *code =
-        has_names ? code_file_open(&files, file->path, module.binary.build_id) : NULL;
-    HASH_EACH (place, file->places) {
-        struct sample_row row = {.module = path,
-                                 .place.function = is_file ? "[unknown]" : path,
-                                 .counts = place->counts};
-        const uint32_t address = has_names ? address_of(&module.binary, place->offset) : NO_ADDRESS;
-        if (address != NO_ADDRESS)
-            name_row(samples, &row, &module, code, address);
-        ARRAY_PUSH(samples->lines, row);
+    struct code_file *code = code_file_open(&files, file->path, module->binary.build_id);
+    HASH_EACH (found, file->places) {
+        struct sampled_place *place = &run->places[found->number];
+        const uint32_t address = address_of(&module->binary, found->offset);
+        if (address == NO_ADDRESS)
+            continue;
+        name_function(place, module, address);
+        if (code)
+            add_sources(&run->memory, place,
+                        code_file_describe(code, module->binary.origin + address, true));
     }
     code_files_close(&files);
+}
+
+static void add_file(struct sampled_run *run, const struct tally_file *file)
+{
+    const bool is_file = *file->path == '/';
+    HASH_EACH (found, file->places)
+        run->places[found->number] = (struct sampled_place){
+            .function_address = ADDRESS_OF_UNKNOWN, .symbol = is_file ? "[unknown]" : file->path};
+    struct sampled_file named = {.file = file, .build_id = file->build_id};
+    struct module module;
+    const char *problem = is_file ? open_module(&module, file) : NULL;
+    if (problem && file->places) {
+        ARRAY_PUSH(run->warnings,
+                   xasprintf("the samples in %s have no names: %s", file->path, problem));
+    } else if (is_file && !problem) {
+        name_places(run, file, &module);
+        named = (struct sampled_file){file, module.binary.build_id, module.binary.origin, 0};
+        ARRAY_EACH (region, module.regions)
+            named.function_count += region->kind == REGION_FUNCTION;
+    }
+    sampled_run_add_file(run, &named);
     if (is_file)
         module_close(&module);
 }
 
-void sample_names_add(struct samples *samples)
+/* The first file is the program, which reports expect to be the first module. */
+void sample_names_add(struct sampled_run *run)
 {
-    HASH_EACH (file, samples->sampler->tally.files)
-        if (file->places)
-            add_file(samples, file);
+    HASH_EACH (file, run->sampler->tally.files)
+        if (file->places || file == run->sampler->tally.files)
+            add_file(run, file);
 }

@@ -1,10 +1,10 @@
-/* Finds the function and the source line of each sampled address. */
+/* Gives sampled places their functions and source lines, from the program's files. */
 #ifndef PRELOAD_CLI_PARTS_SAMPLE_NAMES_H
 #define PRELOAD_CLI_PARTS_SAMPLE_NAMES_H
 
-#include "runtime/sampling/samples.h"
+#include "runtime/sampling/sampled_run.h"
 
-/* Adds a line for each place in the sampler's tally, and a warning for a file that is gone. */
-void sample_names_add(struct samples *samples);
+/* Adds each file that has samples to the run. */
+void sample_names_add(struct sampled_run *run);
 
 #endif

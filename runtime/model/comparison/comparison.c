@@ -34,7 +34,7 @@ static const char *only_program(const struct profile *profile)
 {
     const char *name = NULL;
     ARRAY_EACH (module, profile->modules) {
-        if (strstr((*module)->name, ".so"))
+        if (strstr((*module)->name, ".so") || *(*module)->name == '[')
             continue;
         if (name && strcmp(name, (*module)->name) != 0)
             return NULL;
@@ -54,6 +54,7 @@ static void add_to(struct measurement *side, const struct profile_function *func
     side->total_mark = mark_of_sum(side->total_mark, function_total(function).mark);
     side->count += function->calls;
     side->timed += function->timed;
+    sample_counts_add(&side->sampled, function->sampled);
     distribution_merge(&side->durations, &function->durations);
 }
 
@@ -153,6 +154,7 @@ void comparison_add_profiles(struct comparison *comparison, const struct profile
     add_functions(comparison, profiles);
     add_transactions(comparison, profiles);
     for (enum side side = SIDE_BASE; side < SIDES; side++) {
+        comparison->samplings[side] = profiles[side].sampling;
         comparison->cpu_uses[side] = cpu_use_of(&profiles[side]);
         ARRAY_EACH (warning, profiles[side].warnings)
             ARRAY_PUSH(comparison->warnings, concat(comparison->names[side], ": ", *warning, NULL));

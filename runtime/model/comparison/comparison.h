@@ -15,6 +15,7 @@ struct measurement {
     double self; /* NAN for a transaction, like off_cpu */
     double off_cpu;
     struct distribution durations; /* owned; may be empty */
+    struct sample_counts sampled;
 };
 
 enum side {
@@ -66,8 +67,9 @@ struct cpu_use {
 
 struct comparison {
     const char *names[SIDES];
-    double threshold_percent; /* or NAN */
-    double drift;             /* the ratio of the median function, or NAN if there are too few */
+    const struct profile_sampling *samplings[SIDES]; /* both or neither */
+    double threshold_percent;                        /* or NAN */
+    double drift; /* the ratio of the median function, or NAN if there are too few */
     ARRAY_OF(struct comparison_row) rows;
     ARRAY_OF(struct counter_row) counters;
     struct cpu_use cpu_uses[SIDES];
@@ -79,6 +81,9 @@ struct comparison {
 void comparison_add_profiles(struct comparison *comparison, const struct profile profiles[SIDES]);
 /* Gives the verdicts, and sorts. */
 void comparison_judge(struct comparison *comparison);
+/* The part of that for one row of sampled runs, whose values are events. */
+enum verdict comparison_judge_samples(const struct comparison *comparison,
+                                      struct comparison_row *row);
 /* Last, with their verdicts. The readings must outlive it. */
 void comparison_add_counters(struct comparison *comparison,
                              const reading_array *const readings[SIDES]);

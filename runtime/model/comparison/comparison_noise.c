@@ -308,6 +308,8 @@ static enum verdict judge(struct comparison_row *row, const struct backdrop back
 
 static double weight_of(const struct comparison_row *row)
 {
+    if (row->sides[SIDE_BASE].sampled.samples || row->sides[SIDE_NEW].sampled.samples)
+        return fabs(row->values[SIDE_NEW] - row->values[SIDE_BASE]);
     return fabs(fmax(row->sides[SIDE_NEW].total, 0) - fmax(row->sides[SIDE_BASE].total, 0));
 }
 
@@ -325,7 +327,9 @@ void comparison_judge(struct comparison *comparison)
     struct backdrop backdrops[SIDES];
     find_backdrops(comparison, backdrops);
     ARRAY_EACH (row, comparison->rows) {
-        row->verdict = judge(row, backdrops, comparison->threshold_percent);
+        row->verdict = comparison->samplings[SIDE_BASE]
+                           ? comparison_judge_samples(comparison, row)
+                           : judge(row, backdrops, comparison->threshold_percent);
         comparison->verdicts[row->verdict]++;
     }
     ARRAY_SORT(comparison->rows, compare_rows);

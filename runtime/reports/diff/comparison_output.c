@@ -3,6 +3,7 @@
 #include "runtime/reports/formats/formats.h"
 #include "runtime/reports/views/counters.h"
 #include "runtime/reports/views/listing.h"
+#include "runtime/reports/views/samples.h"
 #include "runtime/reports/writing/grid.h"
 #include "runtime/reports/writing/json_output.h"
 #include "runtime/reports/writing/table.h"
@@ -31,6 +32,11 @@ static const struct grid_column columns[] = {{"VERDICT", 0, false},    {"AT", 2,
                                              {"BASE TOTAL", 5, false}, {"NEW TOTAL", 5, false},
                                              {"BASE CALLS", 4, false}, {"NEW CALLS", 4, false}};
 
+static const struct grid_column sample_columns[] = {
+    {"VERDICT", 0, false},    {"BASE", 1, false},   {"NEW", 1, false},
+    {"CHANGE%", 0, false},    {"NOISE%", 2, false}, {"BASE SAMPLES", 3, false},
+    {"NEW SAMPLES", 3, false}};
+
 struct cells {
     struct short_text all[COUNT_OF(columns)];
 };
@@ -54,7 +60,45 @@ static struct short_text noise_text(double percent)
     return percent >= 10000 ? (struct short_text){">9999"} : units_share(percent, 100);
 }
 
-static struct cells cells_of(const struct comparison_row *row)
+static bool has_only_counters(const struct comparison *comparison)
+{
+    return comparison->counters.count && !comparison->rows.count;
+}
+
+/* More of an event that is no clock need not be slower. */
+static const char *const *verdict_names_of(const struct comparison *comparison)
+{
+    const struct profile_sampling *sampling = comparison->samplings[SIDE_BASE];
+    return has_only_counters(comparison) || (sampling && !sampling->is_clock)
+               ? counter_verdict_names
+               : verdict_names;
+}
+
+static struct short_text events_text(const struct profile_sampling *sampling, double events)
+{
+    const struct figure figure = figure_of(events, mark_of(!sampling_is_exact(sampling), false));
+    return !sampling->is_clock ? units_marked_whole(figure)
+           : events > 0        ? units_marked_time(figure)
+                               : units_time(NAN);
+}
+
+static struct cells sample_cells_of(const struct comparison *comparison,
+                                    const struct comparison_row *row)
+{
+    struct cells cells = {{{""},
+                           events_text(comparison->samplings[SIDE_BASE], row->values[SIDE_BASE]),
+                           events_text(comparison->samplings[SIDE_NEW], row->values[SIDE_NEW]),
+                           units_share(row->change_percent, 100),
+                           noise_text(row->noise_percent),
+                           units_count(row->sides[SIDE_BASE].sampled.samples),
+                           units_count(row->sides[SIDE_NEW].sampled.samples)}};
+    snprintf(cells.all[0].text, sizeof cells.all->text, "%s",
+             verdict_names_of(comparison)[row->verdict]);
+    return cells;
+}
+
+static struct cells call_cells_of(const struct comparison *comparison,
+                                  const struct comparison_row *row)
 {
     const struct measurement *before = &row->sides[SIDE_BASE];
     const struct measurement *after = &row->sides[SIDE_NEW];
@@ -68,10 +112,28 @@ static struct cells cells_of(const struct comparison_row *row)
                            time_text(after->total, after->total_mark),
                            count_text(before),
                            count_text(after)}};
-    snprintf(cells.all[0].text, sizeof cells.all->text, "%s", verdict_names[row->verdict]);
+    snprintf(cells.all[0].text, sizeof cells.all->text, "%s",
+             verdict_names_of(comparison)[row->verdict]);
     if (!isnan(row->percentile))
         snprintf(cells.all[1].text, sizeof cells.all->text, "p%d", (int)row->percentile);
     return cells;
+}
+
+struct row_layout {
+    const struct grid_column *columns;
+    uint32_t column_count;
+    struct cells (*cells_of)(const struct comparison *, const struct comparison_row *);
+    const char *legend;
+};
+
+static struct row_layout layout_of(const struct comparison *comparison)
+{
+    if (!comparison->samplings[SIDE_BASE])
+        return (struct row_layout){columns, COUNT_OF(columns), call_cells_of, legend};
+    return (struct row_layout){
+        sample_columns, COUNT_OF(sample_columns), sample_cells_of,
+        "BASE and NEW are the CPU time or the events in the function's own code. NOISE% is the "
+        "change that would be more than noise. ~ is estimated from samples."};
 }
 
 static struct short_text reading_text(const struct counter_reading *reading)
@@ -98,11 +160,6 @@ static const struct counter_reading *either_of(const struct counter_row *row)
     return row->sides[row->sides[SIDE_NEW] ? SIDE_NEW : SIDE_BASE];
 }
 
-static bool has_only_counters(const struct comparison *comparison)
-{
-    return comparison->counters.count && !comparison->rows.count;
-}
-
 /* A regression is never cut off. */
 static uint32_t shown_count(const struct comparison *comparison, uint32_t top)
 {
@@ -113,8 +170,7 @@ static uint32_t shown_count(const struct comparison *comparison, uint32_t top)
 
 static char *summary_of(const struct comparison *comparison)
 {
-    const char *const *names =
-        has_only_counters(comparison) ? counter_verdict_names : verdict_names;
+    const char *const *names = verdict_names_of(comparison);
     char *text = xstrdup("");
     for (int verdict = 0; verdict < VERDICTS; verdict++)
         if (comparison->verdicts[verdict])
@@ -129,18 +185,20 @@ static char *summary_of(const struct comparison *comparison)
 
 static void write_rows(FILE *out, const struct comparison *comparison, uint32_t top)
 {
+    const struct row_layout layout = layout_of(comparison);
     struct grid grid = {
-        .columns = columns, .column_count = COUNT_OF(columns), .name_title = "NAME"};
+        .columns = layout.columns, .column_count = layout.column_count, .name_title = "NAME"};
     const uint32_t count = shown_count(comparison, top);
     for (uint32_t i = 0; i < count; i++) {
         const struct comparison_row *row = &comparison->rows.items[i];
-        grid_add_row(&grid, cells_of(row).all, xstrdup(row->name),
-                     row->module && !strchr(row->name, '@') ? concat("  ", row->module, NULL)
-                                                            : NULL);
+        grid_add_row(&grid, layout.cells_of(comparison, row).all, xstrdup(row->name),
+                     row->module && *row->module != '[' && !strchr(row->name, '@')
+                         ? concat("  ", row->module, NULL)
+                         : NULL);
     }
     grid_write(out, &grid);
     listing_write_rest(out, comparison->rows.count - count);
-    table_write_note(out, "%s", legend);
+    table_write_note(out, "%s", layout.legend);
     fputc('\n', out);
 }
 
@@ -172,18 +230,21 @@ void comparison_write_text(FILE *out, const struct comparison *comparison, uint3
     report_write_warnings(out, &comparison->warnings);
 }
 
-static json_object *side_of(const struct measurement *side)
+static json_object *side_of(const struct profile_sampling *sampling, const struct measurement *side)
 {
-    if (!side->is_present)
+    if (!side->is_present && !sampling)
         return NULL;
     const struct field fields[] = {
-        {"calls", FIELD_COUNT, .count = side->count},
+        {"calls", sampling ? FIELD_UNKNOWN : FIELD_COUNT, .count = side->count},
         {"total_ns", FIELD_NS, .ns = side->total},
         {"p50_ns", FIELD_NS, .ns = distribution_percentile(&side->durations, 50)},
         {"p95_ns", FIELD_NS, .ns = distribution_percentile(&side->durations, 95)},
-        {"estimated", FIELD_FLAG, .count = side->is_estimated}};
+        {"estimated", FIELD_FLAG,
+         .count = sampling ? !sampling_is_exact(sampling) : side->is_estimated}};
     json_object *object = json_object_new_object();
     json_put_fields(object, fields, COUNT_OF(fields));
+    if (sampling)
+        json_put_fields(object, samples_fields_of(sampling, side->sampled).all, SAMPLE_FIELDS);
     return object;
 }
 
@@ -215,17 +276,18 @@ void comparison_write_json(FILE *out, const struct comparison *comparison, uint3
     struct json_list list = json_begin_list(out, "rows");
     for (uint32_t i = 0; i < shown_count(comparison, top); i++) {
         const struct comparison_row *row = &comparison->rows.items[i];
-        const struct field fields[] = {{"kind", FIELD_TEXT, .text = row->kind},
-                                       {"name", FIELD_TEXT, .text = row->name},
-                                       {"module", FIELD_TEXT, .text = row->module},
-                                       {"verdict", FIELD_TEXT, .text = verdict_names[row->verdict]},
-                                       {"percentile", FIELD_NUMBER, .ns = row->percentile},
-                                       {"change_percent", FIELD_NS, .ns = row->change_percent},
-                                       {"noise_percent", FIELD_NS, .ns = row->noise_percent}};
+        const struct field fields[] = {
+            {"kind", FIELD_TEXT, .text = row->kind},
+            {"name", FIELD_TEXT, .text = row->name},
+            {"module", FIELD_TEXT, .text = row->module},
+            {"verdict", FIELD_TEXT, .text = verdict_names_of(comparison)[row->verdict]},
+            {"percentile", FIELD_NUMBER, .ns = row->percentile},
+            {"change_percent", FIELD_NS, .ns = row->change_percent},
+            {"noise_percent", FIELD_NS, .ns = row->noise_percent}};
         json_object *object = json_object_new_object();
         json_put_fields(object, fields, COUNT_OF(fields));
-        json_put(object, "base", side_of(&row->sides[SIDE_BASE]));
-        json_put(object, "new", side_of(&row->sides[SIDE_NEW]));
+        json_put(object, "base", side_of(comparison->samplings[SIDE_BASE], &row->sides[SIDE_BASE]));
+        json_put(object, "new", side_of(comparison->samplings[SIDE_NEW], &row->sides[SIDE_NEW]));
         json_write_row(&list, object);
     }
     ARRAY_EACH (row, comparison->counters)
@@ -291,13 +353,14 @@ static void write_table_row(FILE *out, enum verdict verdict, const char *name, c
 
 static void write_row_table(FILE *out, const struct comparison *comparison, uint32_t top)
 {
-    write_element(out, "p", legend);
-    begin_table(out, "MODULE", columns, COUNT_OF(columns));
+    const struct row_layout layout = layout_of(comparison);
+    write_element(out, "p", layout.legend);
+    begin_table(out, "MODULE", layout.columns, layout.column_count);
     const uint32_t count = shown_count(comparison, top);
     for (uint32_t i = 0; i < count; i++) {
         const struct comparison_row *row = &comparison->rows.items[i];
-        write_table_row(out, row->verdict, row->name, row->module, cells_of(row),
-                        COUNT_OF(columns));
+        write_table_row(out, row->verdict, row->name, row->module, layout.cells_of(comparison, row),
+                        layout.column_count);
     }
     fputs("</tbody></table>\n<p>", out);
     listing_write_rest(out, comparison->rows.count - count);

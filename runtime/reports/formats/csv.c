@@ -1,6 +1,7 @@
-/* One table. Counters and transactions add their columns and rows only if the run has them. */
+/* One table. Samples, counters and transactions add columns or rows only if the run has them. */
 #include "runtime/reports/formats/formats.h"
 #include "runtime/reports/views/counters.h"
+#include "runtime/reports/views/samples.h"
 #include "runtime/reports/views/transactions.h"
 
 #include <math.h>
@@ -62,10 +63,12 @@ char *report_write_csv(FILE *out, const struct profile *profile)
 {
     struct rows rows = rows_begin_csv(out);
     rows_add_function(&rows, NULL);
+    samples_add_columns(&rows, profile, NULL);
     add_further_columns(&rows, profile, (struct further_columns){0});
     rows_end_header(&rows);
     ARRAY_EACH (function, profile->called) {
         rows_add_function(&rows, *function);
+        samples_add_columns(&rows, profile, *function);
         add_further_columns(
             &rows, profile,
             (struct further_columns){"function", .counters = &(*function)->counters});

@@ -1,19 +1,32 @@
-/* Folded stacks: a line for each calling context, with its self time in nanoseconds. */
+/* Folded stacks: a line for each calling context, with its self time in nanoseconds. Samples have
+ * no callers, so there a line is one function, with its events. */
 #include "runtime/reports/formats/formats.h"
 #include "runtime/support/hash.h"
 
-static void write_name(FILE *out, const struct profile_context *context)
+#include <inttypes.h>
+
+static void write_name(FILE *out, const struct profile_function *function)
 {
-    if (!context->key.function) {
+    if (!function) {
         fputs("[context not kept]", out);
         return;
     }
-    for (const char *letter = context->key.function->name; *letter; letter++)
+    for (const char *letter = function->name; *letter; letter++)
         fputc(*letter == ';' ? ',' : *letter, out);
+}
+
+static void write_samples(FILE *out, const struct profile *profile)
+{
+    ARRAY_EACH (function, profile->called) {
+        write_name(out, *function);
+        fprintf(out, " %" PRIu64 "\n", (*function)->sampled.events);
+    }
 }
 
 char *report_write_folded(FILE *out, const struct profile *profile)
 {
+    if (profile->sampling)
+        write_samples(out, profile);
     ARRAY_OF(const struct profile_context *) path = {0};
     HASH_EACH (leaf, profile->contexts) {
         if (!(leaf->self_ns >= 1))
@@ -21,7 +34,7 @@ char *report_write_folded(FILE *out, const struct profile *profile)
         for (const struct profile_context *context = leaf; context; context = context->key.parent)
             ARRAY_PUSH(path, context);
         while (path.count) {
-            write_name(out, path.items[--path.count]);
+            write_name(out, path.items[--path.count]->key.function);
             fputc(path.count ? ';' : ' ', out);
         }
         fprintf(out, "%.0f\n", leaf->self_ns);
@@ -32,6 +45,12 @@ char *report_write_folded(FILE *out, const struct profile *profile)
 
 void report_write_folded_notes(FILE *out, const struct profile *profile)
 {
-    if (!profile->contexts)
+    if (profile->sampling)
+        fprintf(out,
+                "probe: a sampled run has no call stacks, so each line is one function, with its "
+                "%s%s\n",
+                sampling_is_exact(profile->sampling) ? "" : "estimated ",
+                profile->sampling->is_clock ? "nanoseconds of CPU time" : profile->sampling->event);
+    else if (!profile->contexts)
         fputs("probe: there are no stacks, because no call was timed\n", out);
 }

@@ -21,6 +21,11 @@ char *report_write_xml(FILE *out, const struct profile *profile);
 
 /* `kept_title` is the column that it is sorted by, which a narrow terminal must not lose. */
 void report_write_sorted_text(FILE *out, const struct profile *profile, const char *kept_title);
+/* Of a sampled profile, whose list of functions may have been shortened. */
+void report_write_sampled_text(FILE *out, const struct profile *profile, uint32_t more_functions,
+                               uint32_t top_lines);
+/* What `probe sample` prints: the JSON report, in which `processes` is only their number. */
+char *report_write_sample_json(FILE *out, const struct profile *profile);
 void report_write_warnings(FILE *out, const string_array *warnings);
 
 /* The short table that is shown when the program exits. */

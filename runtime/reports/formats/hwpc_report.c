@@ -115,11 +115,6 @@ void hwpc_write_execution(FILE *out, const struct hwpc_facts *facts)
     fputs("  </executioninfo>\n", out);
 }
 
-const char *hwpc_domain_name(uint32_t modes)
-{
-    return modes == COUNTER_USER ? "user" : modes == COUNTER_KERNEL ? "kernel" : "all";
-}
-
 static void write_event(FILE *out, const struct counter_reading *reading)
 {
     const bool is_preset = strncasecmp(reading->name, "PAPI_", strlen("PAPI_")) == 0;
@@ -132,7 +127,7 @@ static void write_event(FILE *out, const struct counter_reading *reading)
         fputs("/>\n", out);
     } else {
         hwpc_write_attribute(out, "derived", reading->source == COUNTER_SOURCE_TSC ? "yes" : "no");
-        hwpc_write_attribute(out, "domain", hwpc_domain_name(reading->modes));
+        hwpc_write_attribute(out, "domain", counter_modes_name(reading->modes));
         hwpc_write_attribute(out, "source", counter_source_name(reading->source));
         hwpc_write_attribute(out, "units", *reading->unit ? reading->unit : NULL);
         hwpc_write_attribute(out, "note", note);
@@ -155,7 +150,7 @@ void hwpc_report_write(FILE *out, const struct hwpc_facts *facts, const reading_
           out);
     hwpc_write_execution(out, facts);
     fprintf(out, "  <hwpceventdata class=\"PAPI\" domain=\"%s\" multiplexed=\"%s\">\n",
-            hwpc_domain_name(modes), is_multiplexed ? "yes" : "no");
+            counter_modes_name(modes), is_multiplexed ? "yes" : "no");
     ARRAY_EACH (reading, *readings)
         write_event(out, reading);
     fputs("  </hwpceventdata>\n</hwpcreport>\n", out);

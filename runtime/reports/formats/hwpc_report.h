@@ -1,4 +1,4 @@
-/* Writes readings as PerfSuite's hwpcreport document, in counting mode. */
+/* PerfSuite's documents: hwpcreport for counters, and hwpcprofilereport for samples. */
 #ifndef RUNTIME_REPORTS_FORMATS_HWPC_REPORT_H
 #define RUNTIME_REPORTS_FORMATS_HWPC_REPORT_H
 
@@ -25,9 +25,10 @@ struct hwpc_facts {
 /* PerfSuite's events must hold a number, so one with no value becomes an hwpcmissingevent. */
 void hwpc_report_write(FILE *out, const struct hwpc_facts *facts, const reading_array *readings);
 
-/* Parts that PerfSuite's other documents have too. A NULL `value` writes nothing. */
+void hwpc_profile_write(FILE *out, const struct hwpc_facts *facts, const struct profile *profile);
+
+/* Parts that both have. A NULL `value` writes nothing. */
 void hwpc_write_execution(FILE *out, const struct hwpc_facts *facts);
 void hwpc_write_attribute(FILE *out, const char *name, const char *value);
-const char *hwpc_domain_name(uint32_t modes);
 
 #endif

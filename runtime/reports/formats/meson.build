@@ -10,9 +10,11 @@ runtime_offline_sources += files(
   'counter_formats.c',
   'csv.c',
   'folded.c',
+  'hwpc_profile.c',
   'hwpc_report.c',
   'json.c',
   'pprof.c',
+  'sampled_text.c',
   'text.c',
 )
 subdir('html')

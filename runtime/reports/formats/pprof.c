@@ -1,5 +1,6 @@
-/* pprof's gzipped profile.proto: a sample for each calling context. Readers merge messages that
- * follow one another, so each record is written as a small Profile of its own. */
+/* pprof's gzipped profile.proto: a sample for each calling context, or for each source line that
+ * was sampled. Readers merge messages that follow one another, so each record is written as a small
+ * Profile of its own. */
 #include "runtime/model/profile_figures.h"
 #include "runtime/reports/formats/formats.h"
 #include "runtime/reports/formats/pprof.pb-c.h"
@@ -24,6 +25,7 @@ struct pprof {
     struct numbering functions;
     ARRAY_OF(uint64_t) unplaced_calls; /* by function number, from 1 */
     ARRAY_OF(uint64_t) stack;
+    uint64_t place_count;
 };
 
 #define PART(...)                                                                                  \
@@ -54,15 +56,21 @@ static Pprof__ValueType value_type(struct pprof *pprof, const char *name, const 
     return type;
 }
 
+/* A sample has a count and an amount. */
 static void write_header(struct pprof *pprof, const struct profile *profile)
 {
+    const struct profile_sampling *sampling = profile->sampling;
     write_string(pprof, "");
-    Pprof__ValueType calls = value_type(pprof, "calls", "count");
-    /* The name by which fleet profilers know elapsed time, as opposed to CPU time. */
-    Pprof__ValueType wall = value_type(pprof, "wall", "nanoseconds");
-    write_part(pprof, PART(.n_sample_type = 2, .sample_type = (Pprof__ValueType *[]){&calls, &wall},
-                           .default_sample_type = wall.type, .period_type = &wall, .period = 1,
-                           .time_nanos = profile->machine.started_at * 1000000000));
+    Pprof__ValueType count = value_type(pprof, sampling ? "samples" : "calls", "count");
+    /* The names by which fleet profilers know elapsed time and CPU time. */
+    Pprof__ValueType amount = !sampling            ? value_type(pprof, "wall", "nanoseconds")
+                              : sampling->is_clock ? value_type(pprof, "cpu", "nanoseconds")
+                                                   : value_type(pprof, sampling->event, "count");
+    write_part(pprof,
+               PART(.n_sample_type = 2, .sample_type = (Pprof__ValueType *[]){&count, &amount},
+                    .default_sample_type = amount.type, .period_type = &amount,
+                    .period = sampling ? (int64_t)sampling->period : 1,
+                    .time_nanos = profile->machine.started_at * 1000000000));
 }
 
 static void write_comment(struct pprof *pprof, const char *text)
@@ -82,7 +90,10 @@ static void write_caveats(struct pprof *pprof, const struct profile *profile)
         write_comment(pprof, "Some times are estimated from samples.");
     if (marks.has[MARK_LOWER_BOUND])
         write_comment(pprof, "Some times are lower bounds: the end of some calls was not seen.");
-    if (has_gaps)
+    if (profile->sampling)
+        write_comment(pprof,
+                      "No call stacks were sampled: the only callers are those that inline.");
+    else if (has_gaps)
         write_comment(pprof, "Some functions were counted but not timed.");
     ARRAY_EACH (warning, profile->warnings)
         write_comment(pprof, *warning);
@@ -129,6 +140,16 @@ static uint64_t location_of(struct pprof *pprof, const struct profile_function *
     return id;
 }
 
+static void write_values(struct pprof *pprof, uint64_t *stack, size_t depth, int64_t values[2])
+{
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.n_location_id = depth;
+    sample.location_id = stack;
+    sample.n_value = 2;
+    sample.value = values;
+    write_part(pprof, PART(.n_sample = 1, .sample = &(Pprof__Sample *){&sample}));
+}
+
 /* The tree only estimates where a sampled function's calls came from. So a context gets no more of
  * the function's exact count than is left. */
 static void write_sample(struct pprof *pprof, const struct profile_context *leaf)
@@ -143,12 +164,48 @@ static void write_sample(struct pprof *pprof, const struct profile_context *leaf
     pprof->stack.count = 0;
     for (const struct profile_context *context = leaf; context; context = context->key.parent)
         ARRAY_PUSH(pprof->stack, location_of(pprof, context->key.function));
-    Pprof__Sample sample = PPROF__SAMPLE__INIT;
-    sample.n_location_id = pprof->stack.count;
-    sample.location_id = pprof->stack.items;
-    sample.n_value = COUNT_OF(values);
-    sample.value = values;
-    write_part(pprof, PART(.n_sample = 1, .sample = &(Pprof__Sample *){&sample}));
+    write_values(pprof, pprof->stack.items, pprof->stack.count, values);
+}
+
+static void write_contexts(struct pprof *pprof, const struct profile *profile)
+{
+    HASH_EACH (leaf, profile->contexts)
+        write_sample(pprof, leaf);
+    const struct profile_context not_kept = {0};
+    ARRAY_EACH (function, profile->called)
+        write_sample(pprof,
+                     &(struct profile_context){.key = {&not_kept, *function}, .calls = UINT64_MAX});
+}
+
+/* Readers merge the functions that have one name and file. */
+static uint64_t write_place(struct pprof *pprof, const struct source_place *place)
+{
+    Pprof__Function record = PPROF__FUNCTION__INIT;
+    record.id = ++pprof->place_count;
+    record.name = write_string(pprof, place->function);
+    record.filename = place->file ? write_string(pprof, place->file) : 0;
+    write_part(pprof, PART(.n_function = 1, .function = &(Pprof__Function *){&record}));
+    return record.id;
+}
+
+static void write_line(struct pprof *pprof, const struct profile_line *line)
+{
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = pprof->place_count + 1;
+    location.mapping_id = mapping_of(pprof, line->function->module);
+    location.n_line = line->places.count;
+    location.line = xcalloc(location.n_line, sizeof(Pprof__Line *));
+    Pprof__Line *records = xcalloc(location.n_line, sizeof *records);
+    for (uint32_t i = 0; i < line->places.count; i++) {
+        pprof__line__init(location.line[i] = &records[i]);
+        records[i].function_id = write_place(pprof, &line->places.items[i]);
+        records[i].line = line->places.items[i].line;
+    }
+    write_part(pprof, PART(.n_location = 1, .location = &(Pprof__Location *){&location}));
+    write_values(pprof, &location.id, 1,
+                 (int64_t[]){(int64_t)line->counts.samples, (int64_t)line->counts.events});
+    free(location.line);
+    free(records);
 }
 
 char *report_write_pprof(FILE *out, const struct profile *profile)
@@ -161,12 +218,12 @@ char *report_write_pprof(FILE *out, const struct profile *profile)
     /* pprof takes the first mapping for the program, which is the first module. */
     ARRAY_EACH (module, profile->modules)
         mapping_of(&pprof, *module);
-    HASH_EACH (leaf, profile->contexts)
-        write_sample(&pprof, leaf);
-    const struct profile_context not_kept = {0};
-    ARRAY_EACH (function, profile->called)
-        write_sample(&pprof,
-                     &(struct profile_context){.key = {&not_kept, *function}, .calls = UINT64_MAX});
+    if (profile->sampling) {
+        ARRAY_EACH (line, profile->sampling->lines)
+            write_line(&pprof, *line);
+    } else {
+        write_contexts(&pprof, profile);
+    }
 
     char *problem = gzclose(pprof.file) == Z_OK
                         ? NULL

@@ -1,5 +1,6 @@
 #include "runtime/reports/formats/formats.h"
 #include "runtime/reports/views/counters.h"
+#include "runtime/reports/views/listing.h"
 #include "runtime/reports/views/slowest_text.h"
 #include "runtime/reports/views/spread.h"
 #include "runtime/reports/views/transactions.h"
@@ -175,7 +176,10 @@ void report_write_sorted_text(FILE *out, const struct profile *profile, const ch
 
 char *report_write_text(FILE *out, const struct profile *profile)
 {
-    report_write_sorted_text(out, profile, NULL);
+    if (profile->sampling)
+        report_write_sampled_text(out, profile, 0, LISTING_ALL);
+    else
+        report_write_sorted_text(out, profile, NULL);
     return NULL;
 }
 

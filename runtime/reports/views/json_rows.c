@@ -2,6 +2,7 @@
 
 #include "runtime/model/profile_figures.h"
 #include "runtime/reports/views/counters.h"
+#include "runtime/reports/views/samples.h"
 #include "runtime/reports/views/spread.h"
 
 #include <inttypes.h>
@@ -83,7 +84,8 @@ json_object *json_of_identity(const struct profile_function *function)
     json_object *row = json_object_new_object();
     json_put(row, "name", json_text(function->name));
     json_put(row, "module", json_text(function->module->name));
-    json_put(row, "address", json_text(address));
+    const bool is_function = !function->sampled.samples || *function->name != '[';
+    json_put(row, "address", json_text(is_function ? address : NULL));
     if (function->reason)
         json_put(row, "reason", json_text(function->reason));
     return row;
@@ -178,16 +180,26 @@ json_object *json_of_function(const struct profile *profile,
     json_put_fields(row, fields_of(function).all, FUNCTION_FIELDS);
     const struct field sum = field_if_known("sum", function_sum(function, function->sum));
     json_put_fields(row, &sum, 1);
+    if (profile->sampling)
+        json_put_fields(row, samples_fields_of(profile->sampling, function->sampled).all,
+                        SAMPLE_FIELDS);
     json_put(row, "spread", spreads_of(function));
     counters_put_function(row, profile->counts, function);
     json_put(row, "slowest", json_of_slowest(profile, &function->slowest));
     return row;
 }
 
-void json_write_origin(FILE *out, const struct profile *profile)
+void json_write_setting(FILE *out, const struct profile *profile)
 {
     json_write_member(out, "clock", json_of_clock(profile));
     json_write_member(out, "machine", json_of_machine(&profile->machine));
+    if (profile->sampling)
+        samples_write_json_settings(out, profile->sampling);
+}
+
+void json_write_origin(FILE *out, const struct profile *profile)
+{
+    json_write_setting(out, profile);
     struct json_list list = json_begin_list(out, "processes");
     ARRAY_EACH (process, profile->processes)
         json_write_row(&list, json_of_process(process));

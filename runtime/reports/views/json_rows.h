@@ -11,7 +11,9 @@ json_object *json_of_slowest(const struct profile *profile, const slow_call_arra
 json_object *json_of_function(const struct profile *profile,
                               const struct profile_function *function);
 
-/* The members clock, machine and processes. */
+/* The members clock and machine, and those that say what was sampled. */
+void json_write_setting(FILE *out, const struct profile *profile);
+/* Those, and processes. */
 void json_write_origin(FILE *out, const struct profile *profile);
 
 #endif

@@ -1,5 +1,6 @@
 /* The views by thread, by process and by module. */
 #include "runtime/model/profile_figures.h"
+#include "runtime/reports/views/samples.h"
 #include "runtime/reports/views/spread.h"
 #include "runtime/reports/views/view.h"
 #include "runtime/reports/writing/grid.h"
@@ -20,6 +21,7 @@ static int compare_parts(const void *left_item, const void *right_item)
     const struct profile_part *left = *(struct profile_part *const *)left_item;
     const struct profile_part *right = *(struct profile_part *const *)right_item;
     int order = COMPARE(fmax(right->self_ns, -1), fmax(left->self_ns, -1));
+    order = order ? order : COMPARE(right->sampled.events, left->sampled.events);
     order = order ? order : COMPARE(right->calls, left->calls);
     order = order ? order : COMPARE(left->process.pid, right->process.pid);
     return order ? order : COMPARE(left->tid, right->tid);
@@ -62,10 +64,20 @@ static void write_overview(FILE *out, const struct profile *profile)
     grid_write(out, &grid);
 }
 
+static void write_sampled_overview(FILE *out, const struct profile *profile)
+{
+    struct grid grid = samples_begin_grid(kinds[profile->split].title);
+    ARRAY_EACH (part, profile->parts)
+        if ((*part)->sampled.samples)
+            samples_add_row(&grid, profile->sampling, (*part)->sampled,
+                            profile->sampling->all.events, describe(profile, *part), NULL);
+    grid_write(out, &grid);
+}
+
 void view_parts_text(FILE *out, struct profile *profile, const struct listing *listing)
 {
     ARRAY_SORT(profile->parts, compare_parts);
-    write_overview(out, profile);
+    (profile->sampling ? write_sampled_overview : write_overview)(out, profile);
     function_array shown = {0};
     ARRAY_EACH (item, profile->parts) {
         struct profile_part *part = *item;
@@ -79,18 +91,25 @@ void view_parts_text(FILE *out, struct profile *profile, const struct listing *l
                                           .shows_modules = profile->has_many_modules &&
                                                            profile->split != SPLIT_MODULES,
                                           .kept_title = sort_table[listing->sort].title};
-        table_write(out, &part->called, &style);
+        if (profile->sampling)
+            samples_write_functions(out, profile->sampling, &part->called, part->sampled.events);
+        else
+            table_write(out, &part->called, &style);
         listing_write_rest(out, rest);
         ARRAY_EACH (function, part->called)
             ARRAY_PUSH(shown, *function);
     }
-    table_write_legend(out, &shown);
+    if (profile->sampling)
+        samples_write_legend(out, profile->sampling);
+    else
+        table_write_legend(out, &shown);
     free(shown.items);
 }
 
-static void add_fields(struct rows *rows, enum profile_split split, const struct profile_part *part,
-                       const struct profile_function *function)
+static void add_fields(struct rows *rows, const struct profile *profile,
+                       const struct profile_part *part, const struct profile_function *function)
 {
+    const enum profile_split split = profile->split;
     const struct field process[] = {field_if_known("pid", part->process.pid),
                                     field_if_known("rank", part->process.rank)};
     const struct field thread[] = {field_if_known("tid", part->tid),
@@ -103,17 +122,18 @@ static void add_fields(struct rows *rows, enum profile_split split, const struct
     if (split == SPLIT_THREADS)
         rows_add(rows, thread, COUNT_OF(thread));
     rows_add_function(rows, function);
+    samples_add_columns(rows, profile, function);
 }
 
 void view_parts_rows(struct rows *rows, struct profile *profile, const struct listing *listing)
 {
-    add_fields(rows, profile->split, &(struct profile_part){0}, NULL);
+    add_fields(rows, profile, &(struct profile_part){0}, NULL);
     rows_end_header(rows);
     ARRAY_SORT(profile->parts, compare_parts);
     ARRAY_EACH (part, profile->parts) {
         listing_apply(listing, &(*part)->called);
         ARRAY_EACH (function, (*part)->called) {
-            add_fields(rows, profile->split, *part, *function);
+            add_fields(rows, profile, *part, *function);
             rows_end_row(rows);
         }
     }

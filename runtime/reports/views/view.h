@@ -18,6 +18,8 @@ struct report_view {
     uint32_t text_top; /* unless another is asked for */
     enum profile_split split;
     bool needs_tree;
+    bool needs_samples;
+    const char *needs_probes; /* what it shows that samples lack, or NULL */
 };
 
 enum view_index {
@@ -31,15 +33,16 @@ enum view_index {
     VIEW_SPREAD,
     VIEW_COUNTERS,
     VIEW_TRANSACTIONS,
+    VIEW_LINES,
     VIEW_COUNT,
 };
 
 extern const struct report_view report_views[VIEW_COUNT];
 
 view_text_writer view_tree_text, view_callers_text, view_callees_text, view_parts_text,
-    view_spread_text, view_counters_text, view_transactions_text;
+    view_spread_text, view_counters_text, view_transactions_text, view_lines_text;
 view_rows_writer view_tree_rows, view_callers_rows, view_callees_rows, view_parts_rows,
-    view_spread_rows, view_counters_rows, view_transactions_rows;
+    view_spread_rows, view_counters_rows, view_transactions_rows, view_lines_rows;
 
 /* Its id and name, and its process if there are several. The caller frees it. */
 char *view_thread_name(const struct profile *profile, const struct profile_part *thread);

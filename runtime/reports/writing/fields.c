@@ -25,14 +25,15 @@ struct distribution_fields fields_of_distribution(const struct distribution *dur
 
 struct function_fields fields_of(const struct profile_function *function)
 {
+    const enum field_type of_calls = function->sampled.samples ? FIELD_UNKNOWN : FIELD_COUNT;
     struct function_fields fields = {{
-        {"calls", FIELD_COUNT, .count = function->calls},
-        {"timed", FIELD_COUNT, .count = function->timed},
+        {"calls", of_calls, .count = function->calls},
+        {"timed", of_calls, .count = function->timed},
         {"total_ns", FIELD_NS, .ns = function->total_ns},
         {"self_ns", FIELD_NS, .ns = function->self_ns},
         [FIRST_DISTRIBUTION_FIELD +
-            DISTRIBUTION_FIELDS] = {"unfinished", FIELD_COUNT, .count = function->unfinished},
-        {"unwound", FIELD_COUNT, .count = function->unwound},
+            DISTRIBUTION_FIELDS] = {"unfinished", of_calls, .count = function->unfinished},
+        {"unwound", of_calls, .count = function->unwound},
         {"lower_bound", FIELD_FLAG, .count = function->is_lower_bound},
         {"estimated", FIELD_FLAG, .count = function->is_estimated},
         {"total_estimated", FIELD_FLAG, .count = function->is_total_estimated},

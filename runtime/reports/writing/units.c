@@ -152,13 +152,3 @@ struct short_text units_tenths(double value)
     put_number(stpcpy(out.text, tenths < 0 ? "-" : ""), (uint64_t)llabs(tenths), 1, false);
     return out;
 }
-
-struct short_text units_duration(const char *mark, double ns)
-{
-    return units_marked_time(figure_of(ns, mark_of(*mark == '~', *mark == '>')));
-}
-
-struct short_text units_marked_count(const char *mark, uint64_t count)
-{
-    return units_marked_whole(figure_of((double)count, mark_of(*mark == '~', *mark == '>')));
-}

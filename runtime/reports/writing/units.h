@@ -45,8 +45,4 @@ struct short_text units_marked_percent(struct figure percent);
 /* With one decimal. It must be within 1e17 of 0. */
 struct short_text units_tenths(double value);
 
-/* For runtime/sampling, whose numbers are not yet figures of the model. */
-struct short_text units_duration(const char *mark, double ns);
-struct short_text units_marked_count(const char *mark, uint64_t count);
-
 #endif
