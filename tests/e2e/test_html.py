@@ -5,6 +5,7 @@ import re
 
 import pytest
 import shop
+import test_sampling
 import stock
 from browser import chromium, wait_until
 from harness import PROGRAMS
@@ -412,3 +413,20 @@ def test_counters_have_a_value_or_a_reason(page, sandbox, build):
     assert (row["Function"], row["Counter"], row["p50"]) == ("touch", "page-faults", "100")
     assert len(page.rows("#thread-counter-table")) == 3
     assert "page-faults" in page.find("#slow-values").text
+
+
+@pytest.mark.parametrize("event, title", [("page-faults", "Events"), ("cpu-clock", "CPU time")])
+@test_sampling.pytestmark
+def test_a_sampled_run_shows_its_functions_and_lines(page, sandbox, build, event, title):
+    program = build(test_sampling.SOURCE, flags=["-g"])
+    is_clock = event == "cpu-clock"
+    flags = ["-e", event, "--format", "html", "-o", "out.html"]
+    assert sandbox.probe("sample", *flags, "--", program, "exec" if is_clock else 2000).status == 0
+    page.open(sandbox.folder / "out.html")
+    name = "after_exec" if is_clock else "touch_pages"
+    function, line = (page.rows(f"#sampled-{kind}-table")[0] for kind in ("function", "line"))
+    assert function["Function"].startswith(name)
+    assert line["Line"].startswith("shares.c:") and line["Line"].endswith(name)
+    assert re.fullmatch(r"~[\d.]+ ms" if is_clock else "2,000", function[title])
+    assert not page.find("#functions").is_displayed() and not page.find("#flame").is_displayed()
+    assert "Calls" not in page.texts("#totals dt")

@@ -74,24 +74,17 @@ static const char *const *verdict_names_of(const struct comparison *comparison)
                : verdict_names;
 }
 
-static struct short_text events_text(const struct profile_sampling *sampling, double events)
-{
-    const struct figure figure = figure_of(events, mark_of(!sampling_is_exact(sampling), false));
-    return !sampling->is_clock ? units_marked_whole(figure)
-           : events > 0        ? units_marked_time(figure)
-                               : units_time(NAN);
-}
-
 static struct cells sample_cells_of(const struct comparison *comparison,
                                     const struct comparison_row *row)
 {
-    struct cells cells = {{{""},
-                           events_text(comparison->samplings[SIDE_BASE], row->values[SIDE_BASE]),
-                           events_text(comparison->samplings[SIDE_NEW], row->values[SIDE_NEW]),
-                           units_share(row->change_percent, 100),
-                           noise_text(row->noise_percent),
-                           units_count(row->sides[SIDE_BASE].sampled.samples),
-                           units_count(row->sides[SIDE_NEW].sampled.samples)}};
+    struct cells cells = {
+        {{""},
+         samples_events_text(comparison->samplings[SIDE_BASE], row->values[SIDE_BASE]),
+         samples_events_text(comparison->samplings[SIDE_NEW], row->values[SIDE_NEW]),
+         units_share(row->change_percent, 100),
+         noise_text(row->noise_percent),
+         units_count(row->sides[SIDE_BASE].sampled.samples),
+         units_count(row->sides[SIDE_NEW].sampled.samples)}};
     snprintf(cells.all[0].text, sizeof cells.all->text, "%s",
              verdict_names_of(comparison)[row->verdict]);
     return cells;

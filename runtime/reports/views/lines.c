@@ -37,19 +37,26 @@ static char *describe_callers(const struct profile_line *line)
     return text;
 }
 
+char *samples_line_name(const struct profile_line *line)
+{
+    return xasprintf("%s:%" PRIu32, lbasename(line->places.items->file), line->places.items->line);
+}
+
+char *samples_line_detail(const struct profile_line *line)
+{
+    char *callers = describe_callers(line);
+    return reconcat(callers, "  ", line->places.items->function, *callers ? ", inlined in " : "",
+                    callers, NULL);
+}
+
 bool samples_write_lines(FILE *out, const struct profile_sampling *sampling, uint32_t top)
 {
     struct grid grid = samples_begin_grid("LINE");
     uint32_t count = 0;
     ARRAY_EACH (line, sampling->lines) {
-        const struct source_place *place = (*line)->places.items;
-        if (!place->file || (*line)->function->is_hidden || count++ >= top)
-            continue;
-        char *callers = describe_callers(*line);
-        samples_add_row(&grid, sampling, (*line)->counts, sampling->all.events,
-                        xasprintf("%s:%" PRIu32, lbasename(place->file), place->line),
-                        reconcat(callers, "  ", place->function, *callers ? ", inlined in " : "",
-                                 callers, NULL));
+        if ((*line)->places.items->file && !(*line)->function->is_hidden && count++ < top)
+            samples_add_row(&grid, sampling, (*line)->counts, sampling->all.events,
+                            samples_line_name(*line), samples_line_detail(*line));
     }
     if (count) {
         grid_write(out, &grid);

@@ -41,6 +41,26 @@ void samples_write_json_settings(FILE *out, const struct profile_sampling *sampl
     json_write_member(out, "system_ns", json_tenths(sampling->system_ns));
 }
 
+/* No sample does not mean no time. */
+struct short_text samples_events_text(const struct profile_sampling *sampling, double events)
+{
+    const struct figure figure = figure_of(events, mark_of(!sampling_is_exact(sampling), false));
+    return !sampling->is_clock ? units_marked_whole(figure)
+           : events > 0        ? units_marked_time(figure)
+                               : units_time(NAN);
+}
+
+double samples_kernel_percent(const struct profile_sampling *sampling, struct sample_counts counts)
+{
+    return sampling->all.in_kernel ? 100 * (double)counts.in_kernel / (double)counts.samples : NAN;
+}
+
+/* Code that is in no file has the name of its module. */
+char *samples_module_detail(const struct profile_function *function)
+{
+    return table_module_detail(function, *function->module->name != '[');
+}
+
 static const struct grid_column columns[] = {
     {"SHARE%", 0, false}, {"SAMPLES", 2, false}, {"KERNEL%", 3, .is_optional = true}};
 
@@ -53,10 +73,9 @@ struct grid samples_begin_grid(const char *name_title)
 void samples_add_row(struct grid *grid, const struct profile_sampling *sampling,
                      struct sample_counts counts, uint64_t all_events, char *name, char *detail)
 {
-    const struct short_text cells[] = {
-        units_share((double)counts.events, (double)all_events), units_count(counts.samples),
-        units_share(sampling->all.in_kernel ? (double)counts.in_kernel : NAN,
-                    (double)counts.samples)};
+    const struct short_text cells[] = {units_share((double)counts.events, (double)all_events),
+                                       units_count(counts.samples),
+                                       units_percent(samples_kernel_percent(sampling, counts))};
     grid_add_row(grid, cells, name, detail);
 }
 
@@ -66,8 +85,7 @@ void samples_write_functions(FILE *out, const struct profile_sampling *sampling,
     struct grid grid = samples_begin_grid("FUNCTION");
     ARRAY_EACH (function, *functions)
         samples_add_row(&grid, sampling, (*function)->sampled, all_events,
-                        xstrdup((*function)->name),
-                        table_module_detail(*function, *(*function)->module->name != '['));
+                        xstrdup((*function)->name), samples_module_detail(*function));
     grid_write(out, &grid);
 }
 

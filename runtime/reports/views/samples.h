@@ -24,6 +24,16 @@ void samples_add_columns(struct rows *rows, const struct profile *profile,
 void samples_write_json_settings(FILE *out, const struct profile_sampling *sampling);
 void samples_write_json_lines(FILE *out, const struct profile_sampling *sampling);
 
+/* A time for a clock, and otherwise a count. */
+struct short_text samples_events_text(const struct profile_sampling *sampling, double events);
+/* NAN if the run has no sample in the kernel. */
+double samples_kernel_percent(const struct profile_sampling *sampling, struct sample_counts counts);
+
+/* The texts of a row, for the caller to free. The line must be known. */
+char *samples_module_detail(const struct profile_function *function);
+char *samples_line_name(const struct profile_line *line);
+char *samples_line_detail(const struct profile_line *line);
+
 /* Shares are of `all_events`. A row takes over both strings, and `detail` may be NULL. */
 struct grid samples_begin_grid(const char *name_title);
 void samples_add_row(struct grid *grid, const struct profile_sampling *sampling,

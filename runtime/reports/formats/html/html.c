@@ -46,6 +46,7 @@ static void write_details(FILE *out, const struct profile *profile)
     page_write_units(out);
     page_write_percentiles(out);
     page_write_summary(out, profile);
+    page_write_samples(out, profile);
     page_write_counters(out, profile);
     page_write_transactions(out, profile);
     page_write_contexts(out, profile);

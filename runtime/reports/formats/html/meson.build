@@ -24,6 +24,7 @@ page_scripts = [
   'page/counters.js',
   'page/transactions.js',
   'page/functions.js',
+  'page/samples.js',
   'page/flame.js',
   'page/slowest.js',
   'page/run.js',
@@ -41,5 +42,6 @@ runtime_offline_sources += files(
   'page_charts.c',
   'page_counters.c',
   'page_functions.c',
+  'page_samples.c',
   'page_transactions.c',
 )

@@ -40,6 +40,10 @@ void page_write_functions(FILE *out, const struct profile *profile);
 void page_write_contexts(FILE *out, const struct profile *profile);
 void page_write_summary(FILE *out, const struct profile *profile);
 
+/* page_samples.c */
+
+void page_write_samples(FILE *out, const struct profile *profile);
+
 /* page_transactions.c */
 
 void page_write_transactions(FILE *out, const struct profile *profile);

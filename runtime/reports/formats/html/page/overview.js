@@ -3,7 +3,7 @@
 
 {
   const { functions, machine, modules, processes } = report;
-  const command = processes[0]?.command ?? "No process was recorded";
+  const command = report.command ?? processes[0]?.command ?? "No process was recorded";
   document.title = `${command} - libprobe`;
   byId("command").textContent = command;
   byId("origin").textContent = machine?.started_at
@@ -22,10 +22,19 @@
     ["Transactions", formatCount(sumOf(totals, (row) => row.count))],
     ["Incomplete", formatCount(sumOf(totals, (row) => row.incomplete))],
   ];
-  const hasFunctions = !totals.length || modules.some((module) => module.selected);
+  const isSampled = "sampled_events" in details;
+  const modes = report.domain === "all" ? "all modes" : `${report.domain} mode`;
+  const ofSamples = isSampled && [
+    [`${report.event}, in ${modes}`, details.sampled_events],
+    ["Samples", formatCount(report.samples)],
+    ["Lost", formatCount(report.lost_samples)],
+    ["Threads", formatCount(report.threads)],
+  ];
+  const hasFunctions = !isSampled && (!totals.length || modules.some((module) => module.selected));
   for (const id of ["functions", "flame", "slowest"]) showSection(id, hasFunctions);
   fillFacts(byId("totals"), [
     ...(totals.length ? ofTransactions : []),
+    ...(ofSamples || []),
     ...(hasFunctions ? ofFunctions : []),
     ["Processes", formatCount(processes.length)],
   ]);
