@@ -13,6 +13,11 @@
 enum {
     /* Higher numbers would only make the descriptor table, and so each fork, larger. */
     DESCRIPTOR_CEILING = 4096,
+    DESCRIPTOR_LIMIT = DESCRIPTOR_CEILING / 4,
+    /* Of the descriptors that the program may have, one in so many is taken at most. */
+    DESCRIPTOR_SHARE = 16,
+    /* Each takes one of the process's mappings, of which 30,000 threads leave about 5,000. */
+    PAGE_LIMIT = 2048,
     NAP_NS = 20000,
     NAP_ATTEMPTS = 16,
 };
@@ -21,6 +26,8 @@ static const struct counter_event user_cycles = {
     .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .modes = COUNTER_USER};
 
 static const struct perf_page_hardware processor = {arch_read_counter, arch_read_clock};
+
+static uint32_t page_count;
 
 static bool is_hardware(const struct counter_event *event)
 {
@@ -127,8 +134,20 @@ enum counter_reason counter_event_explain(const struct counter_event *event, int
 
 static const struct perf_event_mmap_page *map_page(int64_t descriptor)
 {
-    const int64_t page = SYSTEM_CALL(SYS_mmap, 0, PAGE_BYTES, PROT_READ, MAP_SHARED, descriptor, 0);
-    return page < 0 ? NULL : (const void *)page;
+    const int64_t page =
+        __atomic_fetch_add(&page_count, 1, __ATOMIC_RELAXED) < PAGE_LIMIT
+            ? SYSTEM_CALL(SYS_mmap, 0, PAGE_BYTES, PROT_READ, MAP_SHARED, descriptor, 0)
+            : -ENOMEM;
+    if (page >= 0)
+        return (const void *)page;
+    __atomic_fetch_sub(&page_count, 1, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+static void unmap_page(const struct perf_event_mmap_page *page)
+{
+    system_unmap(page, PAGE_BYTES);
+    __atomic_fetch_sub(&page_count, 1, __ATOMIC_RELAXED);
 }
 
 static bool is_waiting(const struct counter_event *event)
@@ -152,7 +171,7 @@ static int64_t open_for_rdpmc(void *argument)
         const struct perf_event_mmap_page *page = map_page(descriptor);
         if (!page || !page->cap_user_rdpmc) {
             if (page)
-                system_unmap(page, PAGE_BYTES);
+                unmap_page(page);
             break;
         }
         event->page = page;
@@ -162,12 +181,47 @@ static int64_t open_for_rdpmc(void *argument)
     return 0;
 }
 
-static int64_t move_high(int64_t descriptor)
+struct move {
+    int64_t descriptor;
+    struct rlimit limit;
+};
+
+/* An errand. A descriptor beyond the limit works, and is none that the program could have had. */
+static int64_t copy_beyond_limit(void *argument)
 {
-    struct rlimit limit = {0};
-    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    const uint64_t end = limit.rlim_cur < DESCRIPTOR_CEILING ? limit.rlim_cur : DESCRIPTOR_CEILING;
-    const int64_t high = SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, end - end / 4);
+    const struct move *move = argument;
+    const struct rlimit raised = {move->limit.rlim_cur + DESCRIPTOR_LIMIT, move->limit.rlim_max};
+    const int64_t result = SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, NULL);
+    return result < 0
+               ? result
+               : SYSTEM_CALL(SYS_fcntl, move->descriptor, F_DUPFD_CLOEXEC, move->limit.rlim_cur);
+}
+
+static int64_t copy_within_limit(const struct move *move, uint64_t share)
+{
+    const uint64_t limit = move->limit.rlim_cur;
+    const uint64_t end = limit < DESCRIPTOR_CEILING ? limit : DESCRIPTOR_CEILING;
+    const uint64_t first = end - end / 4;
+    const int64_t copy = SYSTEM_CALL(SYS_fcntl, move->descriptor, F_DUPFD_CLOEXEC, first);
+    if (copy < 0 ||
+        ((uint64_t)copy - first < limit / share && (uint64_t)copy - first < DESCRIPTOR_LIMIT))
+        return copy;
+    SYSTEM_CALL(SYS_close, copy);
+    return -EMFILE;
+}
+
+static int64_t move_high(int64_t descriptor, enum counter_scope scope)
+{
+    struct move move = {.descriptor = descriptor};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &move.limit);
+    const bool is_in_program = scope != COUNTER_SCOPE_CHILDREN;
+    /* A seccomp filter has not been tried with this kind of task. */
+    const bool may_go_beyond = is_in_program && move.limit.rlim_cur <= DESCRIPTOR_CEILING &&
+                               move.limit.rlim_cur + DESCRIPTOR_LIMIT <= move.limit.rlim_max &&
+                               SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) <= 0;
+    int64_t high = may_go_beyond ? system_errand_on_descriptors(copy_beyond_limit, &move) : -EPERM;
+    if (high < 0 && high != -EMFILE)
+        high = copy_within_limit(&move, is_in_program ? DESCRIPTOR_SHARE : 1);
     SYSTEM_CALL(SYS_close, descriptor);
     return high > 0 ? high : -EMFILE;
 }
@@ -182,7 +236,7 @@ static void open_for_read(struct counter_events *events)
         bool is_leader = false;
         int64_t descriptor = open_event(events, event, leader, &is_leader);
         if (descriptor >= 0)
-            descriptor = move_high(descriptor);
+            descriptor = move_high(descriptor, events->scope);
         if (descriptor < 0) {
             event->carried.reason = (uint8_t)counter_event_explain(event, descriptor);
             continue;
@@ -254,6 +308,8 @@ static void open_waiting(struct counter_events *events)
 
 void counter_events_open(struct counter_events *events, enum counter_scope scope)
 {
+    if (scope == COUNTER_SCOPE_PROCESS)
+        page_count = 0; /* a forked child has none of its parent's */
     events->scope = scope;
     events->thread = system_thread_id();
     const uint64_t mask = system_block_signals();
@@ -284,7 +340,7 @@ static void release(struct counter_event *event, bool is_mapped)
     if (event->descriptor && is_still_ours(event->descriptor, event->id))
         SYSTEM_CALL(SYS_close, event->descriptor);
     if (event->page && is_mapped)
-        system_unmap(event->page, PAGE_BYTES);
+        unmap_page(event->page);
     event->descriptor = 0;
     event->page = NULL;
 }

@@ -2,8 +2,9 @@
  *
  * An event that rdpmc can read is opened in an errand and lives on through its mapping alone. Any
  * other needs a descriptor, which is kept at a high number and is checked to be still that event
- * before each use. If the program closes it, a thread's event is kept alive by its mapping, gives
- * up its count from there, and is replaced. The kernel does not map the events of wider scopes.
+ * before each use. Both are rationed, so that the program keeps nearly all of them. If the program
+ * closes it, a thread's event is kept alive by its mapping, gives up its count from there, and is
+ * replaced. The kernel does not map the events of wider scopes.
  *
  * On a hybrid processor a counter is an event for each kind of core. Those are read by descriptor:
  * rdpmc faults if the thread has just moved to a core that has fewer counters. */
@@ -16,7 +17,8 @@ enum counter_scope {
     /* The calling thread. */
     COUNTER_SCOPE_THREAD,
     /* The calling process, with the threads that it starts from now on, but not its children.
-     * It has no hardware events, since each would take a second counter from its threads' own. */
+     * It has no hardware events, since each would take a second counter from its threads' own.
+     * It is opened before any thread's. */
     COUNTER_SCOPE_PROCESS,
     /* The programs that the caller's children execute from now on, and all that those start. */
     COUNTER_SCOPE_CHILDREN,

@@ -18,6 +18,7 @@ struct process {
     struct joiner *joiner; /* that all threads share, if transactions have keys */
     struct category_text *category_texts;
     uint32_t lane_count;
+    uint32_t thread_event_count; /* a forked child has none of their mappings */
     bool is_counting;
     bool is_stopped; /* the process is exiting, and its statistics are being read */
 };

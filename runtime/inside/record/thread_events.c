@@ -13,8 +13,6 @@ enum {
     EVENT_LIMIT = 1024
 };
 
-static uint32_t event_count;
-
 struct request {
     struct perf_event_attr *event;
     size_t data_bytes;
@@ -48,11 +46,12 @@ static int64_t map_event(void *argument)
 
 struct perf_event_mmap_page *thread_event_map(struct perf_event_attr *event, size_t data_bytes)
 {
-    if (store_is_sandboxed() || __atomic_load_n(&event_count, __ATOMIC_RELAXED) >= EVENT_LIMIT)
+    uint32_t *count = &lane_current()->process->thread_event_count;
+    if (store_is_sandboxed() || __atomic_load_n(count, __ATOMIC_RELAXED) >= EVENT_LIMIT)
         return NULL;
     const int64_t page =
         system_errand(map_event, &(struct request){event, data_bytes, lane_current()->owner});
-    __atomic_fetch_add(&event_count, page > 0, __ATOMIC_RELAXED);
+    __atomic_fetch_add(count, page > 0, __ATOMIC_RELAXED);
     return page > 0 ? (void *)page : NULL;
 }
 
@@ -61,5 +60,5 @@ void thread_event_unmap(const struct perf_event_mmap_page *page, size_t data_byt
     if (!page)
         return;
     system_unmap(page, PAGE_BYTES + data_bytes);
-    __atomic_fetch_sub(&event_count, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&process_get()->thread_event_count, 1, __ATOMIC_RELAXED);
 }

@@ -35,17 +35,9 @@ void system_unmap(const void *address, size_t size)
     SYSTEM_CALL(SYS_munmap, address, size);
 }
 
-static uint64_t signal_bit(int signal)
-{
-    return UINT64_C(1) << (signal - 1);
-}
-
 uint64_t system_block_signals(void)
 {
-    /* The kernel kills a thread that raises one of these while it is blocked. */
-    const uint64_t faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
-                            signal_bit(SIGFPE) | signal_bit(SIGTRAP) | signal_bit(SIGSYS);
-    const uint64_t blocked = ~faults;
+    const uint64_t blocked = system_outside_signals();
     uint64_t previous = 0;
     SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &previous, sizeof blocked);
     return previous;
@@ -120,7 +112,7 @@ static void run_errand(void *argument)
     errand->result = errand->job(errand->argument);
 }
 
-int64_t system_errand(int64_t (*job)(void *), void *argument)
+static int64_t start_errand(uint64_t shared, int64_t (*job)(void *), void *argument)
 {
     if (!system_may_start_tasks())
         return -EXDEV;
@@ -130,7 +122,7 @@ int64_t system_errand(int64_t (*job)(void *), void *argument)
     struct errand errand = {.job = job, .argument = argument, .result = -EINTR};
     const uint64_t mask = system_block_signals();
     /* With no exit signal, the task raises no SIGCHLD and the program's wait() passes it over. */
-    const int64_t task = arch_clone(CLONE_VM | CLONE_VFORK | CLONE_UNTRACED,
+    const int64_t task = arch_clone(shared | CLONE_VFORK | CLONE_UNTRACED,
                                     stack + ERRAND_STACK_BYTES, run_errand, &errand);
     if (task > 0)
         SYSTEM_CALL(SYS_wait4, task, NULL, __WCLONE, NULL);
@@ -139,11 +131,21 @@ int64_t system_errand(int64_t (*job)(void *), void *argument)
     return task < 0 ? task : errand.result;
 }
 
+int64_t system_errand(int64_t (*job)(void *), void *argument)
+{
+    return start_errand(CLONE_VM, job, argument);
+}
+
+int64_t system_errand_on_descriptors(int64_t (*job)(void *), void *argument)
+{
+    return start_errand(CLONE_VM | CLONE_FILES, job, argument);
+}
+
 void system_write_unsignalled(int descriptor, const struct iovec *parts, size_t count)
 {
     const uint64_t mask = system_block_signals();
     const int64_t result = SYSTEM_CALL(SYS_writev, descriptor, parts, count);
-    const uint64_t raised = signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+    const uint64_t raised = system_signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
     if (result == -EPIPE || result == -EFBIG)
         SYSTEM_CALL(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
     system_restore_signals(mask);

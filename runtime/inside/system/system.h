@@ -5,6 +5,7 @@
 #include "runtime/inside/system/syscall.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/uio.h>
 
 /* Why nothing can be recorded on this kernel, or NULL. Asked by feature, as some are backported. */
@@ -20,6 +21,18 @@ void *system_map(size_t size);
 /* The same, but a forked child finds it zeroed again, however it was forked. */
 void *system_map_unforked(size_t size);
 void system_unmap(const void *address, size_t size);
+
+static inline uint64_t system_signal_bit(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
+
+/* All but the faults: the kernel kills a thread that raises one of those while it is blocked. */
+static inline uint64_t system_outside_signals(void)
+{
+    return ~(system_signal_bit(SIGSEGV) | system_signal_bit(SIGBUS) | system_signal_bit(SIGILL) |
+             system_signal_bit(SIGFPE) | system_signal_bit(SIGTRAP) | system_signal_bit(SIGSYS));
+}
 
 /* Blocks the signals that can arrive from outside, and returns the mask to restore. */
 uint64_t system_block_signals(void);
@@ -43,6 +56,8 @@ bool system_may_start_tasks(void);
  * it opens, the signals that it provokes and the children that it starts are invisible to the
  * program. Returns the job's result, or a negative errno value if no task could be started. */
 int64_t system_errand(int64_t (*job)(void *), void *argument);
+/* The same in a task that shares the program's descriptors too, but has limits of its own. */
+int64_t system_errand_on_descriptors(int64_t (*job)(void *), void *argument);
 
 /* If it fails, the program gets no SIGPIPE or SIGXFSZ. */
 void system_write_unsignalled(int descriptor, const struct iovec *parts, size_t count);

@@ -92,6 +92,31 @@ SCENARIO(crowd)
         join_thread(threads[i]);
 }
 
+static void *wait_twice(void *unused)
+{
+    scramble_times(1);
+    pthread_barrier_wait(&all_started);
+    pthread_barrier_wait(&all_started);
+    return unused;
+}
+
+/* Prints how many files it can open while its threads are alive. */
+SCENARIO(open_beside_threads)
+{
+    pthread_t threads[DESCRIPTOR_LIMIT];
+    pthread_barrier_init(&all_started, NULL, DESCRIPTOR_LIMIT + 1);
+    for (int i = 0; i < DESCRIPTOR_LIMIT; i++)
+        threads[i] = start_thread_on(wait_twice, NULL);
+    pthread_barrier_wait(&all_started);
+    int count = 0;
+    while (open("/dev/null", O_RDONLY) >= 0)
+        count++;
+    printf("%d\n", count);
+    pthread_barrier_wait(&all_started);
+    for (int i = 0; i < DESCRIPTOR_LIMIT; i++)
+        join_thread(threads[i]);
+}
+
 static void enter_pid_namespace(void)
 {
     if (unshare(CLONE_NEWPID) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWPID) != 0)
