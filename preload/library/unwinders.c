@@ -119,33 +119,60 @@ static bool find_in_variant(const struct variant *variant, uintptr_t address,
 }
 
 /* A thread may still be in the stubs of a variant that has been replaced. */
-uintptr_t unwinders_on_find_object(const struct hook_call *call)
+static bool find_code(uintptr_t address, struct found_code *found)
 {
     for (const struct loaded_module *module = modules_first(); module; module = module->next) {
         for (const struct variant *variant = module->link ? module->variants : NULL; variant;
              variant = variant->next) {
-            struct found_code found;
-            if (find_in_variant(variant, call->arguments[0], &found)) {
-                found.link = module->link;
-                libc_in_use()->answer_unwinder((void *)call->arguments[1], &found);
-                return (uintptr_t)report_found;
+            if (find_in_variant(variant, address, found)) {
+                found->link = module->link;
+                return true;
             }
         }
     }
-    return 0;
+    return false;
+}
+
+uintptr_t unwinders_on_find_object(const struct hook_call *call)
+{
+    struct found_code found;
+    if (!find_code(call->arguments[0], &found))
+        return 0;
+    libc_in_use()->answer_unwinder((void *)call->arguments[1], &found);
+    return (uintptr_t)report_found;
 }
 
 typedef int (*object_visitor)(struct dl_phdr_info *, size_t, void *);
 
 static int (*iterate_loaded_objects)(object_visitor, void *);
 
+/* The short size keeps them out of the unwinder's cache. */
+static int visit_segments(const ElfW(Phdr) * segments, uint16_t count, object_visitor visit,
+                          void *context)
+{
+    struct dl_phdr_info info = {
+        .dlpi_name = "[libprobe stubs]", .dlpi_phdr = segments, .dlpi_phnum = count};
+    return visit(&info, offsetof(struct dl_phdr_info, dlpi_adds), context);
+}
+
 static int visit_arena(const uint8_t *arena, object_visitor visit, void *context)
 {
     const ElfW(Ehdr) *header = (const void *)arena;
-    struct dl_phdr_info info = {.dlpi_name = "[libprobe stubs]",
-                                .dlpi_phdr = (const void *)(arena + header->e_phoff),
-                                .dlpi_phnum = header->e_phnum};
-    return visit(&info, offsetof(struct dl_phdr_info, dlpi_adds), context);
+    return visit_segments((const void *)(arena + header->e_phoff), header->e_phnum, visit, context);
+}
+
+/* libgcc asks this way where there is no _dl_find_object, and its context begins with the address.
+ * It takes the first object that holds that, so a slot must come before the module that it is in.
+ */
+static int iterate_for_libgcc(object_visitor visit, void *context)
+{
+    struct found_code found;
+    if (!find_code(*(const uintptr_t *)context, &found))
+        return iterate_loaded_objects(visit, context);
+    const ElfW(Phdr) segments[] = {
+        {.p_type = PT_LOAD, .p_vaddr = found.start, .p_memsz = found.end - found.start},
+        {.p_type = PT_GNU_EH_FRAME, .p_vaddr = (uintptr_t)found.unwind_index}};
+    return visit_segments(segments, sizeof segments / sizeof *segments, visit, context);
 }
 
 static int iterate_with_arenas(object_visitor visit, void *context)
@@ -197,11 +224,14 @@ uintptr_t unwinders_on_iterate(const struct hook_call *call)
 {
     const struct loaded_module *module = find_holder(call->caller);
     const char *name = module ? text_base_name(module->path) : "";
-    const bool is_unwinder =
-        text_starts_with(name, "libunwind") || text_starts_with(name, "libgcc_s.");
-    if (!is_unwinder && !text_starts_with(name, "libasan.") &&
-        !text_starts_with(name, "libclang_rt.asan"))
-        return 0;
-    iterate_loaded_objects = (int (*)(object_visitor, void *))call->function;
-    return (uintptr_t)(is_unwinder ? iterate_with_arenas : iterate_without_own);
+    const bool is_sanitizer =
+        text_starts_with(name, "libasan.") || text_starts_with(name, "libclang_rt.asan");
+    const uintptr_t replacement =
+        text_starts_with(name, "libgcc_s.")   ? (uintptr_t)iterate_for_libgcc
+        : text_starts_with(name, "libunwind") ? (uintptr_t)iterate_with_arenas
+        : is_sanitizer                        ? (uintptr_t)iterate_without_own
+                                              : 0;
+    if (replacement)
+        iterate_loaded_objects = (int (*)(object_visitor, void *))call->function;
+    return replacement;
 }

@@ -58,6 +58,10 @@ def test_backtrace_reaches_main_from_every_instruction(build, sandbox, toolchain
     sandbox.check(build(SINGLE_STEP, toolchain=toolchain), "unwind", env=setting)
 
 
+def test_backtrace_reaches_main_from_a_jump_in_spare_bytes(build, sandbox, setting):
+    sandbox.check(build(SINGLE_STEP), "unwind_in_spare_bytes", env=setting)
+
+
 def test_backtrace_reaches_main_from_inside_a_fold(build, sandbox):
     # With the handler left unprobed, it is the stepped code that fills the ring.
     env = {"PROBE_FUNCS": "*,!on_step_*", "PROBE_TIMING": "all"}

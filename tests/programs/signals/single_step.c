@@ -71,6 +71,24 @@ SCENARIO(unwind_in_fold)
     unwind_at_each_step(__builtin_return_address(0), CALLS_FOR_TWO_FOLDS);
 }
 
+/* It is too short for a jump and has no padding, so its jump goes to the bytes after its neighbour,
+ * for which the compiler's tables have no rules. */
+int cramped(int value);
+__asm__(".pushsection .text; .balign 16; .type cramped, @function; cramped: .cfi_startproc;"
+        "mov %edi, %eax; ret; .cfi_endproc; .size cramped, . - cramped;"
+        ".type neighbour, @function; neighbour: .cfi_startproc; mov $1, %eax; ret; .cfi_endproc;"
+        ".size neighbour, . - neighbour; .balign 64; .popsection");
+
+SCENARIO(unwind_in_spare_bytes)
+{
+    unwind_at_each_step(__builtin_return_address(0), 1);
+    start_stepping();
+    const int value = cramped(7);
+    stop_stepping();
+    REQUIRE(value == 7 && broken_backtraces == 0);
+    puts("calls cramped 1");
+}
+
 COUNTED static void on_step_call(int number)
 {
     (void)number;
