@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 
 enum {
-    SYSTEM_CALL_STOP = SIGTRAP | 0x80,
     GET_RSEQ_CONFIGURATION = 0x420f,
 };
 
@@ -129,19 +128,6 @@ static bool has_faulted(const struct thread *thread, int signal)
            about.si_code > 0;
 }
 
-/* Only a stop outside a system call lets the kernel restart the one that the thread was in. */
-static bool stop_outside_call(const struct borrowed *borrowed)
-{
-    for (long signal = 0;;) {
-        ptrace(PTRACE_INTERRUPT, borrowed->thread->id, 0, 0);
-        ptrace(PTRACE_CONT, borrowed->thread->id, 0, signal);
-        const int status = threads_wait_for(borrowed->threads, borrowed->thread);
-        if (!status || status >> 16 == PTRACE_EVENT_STOP)
-            return status;
-        signal = WSTOPSIG(status);
-    }
-}
-
 static int64_t run(const struct borrowed *borrowed, struct registers registers)
 {
     const struct thread *thread = borrowed->thread;
@@ -170,7 +156,8 @@ static int64_t run(const struct borrowed *borrowed, struct registers registers)
     /* libc's way to rt_sigreturn loses the result, but is only used after a system call. */
     if (borrowed->aids.stack_top)
         result = registers_kept_result(&registers);
-    return stop_outside_call(borrowed) ? result : BORROWING_FAILED;
+    return threads_stop_outside_call(borrowed->threads, borrowed->thread) ? result
+                                                                          : BORROWING_FAILED;
 }
 
 int64_t borrowing_call(struct borrowed *borrowed, uintptr_t function, uint64_t first,

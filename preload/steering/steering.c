@@ -157,6 +157,9 @@ static bool survey_threads(struct steering *steering)
     ARRAY_EACH (thread, steering->threads.all) {
         if (thread->state != THREAD_STOPPED || thread->is_cleared)
             continue;
+        /* The step that plans a new library changes the list of modules. */
+        if (thread->is_suspended && resident->control.loader_events % 2 == 0)
+            threads_finish_step(&steering->threads, thread);
         thread->is_cleared = survey_thread(&steering->survey, thread);
         is_clear &= thread->is_cleared;
         if (!thread->is_cleared)

@@ -1,5 +1,8 @@
 #include "preload/steering/threads.h"
 
+#include "preload/steering/places.h"
+#include "runtime/inside/system/system.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
@@ -274,6 +277,59 @@ int threads_wait_for(struct threads *threads, struct thread *thread)
         if (thread->state == THREAD_ENDED)
             return 0;
     }
+}
+
+bool threads_stop_outside_call(struct threads *threads, struct thread *thread)
+{
+    for (long signal = 0;;) {
+        ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
+        ptrace(PTRACE_CONT, thread->id, 0, signal);
+        const int status = threads_wait_for(threads, thread);
+        if (!status || status >> 16 == PTRACE_EVENT_STOP)
+            return status;
+        signal = WSTOPSIG(status);
+    }
+}
+
+/* The C library's masks differ, as they hold the faults too. */
+static bool is_in_step(const struct threads *threads, const struct thread *thread)
+{
+    const uint64_t unblockable = system_signal_bit(SIGKILL) | system_signal_bit(SIGSTOP);
+    return places_is_in_library(threads->control, registers_pc(&thread->registers)) &&
+           (threads_signal_mask(thread) | unblockable) == system_outside_signals();
+}
+
+/* It has entered the call, and will do so again when it goes on. */
+static void take_back_call(struct thread *thread)
+{
+    struct registers *registers = &thread->registers;
+    const int64_t number = registers_call_number(registers);
+    registers_set_call_number(registers, NO_SYSTEM_CALL);
+    registers_choose_call(registers, number);
+    registers_set_pc(registers, registers_pc(registers) - SYSTEM_CALL_BYTES);
+    registers_write(thread->id, registers);
+}
+
+void threads_finish_step(struct threads *threads, struct thread *thread)
+{
+    if (!is_in_step(threads, thread))
+        return;
+    /* A step ends with a system call: the one that restores the mask, or else the process's exit.
+     */
+    long signal = 0;
+    do {
+        ptrace(PTRACE_SYSCALL, thread->id, 0, signal);
+        const int status = threads_wait_for(threads, thread);
+        if (!status)
+            return;
+        const bool is_at_call = WSTOPSIG(status) == SYSTEM_CALL_STOP;
+        signal = status >> 16 || is_at_call ? 0 : WSTOPSIG(status);
+        registers_read(thread->id, &thread->registers);
+        if (is_at_call && !places_is_in_library(threads->control, registers_pc(&thread->registers)))
+            take_back_call(thread);
+    } while (signal || is_in_step(threads, thread));
+    if (threads_stop_outside_call(threads, thread))
+        registers_read(thread->id, &thread->registers);
 }
 
 uint64_t threads_signal_mask(const struct thread *thread)

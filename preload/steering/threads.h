@@ -4,6 +4,10 @@
 
 #include "preload/steering/waits.h"
 
+enum {
+    SYSTEM_CALL_STOP = SIGTRAP | 0x80
+};
+
 enum thread_state {
     THREAD_FREE,
     THREAD_STOPPING,
@@ -47,6 +51,14 @@ void threads_free(struct threads *threads, int64_t *pause_ns);
 /* Waits for the next stop of a thread that was resumed. Returns its status, or 0 if it has ended.
  */
 int threads_wait_for(struct threads *threads, struct thread *thread);
+
+/* Only a stop outside a system call lets the kernel restart the one that the thread was in. Returns
+ * false if it has ended. */
+bool threads_stop_outside_call(struct threads *threads, struct thread *thread);
+
+/* Runs a suspended thread to the end of a step that libprobe.so takes with signals blocked, if it
+ * is in one. None of the program's code runs. */
+void threads_finish_step(struct threads *threads, struct thread *thread);
 
 uint64_t threads_signal_mask(const struct thread *thread);
 

@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -197,6 +198,24 @@ def test_a_process_that_is_stopped_in_its_probes_is_detached_from(sandbox, build
             result = sandbox.probe("attach", busy.pid, "--duration", 0.01)
             assert result.status == 0 or "is stopped in" in result.stderr
         busy.end()
+
+
+def test_a_process_that_is_stopped_while_it_gets_room_is_detached_from(sandbox, build):
+    def stops_with_signals_blocked():
+        os.kill(target.pid, signal.SIGCONT)
+        time.sleep(0.001)
+        os.kill(target.pid, signal.SIGSTOP)
+        wait_until(lambda: status_field(target.pid, "State") == "T", "it has stopped")
+        return int(status_field(target.pid, "SigBlk"), 16) != 0
+
+    with started(sandbox, build("steering/calling.c"), preload=False) as target:
+        with target.attached("--trace", "all") as command:
+            wait_until(stops_with_signals_blocked, "it is stopped while its trace grows")
+            with suspended(target.pid):
+                command.send_signal(signal.SIGINT)
+                _, stderr = command.communicate(timeout=TIMEOUT_SECONDS)
+                assert (command.returncode, patched_files(target.pid)) == (0, set()), stderr
+        target.end()
 
 
 def test_counts_stay_exact_when_a_process_is_steered_while_stopped_in_its_probes(sandbox, build):
