@@ -239,11 +239,14 @@ static const struct message *last_message(const struct exchange *exchange)
 
 static void explain_failure(const struct helper_request *request, const struct message *last)
 {
-    if (request->consequence && (!last || last->tag == REFUSED_OTHER_BUILD))
-        text_warn(request->error_descriptor, helper.path,
-                  last ? " is of another build than libprobe.so"
-                       : " failed, or cannot run within this process's limits",
-                  request->consequence);
+    if (!request->consequence || (last && last->tag != REFUSED_OTHER_BUILD))
+        return;
+    const char *problem =
+        last ? " is of another build than libprobe.so"
+        : system_may_start_tasks()
+            ? " failed, or cannot run within this process's limits"
+            : " cannot be run from outside the PID namespace of this process's children";
+    text_warn(request->error_descriptor, helper.path, problem, request->consequence);
 }
 
 const struct message *helper_run(const struct helper_request *request)
