@@ -17,6 +17,13 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+static bool has_changed;
+
+bool confinement_has_changed(void)
+{
+    return has_changed || confinement_forbids_system_calls();
+}
+
 bool confinement_forbids_system_calls(void)
 {
     return store_is_sandboxed();
@@ -25,6 +32,7 @@ bool confinement_forbids_system_calls(void)
 uintptr_t confinement_on_losing_access(const struct hook_call *call)
 {
     (void)call;
+    has_changed = true;
     if (!confinement_forbids_system_calls())
         store_prepare_for_confinement();
     return 0;
@@ -119,6 +127,7 @@ static void before_filter(uint64_t filter)
 {
     if (confinement_forbids_system_calls())
         return;
+    has_changed = true;
     store_prepare_for_confinement();
     peek_prepare();
     if (system_errand(try_filter, (void *)filter) != 0) {

@@ -11,6 +11,9 @@
  * made: recording goes on in the memory that it has, and `probe report` reads it. */
 bool confinement_forbids_system_calls(void);
 
+/* Whether the program may have changed its user, root, namespaces or filters since it began. */
+bool confinement_has_changed(void);
+
 hook_function confinement_on_losing_access;
 hook_function confinement_on_prctl;
 hook_function confinement_on_syscall;

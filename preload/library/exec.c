@@ -3,6 +3,7 @@
 #include "preload/library/confinement.h"
 #include "preload/library/control.h"
 #include "preload/library/interface/protocol.h"
+#include "preload/library/successor.h"
 #include "preload/library/text.h"
 #include "runtime/inside/record/recording.h"
 #include "runtime/inside/record/store.h"
@@ -28,6 +29,7 @@ void exec_begin(const char *join_setting, const char *library_name)
     const char *copy = text_copy(join_setting);
     join = copy ? copy : join_setting;
     library = library_name;
+    successor_begin();
 }
 
 struct survey {
@@ -60,13 +62,17 @@ static const char *setting_to_add(struct survey survey)
 
 /* A program that cannot record cannot say so either, so the report misses its file by this count.
  */
-static void expect_programs(int32_t count)
+static void expect_programs(int32_t count, bool is_at_risk)
 {
-    if (count && control_is_recording())
-        __atomic_fetch_add(&store_header()->started_programs, (uint32_t)count, __ATOMIC_RELAXED);
+    if (!count || !control_is_recording())
+        return;
+    __atomic_fetch_add(&store_header()->started_programs, (uint32_t)count, __ATOMIC_RELAXED);
+    if (is_at_risk)
+        __atomic_fetch_add(&store_header()->programs_at_risk, (uint32_t)count, __ATOMIC_RELAXED);
 }
 
-static int exec_joined(uint64_t arguments[EXEC_ARGUMENTS], size_t environment_index)
+static int exec_joined(const char *path, uint64_t arguments[EXEC_ARGUMENTS],
+                       size_t environment_index)
 {
     const exec_function exec = hooked;
     const char *const *environment = (const char *const *)arguments[environment_index];
@@ -85,13 +91,14 @@ static int exec_joined(uint64_t arguments[EXEC_ARGUMENTS], size_t environment_in
     }
     const int32_t is_expected =
         survey.is_preloaded && (!survey.join || strcmp(survey.join, join) == 0);
-    expect_programs(is_expected);
+    const bool is_at_risk = is_expected && successor_is_at_risk(path);
+    expect_programs(is_expected, is_at_risk);
     struct process *process = confinement_forbids_system_calls() ? NULL : process_own();
     if (process)
         recording_mark_end(process, PROCESS_REPLACED);
     const int result = exec(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
     arguments[environment_index] = (uint64_t)environment; /* `joined` ends with this call */
-    expect_programs(-is_expected);
+    expect_programs(-is_expected, is_at_risk);
     if (process && control_is_recording() && process == process_own())
         recording_mark_running(process);
     if (is_mapped && joined)
@@ -101,13 +108,15 @@ static int exec_joined(uint64_t arguments[EXEC_ARGUMENTS], size_t environment_in
 
 static int replace_execve(uint64_t program, uint64_t argv, uint64_t environment)
 {
-    return exec_joined((uint64_t[EXEC_ARGUMENTS]){program, argv, environment}, 2);
+    /* For fexecve it is a descriptor, at which no path can be read. */
+    return exec_joined((const char *)program,
+                       (uint64_t[EXEC_ARGUMENTS]){program, argv, environment}, 2);
 }
 
 static int replace_execveat(uint64_t folder, uint64_t path, uint64_t argv, uint64_t environment,
                             uint64_t flags)
 {
-    return exec_joined((uint64_t[EXEC_ARGUMENTS]){folder, path, argv, environment, flags}, 3);
+    return exec_joined(NULL, (uint64_t[EXEC_ARGUMENTS]){folder, path, argv, environment, flags}, 3);
 }
 
 uintptr_t exec_on_execve(const struct hook_call *call)

@@ -9,6 +9,7 @@ preload_library_sources += files(
   'modules.c',
   'presence.c',
   'start.c',
+  'successor.c',
   'tasks.c',
   'text.c',
   'unwinders.c',

@@ -77,12 +77,16 @@ char *run_files_read(const struct run_folder *run, struct profile_builder *build
     struct run_reading reading = {.builder = builder};
     char *problem = NULL;
     builder->started_programs = 1; /* the first */
+    builder->programs_at_risk = 0;
     for (uint32_t i = 0; i < names.count && !problem; i++) {
         reading.start = &clocks[i].start;
         problem = run_files_visit_one(run, names.items[i], O_RDONLY, merge_file, &reading);
     }
-    if (builder->started_programs > names.count)
-        builder->missing_programs += builder->started_programs - names.count;
+    /* Any other that has no file has yet to begin, was killed first, or is `probe` itself. */
+    const uint32_t absent =
+        builder->started_programs > names.count ? builder->started_programs - names.count : 0;
+    builder->missing_programs +=
+        absent < builder->programs_at_risk ? absent : builder->programs_at_risk;
     code_files_close(&reading.code_files);
     free(clocks);
     strings_free(&names);

@@ -206,6 +206,7 @@ static Stored__Program *describe_program(struct harvest *harvest, struct journal
     program->lost_events = header->lost_events;
     program->faults = header->faults;
     program->started_programs = header->started_programs;
+    program->programs_at_risk = header->programs_at_risk;
     add_counters(&harvest->memory, header->settings.counters, program);
     return program;
 }

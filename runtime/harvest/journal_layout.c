@@ -47,7 +47,7 @@ AT(load, 216)
 AT(clock_source, 12) AT(costs, 16) AT(started, 40) AT(machine, 56) AT(settings, 304)
 AT(processes, 2392) AT(used, 2400) AT(size, 2408) AT(lost_events, 2416) AT(faults, 2424)
 AT(resizing, 2428) AT(sealed_size, 2432) AT(sealed_crc, 2440) AT(is_trace_cut, 2448)
-AT(started_programs, 2452) AT(reset_at, 2456) AT(architecture, 2464)
+AT(started_programs, 2452) AT(reset_at, 2456) AT(architecture, 2464) AT(programs_at_risk, 2480)
 #undef TYPE
 #define TYPE process_block
 AT(next, 0) AT(catalogs, 8) AT(recorders, 16) AT(category_texts, 24) AT(latest, 32)

@@ -108,10 +108,21 @@ def test_thirty_thousand_threads_are_alive_at_once(build, sandbox):
     assert report.row("meet")["timed"] == 30000 and not report["warnings"]
 
 
+@pytest.mark.parametrize("hard, taken", [(2048, 0), (256, 256 // 16)])
+def test_counters_leave_the_program_its_descriptors(build, sandbox, hard, taken):
+    command = ["prlimit", f"--nofile=256:{hard}", "env", "PROBE_COUNTERS=alignment-faults"]
+    program = [build(SCARCE), "open_beside_threads"]
+    native = sandbox.run(*command, *program)
+    probed = sandbox.run(*command, f"LD_PRELOAD={LIBPROBE}", *program)
+    if "Seccomp:\t0" not in Path("/proc/self/status").read_text():
+        taken = 256 // 16
+    assert probed.status == 0 and 0 <= int(native.stdout) - int(probed.stdout) <= taken
+
+
 @pytest.mark.parametrize("scenario", ["pid_namespace", "pid_namespace_then_exec"])
 def test_the_pids_of_a_new_namespace_are_all_the_programs(build, sandbox, scenario):
     probed = sandbox.compare(build(SCARCE), scenario, env={"PLUGIN": build.plugin()})
-    assert probed.diagnostics
+    assert any("namespace" in line for line in probed.diagnostics)
     assert sandbox.report().calls(f"scenario_{scenario}") == 1
 
 
@@ -163,6 +174,27 @@ def test_a_thread_may_turn_the_tsc_off_while_others_run(build, sandbox, setting,
 def test_a_child_that_a_filter_keeps_from_recording_lives_and_is_missed(build, sandbox, scenario):
     sandbox.compare(build(CONFINED), scenario)
     assert any(text.startswith("1 of the programs") for text in sandbox.report()["warnings"])
+
+
+KILLS_AT_ONCE = "import subprocess; child = subprocess.Popen(['sleep', '9']); child.kill(); child.wait()"
+
+
+@pytest.mark.parametrize("script, missing", [
+    ("echo | cat | cat; env absent; /etc/passwd; true", 0),
+    ("sleep 1 >/dev/null 2>&1 &", 0),
+    (f'/usr/bin/python3 -c "{KILLS_AT_ONCE}"', 0),
+    ("$COMMAND --version; $COMMAND run -- true; true", 0),
+    ("ulimit -n 100; /bin/true; true", 0),
+    ("$STATIC scramble; $COMMAND --version; true", 1),
+    ("echo \"#! $STATIC scramble\" >script; chmod +x script; ./script; true", 1),
+    ("(ulimit -v 100000; /bin/true); true", 1),
+])
+def test_only_programs_that_could_not_record_are_missed(build, sandbox, script, missing):
+    env = {"COMMAND": PROBE, "STATIC": build(CONFINED, flags=["-static"])}
+    result = sandbox.probe("run", "--", "sh", "-c", script, env=env)
+    assert result.status == 0
+    counts = [line.split()[1] for line in result.diagnostics if "did not record" in line]
+    assert counts == ([str(missing)] if missing else [])
 
 
 @pytest.mark.parametrize("scenario", scenarios(SPAWNER))

@@ -89,6 +89,7 @@ struct profile_header {
     uint32_t started_programs; /* by exec, each of which is to add a file to the run */
     uint64_t reset_at;         /* ticks: what came before is left out */
     char architecture[16];     /* empty in format 1, which is of x86-64 */
+    uint32_t programs_at_risk; /* those of started_programs that may be unable to record */
 };
 
 _Static_assert(sizeof(struct profile_header) <= PROFILE_HEADER_BYTES, "the header has one block");

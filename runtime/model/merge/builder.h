@@ -21,6 +21,7 @@ struct profile_builder {
     uint32_t unplanned_modules;
     uint32_t empty_recordings;
     uint32_t started_programs; /* by those of the run that is being added */
+    uint32_t programs_at_risk;
     uint32_t missing_programs;
     bool has_program;
     char *refusal; /* why a recording was left out, as not going with the first */

@@ -71,6 +71,7 @@ static void take_program(struct recording_sink *sink, const Stored__Program *pro
     profile->lost_events += program->lost_events;
     merge->builder->empty_recordings += program->ns_per_tick == 0 && !program->faults;
     merge->builder->started_programs += program->started_programs;
+    merge->builder->programs_at_risk += program->programs_at_risk;
     merge->builder->recording_faults |= program->faults;
 }
 

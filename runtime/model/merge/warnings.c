@@ -133,8 +133,7 @@ void warnings_settle(struct profile_builder *builder)
     if (builder->missing_programs)
         add_once(profile,
                  xasprintf("%" PRIu32 " of the programs that were started did not record: a "
-                           "seccomp filter or a limit prevented it, they are static, or they "
-                           "had yet to begin",
+                           "seccomp filter or a limit prevented it, or they are static or setuid",
                            builder->missing_programs));
     if (builder->unplanned_modules)
         add_once(profile,
