@@ -128,7 +128,6 @@ struct profile_part {
     char *name;
     uint64_t calls;
     double self_ns;
-    bool is_self_estimated;
     struct sample_counts sampled;
     function_array called;           /* by self time */
     struct profile_function *shares; /* by `whole`, whose strings they use */

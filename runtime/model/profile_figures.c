@@ -156,6 +156,16 @@ struct figure line_share(const struct transaction_line *line)
                         (double)whole->sum);
 }
 
+struct figure sampling_events(const struct profile_sampling *sampling, double events)
+{
+    return figure_of(events, mark_of(!sampling_is_exact(sampling), false));
+}
+
+struct figure sampling_gap(const struct profile_sampling *sampling)
+{
+    return figure_of(sampling_period(sampling), mark_of(!sampling->period, false));
+}
+
 struct figure reading_total(const struct counter_reading *reading)
 {
     return figure_of(reading->value,

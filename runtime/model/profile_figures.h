@@ -47,6 +47,11 @@ struct series line_durations(const struct transaction_line *line);
 /* Of the time of its route, its category or its transaction, whichever is next above it. */
 struct figure line_share(const struct transaction_line *line);
 
+/* The events that some samples stand for. */
+struct figure sampling_events(const struct profile_sampling *sampling, double events);
+/* The events from one sample to the next. */
+struct figure sampling_gap(const struct profile_sampling *sampling);
+
 struct figure reading_total(const struct counter_reading *reading);
 /* For one of its parts. */
 struct figure reading_mean(const struct counter_reading *reading);

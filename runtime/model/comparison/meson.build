@@ -1,6 +1,4 @@
 runtime_offline_sources += files(
-  '../figure.c',
-  '../profile_figures.c',
   'comparison.c',
   'comparison_counters.c',
   'comparison_noise.c',

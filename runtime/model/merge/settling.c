@@ -2,6 +2,7 @@
 
 #include "runtime/model/merge/samples.h"
 #include "runtime/model/merge/warnings.h"
+#include "runtime/model/profile_figures.h"
 #include "runtime/support/hash.h"
 
 #include <string.h>
@@ -75,16 +76,6 @@ static int compare_starts(const void *left, const void *right)
                    ((const struct profile_process *)right)->started_ns);
 }
 
-/* NAN if none was timed. */
-static double sum_self_times(const function_array *functions)
-{
-    double sum = NAN;
-    ARRAY_EACH (function, *functions)
-        if (!isnan((*function)->self_ns))
-            sum = (isnan(sum) ? 0 : sum) + (*function)->self_ns;
-    return sum;
-}
-
 static void settle_part(struct profile_part *part)
 {
     HASH_EACH (share, part->shares) {
@@ -93,11 +84,10 @@ static void settle_part(struct profile_part *part)
             ARRAY_PUSH(part->called, share);
     }
     ARRAY_SORT(part->called, compare_self_times);
-    part->self_ns = sum_self_times(&part->called);
+    part->self_ns = functions_self(&part->called).value;
     ARRAY_EACH (function, part->called) {
         part->calls += (*function)->calls;
         sample_counts_add(&part->sampled, (*function)->sampled);
-        part->is_self_estimated |= (*function)->is_self_estimated;
     }
 }
 
@@ -151,7 +141,7 @@ void builder_settle(struct profile_builder *builder)
     }
     ARRAY_SORT(profile->called, compare_self_times);
     profile->called_count = profile->called.count;
-    profile->self_ns = sum_self_times(&profile->called);
+    profile->self_ns = functions_self(&profile->called).value;
     ARRAY_EACH (function, profile->called)
         profile->has_many_modules |= (*function)->module != profile->called.items[0]->module;
     ARRAY_EACH (part, profile->parts)

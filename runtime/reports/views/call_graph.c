@@ -145,7 +145,7 @@ static void write_edges(FILE *out, const struct profile *profile, const struct g
         const struct short_text cells[] = {
             units_share(edge->amount.total.value, edge->ends[graph->subject]->total_ns),
             units_marked_time(edge->amount.total), units_marked_time(edge->amount.self),
-            units_marked_whole(edge->amount.calls), context_sum_text(callee, &edge->amount)};
+            units_marked_count(edge->amount.calls), context_sum_text(callee, &edge->amount)};
         const bool has_module = other && other != &outside;
         grid_add_row(&grid, cells, xstrdup(name_of(other)),
                      has_module ? table_module_detail(other, profile->has_many_modules) : NULL);

@@ -1,5 +1,6 @@
 #include "runtime/reports/views/samples.h"
 
+#include "runtime/model/profile_figures.h"
 #include "runtime/reports/writing/table.h"
 
 #include <inttypes.h>
@@ -44,8 +45,8 @@ void samples_write_json_settings(FILE *out, const struct profile_sampling *sampl
 /* No sample does not mean no time. */
 struct short_text samples_events_text(const struct profile_sampling *sampling, double events)
 {
-    const struct figure figure = figure_of(events, mark_of(!sampling_is_exact(sampling), false));
-    return !sampling->is_clock ? units_marked_whole(figure)
+    const struct figure figure = sampling_events(sampling, events);
+    return !sampling->is_clock ? units_marked_count(figure)
            : events > 0        ? units_marked_time(figure)
                                : units_time(NAN);
 }
@@ -92,11 +93,9 @@ void samples_write_functions(FILE *out, const struct profile_sampling *sampling,
 void samples_write_heading(FILE *out, const struct profile *profile)
 {
     const struct profile_sampling *sampling = profile->sampling;
-    const double period = sampling_period(sampling);
+    const struct figure period = sampling_gap(sampling);
     const struct short_text gap =
-        sampling->is_clock
-            ? units_time(period)
-            : units_marked_whole(figure_of(period, mark_of(!sampling->period, false)));
+        sampling->is_clock ? units_marked_time(period) : units_marked_count(period);
     char times[128] = "";
     if (!isnan(sampling->elapsed_ns))
         snprintf(times, sizeof times, "; %.3f s elapsed, %.3f user, %.3f system",

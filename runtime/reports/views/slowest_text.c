@@ -105,7 +105,7 @@ static void write_inner_calls(FILE *out, const struct slow_call *call)
                 units_marked_time(inner_call_time(inner)).text, 2 * (int)inner->depth, "",
                 inner->function->name);
         if (inner->calls > 1)
-            fprintf(out, "  (%s calls)", units_marked_whole(inner_call_count(inner)).text);
+            fprintf(out, "  (%s calls)", units_marked_count(inner_call_count(inner)).text);
         fputc('\n', out);
     }
     if (listed < call->inside.count)

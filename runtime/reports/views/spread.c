@@ -74,7 +74,7 @@ static struct short_text amount_text(const struct profile_function *function,
                                      enum spread_measure measure, double amount)
 {
     const struct figure figure = function_spread(function, measure, amount);
-    return measure == SPREAD_CALLS ? units_marked_whole(figure) : units_marked_time(figure);
+    return measure == SPREAD_CALLS ? units_marked_count(figure) : units_marked_time(figure);
 }
 
 static void write_grid(FILE *out, const struct profile *profile, const function_array *functions,

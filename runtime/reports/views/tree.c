@@ -84,7 +84,7 @@ void view_tree_text(FILE *out, struct profile *profile, const struct listing *li
         const struct profile_function *function = node->function;
         const struct short_text cells[] = {
             units_share(node->amount.total.value, all_ns), units_marked_time(node->amount.total),
-            units_marked_time(node->amount.self), units_marked_whole(node->amount.calls),
+            units_marked_time(node->amount.self), units_marked_count(node->amount.calls),
             context_sum_text(function, &node->amount)};
         grid_add_row(&grid, cells, indented_name(node),
                      function ? table_module_detail(function, profile->has_many_modules) : NULL);

@@ -42,7 +42,7 @@ struct table_row table_row_of(const struct profile_function *function, double al
     const struct figure calls = function_calls(function);
     struct table_row row = {
         .values = {[TABLE_SHARE] = share, [TABLE_CALLS] = calls.value},
-        .cells = {[TABLE_SHARE] = units_percent(share), [TABLE_CALLS] = units_marked_whole(calls)}};
+        .cells = {[TABLE_SHARE] = units_percent(share), [TABLE_CALLS] = units_marked_count(calls)}};
     put_time(&row, TABLE_SELF, function_self(function));
     put_time(&row, TABLE_TOTAL, function_total(function));
     put_time(&row, TABLE_OFF_CPU, function_off_cpu(function));

@@ -116,7 +116,7 @@ struct short_text units_count(uint64_t count)
     return out;
 }
 
-struct short_text units_marked_whole(struct figure count)
+struct short_text units_marked_count(struct figure count)
 {
     return text_by(units_of_counts, count);
 }
@@ -124,7 +124,7 @@ struct short_text units_marked_whole(struct figure count)
 struct short_text units_marked_amount(struct figure amount)
 {
     if (!(amount.value < 100) || amount.value == floor(amount.value))
-        return units_marked_whole(amount);
+        return units_marked_count(amount);
     struct short_text out;
     snprintf(out.text, sizeof out.text, "%s%.3g", units_sign(amount.mark), amount.value);
     return out;

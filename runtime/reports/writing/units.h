@@ -33,7 +33,7 @@ struct short_text units_time_change(double ns);
 double units_round_time(double ns);
 
 struct short_text units_count(uint64_t count);
-struct short_text units_marked_whole(struct figure count);
+struct short_text units_marked_count(struct figure count);
 /* A count that may have a fraction, such as a mean. */
 struct short_text units_marked_amount(struct figure amount);
 

@@ -118,8 +118,8 @@ void page_put_durations(json_object *row, struct series durations, uint32_t inde
     json_put(chart, "curve", curve_of(durations, last, ratio));
     json_put(chart, "last", json_object_new_uint64(last));
     if (durations.mark != MARK_MEASURED) {
-        json_put(chart, "time_mark", json_object_new_int(durations.mark));
-        json_put(chart, "count_mark", json_object_new_int(series_portion(durations, 0).mark));
+        json_put(chart, "time_mark", json_object_new_uint64(durations.mark));
+        json_put(chart, "count_mark", json_object_new_uint64(series_portion(durations, 0).mark));
     }
     if (is_coarse)
         json_put(chart, "coarse", json_object_new_boolean(true));

@@ -21,7 +21,7 @@ static void put_call_texts(json_object *row, const struct profile *profile,
         const struct inner_call *inner = &call->inside.items[i];
         json_object *line = json_object_array_get_idx(inside, i);
         json_put(line, "time_text", page_text(units_marked_time(inner_call_time(inner))));
-        json_put(line, "calls_text", page_text(units_marked_whole(inner_call_count(inner))));
+        json_put(line, "calls_text", page_text(units_marked_count(inner_call_count(inner))));
     }
 }
 
@@ -81,11 +81,11 @@ void page_write_contexts(FILE *out, const struct profile *profile)
             json_object_new_int64(each->parent ? each->parent - contexts.items + 1 : 0),
             json_object_new_int64(function ? numbering_of(&functions, function) : 0),
             json_tenths(each->total.value),
-            json_object_new_int(each->total.mark),
+            json_object_new_uint64(each->total.mark),
             page_text(units_marked_time(each->total)),
             page_text(units_share(each->total.value, all.value)),
             page_text(units_marked_time(each->self)),
-            page_text(units_marked_whole(each->calls))};
+            page_text(units_marked_count(each->calls))};
         json_object *row = json_object_new_array_ext(COUNT_OF(items));
         for (size_t i = 0; i < COUNT_OF(items); i++)
             json_object_array_add(row, items[i]);
@@ -103,7 +103,7 @@ void page_write_summary(FILE *out, const struct profile *profile)
     struct figure calls = figure_measured(profile->sampling ? NAN : 0);
     ARRAY_EACH (function, profile->called)
         calls = figure_add(calls, function_calls(*function));
-    json_write_member(out, "calls", page_text(units_marked_whole(calls)));
+    json_write_member(out, "calls", page_text(units_marked_count(calls)));
     json_write_member(out, "probe_cost", page_time(profile->timed_call_ns));
     json_write_member(out, "count_cost", page_time(profile->counted_call_ns));
     const struct mark_set marks = functions_marks(&profile->called);
