@@ -322,7 +322,7 @@ static void put_hop(struct writer *writer)
     arch_bind(writer, site, bytes_append(&writer->bytes, NULL, 0, 4 * STUB_ALIGNMENT));
 }
 
-static void put_sample_probe(struct stubs *stubs, struct probe probe)
+static void put_trial_probe(struct stubs *stubs, struct probe probe)
 {
     if (site_kind(probe.site) == EVENT_POINT)
         arch_put_point(&stubs->probes, probe, NULL, NULL);
@@ -338,10 +338,10 @@ uint32_t stubs_write_empty_function(struct stubs *stubs, const struct probe *ent
     writer_stand_for(writer, 0, 0);
     if (entry) {
         put_hop(writer);
-        put_sample_probe(stubs, *entry);
+        put_trial_probe(stubs, *entry);
         put_hop(writer);
         put_hop(writer);
-        put_sample_probe(stubs, *exit);
+        put_trial_probe(stubs, *exit);
     }
     arch_put_return(writer);
     return start;

@@ -81,7 +81,7 @@ static bool fill_exactly(struct histogram *histogram, const struct profile *prof
     return false;
 }
 
-/* A sample's weights add up to a little less than the calls that it stands for. */
+/* The timed calls' weights add up to a little less than the calls that they stand for. */
 static uint64_t represented_calls(const struct chosen *chosen)
 {
     return chosen->durations.count > chosen->timed && chosen->calls > chosen->open_ended
@@ -97,7 +97,7 @@ static void write_notes(const struct chosen *chosen, bool is_exact)
         printf("\n# Merged: %s and %s more.\n", chosen->first->name,
                units_count(chosen->count - 1).text);
     if (chosen->marks.has[MARK_ESTIMATE])
-        printf("\n# ~ Estimated from samples: %s of %s calls were timed.\n"
+        printf("\n# ~ Estimated by pacing: %s of %s calls were timed.\n"
                "# Name the function in PROBE_FUNCS to time every call.\n",
                units_count(chosen->timed).text, units_count(chosen->calls).text);
     if (chosen->open_ended)
@@ -163,8 +163,8 @@ static void show_transactions(const struct profile *profile, struct histogram *h
         mark = mark_of_sum(mark, category_durations(overall).mark);
         ARRAY_EACH (category, (*transaction)->categories)
             ARRAY_EACH (route, (*category)->routes)
-                ARRAY_EACH (sample, (*route)->samples)
-                    histogram_add(histogram, sample->ns);
+                ARRAY_EACH (pick, (*route)->picks)
+                    histogram_add(histogram, pick->ns);
     }
     if (histogram->total != durations.count) {
         histogram_clear(histogram);
@@ -172,7 +172,7 @@ static void show_transactions(const struct profile *profile, struct histogram *h
     }
     histogram_write(stdout, histogram, &durations, hides_empty);
     if (mark == MARK_ESTIMATE)
-        puts("\n# ~ Estimated from a sample of the transactions.");
+        puts("\n# ~ Estimated from a random pick of the transactions.");
     if (incomplete)
         printf("\n# Left out: %s incomplete.\n", units_count(incomplete).text);
     free(durations.bins.items);

@@ -90,7 +90,7 @@ struct counter_reading counter_reading_make(const struct counter_spec *spec,
     const double rate = value->source == COUNTER_SOURCE_TSC ? tsc_hz / 1e9 : 1;
     reading.value = round((double)value->count * rate / reading.running_share);
     reading.is_approximate = spec->is_approximate;
-    reading.is_sampled = value->marks & COUNTER_MARK_SAMPLED;
+    reading.is_by_ticks = value->marks & COUNTER_MARK_BY_TICKS;
     reading.is_user_only = value->marks & COUNTER_MARK_USER_ONLY;
     if (reading.is_user_only)
         reading.modes = COUNTER_USER;
@@ -128,7 +128,7 @@ void counter_reading_add(struct counter_reading *sum, const struct counter_readi
         sum->is_scaled |= part->is_scaled;
         sum->running_share = sum->is_scaled ? sum->running_ns / enabled_ns : 1;
         sum->modes = part->is_user_only ? COUNTER_USER : sum->modes;
-        sum->is_sampled |= part->is_sampled;
+        sum->is_by_ticks |= part->is_by_ticks;
         sum->is_user_only |= part->is_user_only;
         sum->is_lower_bound |= part->is_lower_bound;
     }
@@ -142,7 +142,7 @@ bool counter_reading_is_time(const struct counter_reading *reading)
 
 bool counter_reading_is_estimate(const struct counter_reading *reading)
 {
-    return reading->is_scaled || reading->is_approximate || reading->is_sampled;
+    return reading->is_scaled || reading->is_approximate || reading->is_by_ticks;
 }
 
 static char *add_clause(char *note, bool applies, const char *clause)
@@ -160,7 +160,7 @@ char *counter_reading_note(const struct counter_reading *reading)
     note = add_clause(note, reading->source == COUNTER_SOURCE_TSC,
                       "CPU time in TSC ticks, in place of a hardware counter");
     note = add_clause(note, reading->is_approximate, "approximate: the nearest generic event");
-    note = add_clause(note, reading->is_sampled,
+    note = add_clause(note, reading->is_by_ticks,
                       "estimated: the kernel tells user from kernel time at its timer tick");
     note = add_clause(note, reading->is_lower_bound, "a lower bound: some of it was not counted");
     return add_clause(note, reading->is_user_only,

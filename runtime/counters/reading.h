@@ -20,7 +20,7 @@ struct counter_reading {
     enum counter_modes modes; /* those that were counted */
     bool is_scaled;           /* estimated from the share of the time that it had a counter */
     bool is_approximate;      /* the event only resembles what the name means */
-    bool is_sampled;          /* user and kernel time were told apart at the timer tick */
+    bool is_by_ticks;         /* user and kernel time were told apart at the timer tick */
     bool is_user_only;        /* the kernel's share was asked for too, but is not permitted */
     bool is_lower_bound;      /* a part of what it stands for was not counted */
 };

@@ -17,7 +17,7 @@ struct function_totals {
     struct duration_sum durations; /* its count is the weight of the timed calls */
     uint64_t recursive_calls;
     uint64_t open_ended_calls;
-    bool is_sampled;
+    bool is_paced;
     bool is_timed;
     double sum;
     double outermost;
@@ -88,9 +88,9 @@ static bool add_stats(struct thread_totals *totals, const struct fold *fold,
     row->stray_returns += sums->style == STYLE_RING ? stats->stray_returns : 0;
     row->named = row->named ? row->named : slow_call_reader_read(totals->harvest, fold, stats);
     add_qualities(row, stats);
-    /* After a reset, all of a sampled function's calls may have passed untimed. */
+    /* After a reset, all of a paced function's calls may have passed untimed. */
     sums->is_timed |= !stats->pace.granted || stats->min != INT64_MAX || stats->open_ended_sum;
-    sums->is_sampled |= stats->pace.granted > 0;
+    sums->is_paced |= stats->pace.granted > 0;
     sums->open_ended_calls += stats->unwound + stats->unfinished;
     sums->outermost += (double)(stats->sum - stats->recursive_sum);
     sums->sum += (double)stats->sum;
@@ -188,11 +188,11 @@ bool thread_totals_add_fold(struct thread_totals *totals, const struct fold *fol
 
 /* A timed call's duration covers the recursive calls inside it, timed or not. So the time per call
  * is the durations over all the calls that they cover, and no recursion is counted twice. */
-static double sampled_total(const struct thread_totals *totals, const struct function_totals *sums)
+static double paced_total(const struct thread_totals *totals, const struct function_totals *sums)
 {
     const double covered = (double)sums->durations.count + (double)sums->recursive_calls;
     const double total = sums->sum * (double)(sums->row->calls - sums->open_ended_calls) / covered;
-    /* Too few CPU samples fall into a sampled call to tell the stubs' share of this function. */
+    /* Too few CPU samples fall into a timed call to tell the stubs' share of this function. */
     const double without_stubs = total - fmax(total - sums->self, 0) * totals->stub_share;
     const double measured = sums->outermost_paced + sums->open_ended + sums->long_callees;
     return fmax(without_stubs, measured - fmin(sums->overhead_inside, measured / 2));
@@ -201,19 +201,19 @@ static double sampled_total(const struct thread_totals *totals, const struct fun
 static void estimate_times(const struct thread_totals *totals, const struct function_totals *sums)
 {
     const double measured = sums->outermost + sums->open_ended;
-    const bool is_sampled =
-        sums->is_sampled && sums->durations.count && sums->row->calls > sums->open_ended_calls;
+    const bool is_paced =
+        sums->is_paced && sums->durations.count && sums->row->calls > sums->open_ended_calls;
     const double overhead = fmin(sums->overhead_inside, fmax(measured / 2, 0));
-    const double total = is_sampled ? sampled_total(totals, sums) : measured - overhead;
+    const double total = is_paced ? paced_total(totals, sums) : measured - overhead;
     /* One CPU sample is far more than most functions ever run. */
     const bool is_self_coarse =
-        sums->self < FEW_CPU_SAMPLES * totals->cpu_sample_period || !is_sampled;
+        sums->self < FEW_CPU_SAMPLES * totals->cpu_sample_period || !is_paced;
     Stored__Function *row = sums->row;
-    if (is_sampled)
+    if (is_paced)
         row->qualities |= STORED__QUALITY__SAMPLED;
-    if (is_sampled || overhead > 0)
+    if (is_paced || overhead > 0)
         row->qualities |= STORED__QUALITY__TOTAL_ESTIMATED;
-    row->overhead = ticks_of(is_sampled ? 0 : overhead);
+    row->overhead = ticks_of(is_paced ? 0 : overhead);
     row->total = ticks_of(total);
     row->self = ticks_of(is_self_coarse || totals->cpu_sample_period == 0 ? fmin(sums->self, total)
                                                                           : sums->self);

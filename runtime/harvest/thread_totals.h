@@ -1,5 +1,5 @@
-/* Gathers one thread's statistics as rows of functions and of contexts. Estimates for sampled
- * functions are made here, since each thread samples at its own rates. */
+/* Gathers one thread's statistics as rows of functions and of contexts. Estimates for paced
+ * functions are made here, since each thread paces at its own rates. */
 #ifndef RUNTIME_HARVEST_THREAD_TOTALS_H
 #define RUNTIME_HARVEST_THREAD_TOTALS_H
 

@@ -58,7 +58,7 @@ metric_array counts_program_metrics(const struct profile_counts *counts)
 {
     double own_share = 1;
     ARRAY_EACH (reading, counts->program)
-        if (counter_reading_is_time(reading) && !reading->is_sampled && reading->value > 0)
+        if (counter_reading_is_time(reading) && !reading->is_by_ticks && reading->value > 0)
             own_share =
                 fmin(own_share, reading->value / (reading->value +
                                                   counts->probes[reading - counts->program.items]));

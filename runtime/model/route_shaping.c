@@ -7,56 +7,56 @@
 
 static bool has_every_one(const struct profile_route *route)
 {
-    return route->samples.count >= route->durations.count;
+    return route->picks.count >= route->durations.count;
 }
 
 /* Makes the weights add up to `total`. Those that stand for themselves alone still do, if they can.
  */
-static void reweigh(instance_array *samples, uint64_t total)
+static void reweigh(instance_array *picks, uint64_t total)
 {
     double alone = 0;
     double shared = 0;
-    ARRAY_EACH (sample, *samples)
-        *(sample->weight > 1 ? &shared : &alone) += sample->weight;
+    ARRAY_EACH (pick, *picks)
+        *(pick->weight > 1 ? &shared : &alone) += pick->weight;
     const bool keeps_ones = shared > 0 && alone < (double)total;
-    ARRAY_EACH (sample, *samples)
+    ARRAY_EACH (pick, *picks)
         if (!keeps_ones)
-            sample->weight *= (double)total / (alone + shared);
-        else if (sample->weight > 1)
-            sample->weight *= ((double)total - alone) / shared;
+            pick->weight *= (double)total / (alone + shared);
+        else if (pick->weight > 1)
+            pick->weight *= ((double)total - alone) / shared;
 }
 
-static void keep_samples_between(instance_array *samples, double min_ns, double max_ns)
+static void keep_picks_between(instance_array *picks, double min_ns, double max_ns)
 {
     uint32_t kept = 0;
-    ARRAY_EACH (sample, *samples) {
-        if (sample->ns >= min_ns && sample->ns <= max_ns)
-            samples->items[kept++] = *sample;
+    ARRAY_EACH (pick, *picks) {
+        if (pick->ns >= min_ns && pick->ns <= max_ns)
+            picks->items[kept++] = *pick;
         else
-            free(sample->steps);
+            free(pick->steps);
     }
-    samples->count = kept;
+    picks->count = kept;
 }
 
-/* A uniform sample would miss the tail, so the slowest take the place of its slow end. */
-static void move_slowest_into_samples(struct profile_route *route)
+/* A uniform pick would miss the tail, so the slowest take the place of its slow end. */
+static void move_slowest_into_picks(struct profile_route *route)
 {
     if (!has_every_one(route) && route->slowest.count) {
         const double least_ns = route->slowest.items[route->slowest.count - 1].ns;
-        keep_samples_between(&route->samples, 0, nextafter(least_ns, -1));
+        keep_picks_between(&route->picks, 0, nextafter(least_ns, -1));
         ARRAY_EACH (instance, route->slowest)
-            ARRAY_PUSH(route->samples, *instance);
+            ARRAY_PUSH(route->picks, *instance);
         route->slowest.count = 0;
-        reweigh(&route->samples, route->durations.count);
+        reweigh(&route->picks, route->durations.count);
     }
-    keep_samples_between(&route->slowest, INFINITY, 0);
+    keep_picks_between(&route->slowest, INFINITY, 0);
 }
 
 /* transaction_summarise() cuts the list short. */
-static void take_slowest_from_samples(struct profile_route *route)
+static void take_slowest_from_picks(struct profile_route *route)
 {
-    ARRAY_EACH (sample, route->samples) {
-        struct transaction_instance copy = *sample;
+    ARRAY_EACH (pick, route->picks) {
+        struct transaction_instance copy = *pick;
         const size_t size = route->point_count * sizeof *copy.steps;
         copy.steps = xmemdup(copy.steps, size, size);
         copy.weight = 1;
@@ -82,16 +82,16 @@ static void add_durations(struct distribution *durations, struct bin bin)
 }
 
 /* Rounding the running weight keeps the total. */
-static struct distribution sample_between(const struct profile_route *route, uint32_t from,
-                                          uint32_t to)
+static struct distribution picks_between(const struct profile_route *route, uint32_t from,
+                                         uint32_t to)
 {
     struct distribution durations = {.min = NAN, .max = NAN};
     double weight = 0;
-    ARRAY_EACH (sample, route->samples) {
-        weight += sample->weight;
+    ARRAY_EACH (pick, route->picks) {
+        weight += pick->weight;
         const uint64_t count = (uint64_t)fmin(round(weight), 1e18) - durations.count;
         if (count)
-            add_durations(&durations, (struct bin){ns_between(sample, from, to), count, 0});
+            add_durations(&durations, (struct bin){ns_between(pick, from, to), count, 0});
     }
     distribution_settle(&durations);
     return durations;
@@ -106,17 +106,16 @@ static bool add_between(struct distribution *into, const struct profile_route *r
                            to == from + 1 ? &route->segments[from].durations : &route->durations);
         return false;
     }
-    struct distribution sampled = sample_between(route, from, to);
-    const long double sampled_sum = sampled.sum;
-    sampled.sum = 0;
+    struct distribution picked = picks_between(route, from, to);
+    const long double picked_sum = picked.sum;
+    picked.sum = 0;
     for (uint32_t i = from; i < to; i++)
-        sampled.sum += route->segments[i].durations.sum;
-    /* The mean is known exactly, and the deviation from it stays the sample's. */
-    if (sampled.count)
-        sampled.sum_of_squares +=
-            (sampled.sum * sampled.sum - sampled_sum * sampled_sum) / sampled.count;
-    distribution_merge(into, &sampled);
-    free(sampled.bins.items);
+        picked.sum += route->segments[i].durations.sum;
+    /* The mean is known exactly, and the deviation from it stays the picks'. */
+    if (picked.count)
+        picked.sum_of_squares += (picked.sum * picked.sum - picked_sum * picked_sum) / picked.count;
+    distribution_merge(into, &picked);
+    free(picked.bins.items);
     return !has_every_one(route);
 }
 
@@ -140,19 +139,19 @@ static void add_counters_between(reading_array *into, const struct profile_route
     }
 }
 
-static void add_folded_samples(struct profile_route *folded, const struct profile_route *route,
-                               const uint32_t *steps)
+static void add_folded_picks(struct profile_route *folded, const struct profile_route *route,
+                             const uint32_t *steps)
 {
-    ARRAY_EACH (sample, route->samples) {
-        struct transaction_instance copy = *sample;
-        copy.ns = ns_between(sample, steps[0], steps[folded->point_count - 1]);
-        copy.at_ns += (double)(sample->steps[steps[0]].at_ns - sample->steps->at_ns);
+    ARRAY_EACH (pick, route->picks) {
+        struct transaction_instance copy = *pick;
+        copy.ns = ns_between(pick, steps[0], steps[folded->point_count - 1]);
+        copy.at_ns += (double)(pick->steps[steps[0]].at_ns - pick->steps->at_ns);
         copy.steps = xcalloc(folded->point_count, sizeof *copy.steps);
         for (uint32_t i = 0; i < folded->point_count; i++) {
-            copy.steps[i] = sample->steps[steps[i]];
-            copy.steps[i].ns = i ? ns_between(sample, steps[i - 1], steps[i]) : 0;
+            copy.steps[i] = pick->steps[steps[i]];
+            copy.steps[i].ns = i ? ns_between(pick, steps[i - 1], steps[i]) : 0;
         }
-        ARRAY_PUSH(folded->samples, copy);
+        ARRAY_PUSH(folded->picks, copy);
     }
 }
 
@@ -184,7 +183,7 @@ static bool fold_route(struct profile_category *category, const struct profile_r
         segment->is_estimated |= add_between(&segment->durations, route, steps[i], steps[i + 1]);
         add_counters_between(&segment->counters, route, steps[i], steps[i + 1], counts);
     }
-    add_folded_samples(folded, route, steps);
+    add_folded_picks(folded, route, steps);
     return true;
 }
 
@@ -195,13 +194,13 @@ uint64_t route_shaping_fold(struct profile_category *category, uint64_t points,
     category->routes = (route_array){0};
     uint64_t dropped = 0;
     ARRAY_EACH (route, unfolded) {
-        move_slowest_into_samples(*route);
+        move_slowest_into_picks(*route);
         dropped += fold_route(category, *route, points, counts) ? 0 : (*route)->durations.count;
         transaction_route_free(*route);
     }
     free(unfolded.items);
     ARRAY_EACH (route, category->routes)
-        take_slowest_from_samples(*route);
+        take_slowest_from_picks(*route);
     return dropped;
 }
 
@@ -233,19 +232,19 @@ static void keep_between(struct profile_route *route, double min_ns, double max_
     const bool is_exact =
         has_every_one(route) || (!route->is_estimated && route->slowest.count &&
                                  route->slowest.items[route->slowest.count - 1].ns < min_ns);
-    move_slowest_into_samples(route);
-    keep_samples_between(&route->samples, min_ns, max_ns);
-    replace(&route->durations, is_exact ? sample_between(route, 0, route->point_count - 1)
+    move_slowest_into_picks(route);
+    keep_picks_between(&route->picks, min_ns, max_ns);
+    replace(&route->durations, is_exact ? picks_between(route, 0, route->point_count - 1)
                                         : bins_between(&route->durations, min_ns, max_ns));
     route->is_estimated = !is_exact;
     if (!is_exact)
-        reweigh(&route->samples, route->durations.count);
+        reweigh(&route->picks, route->durations.count);
     for (uint32_t i = 0; i + 1 < route->point_count; i++) {
-        replace(&route->segments[i].durations, sample_between(route, i, i + 1));
+        replace(&route->segments[i].durations, picks_between(route, i, i + 1));
         route->segments[i].is_estimated = !is_exact;
         route->segments[i].counters.count = 0;
     }
-    take_slowest_from_samples(route);
+    take_slowest_from_picks(route);
 }
 
 void route_shaping_keep_between(struct profile_category *category, double min_ns, double max_ns)

@@ -30,7 +30,7 @@ struct stack_frame {
 struct inner_call {
     const struct profile_function *function;
     uint32_t depth;  /* 0 for a direct callee */
-    bool is_partial; /* the function was sampled, so these are lower bounds */
+    bool is_partial; /* the function was paced, so these are lower bounds */
     uint64_t calls;
     double ns;
 };

@@ -127,15 +127,15 @@ static int compare_categories(const void *left_item, const void *right_item)
     return order ? order : strverscmp(left->name ? left->name : "", right->name ? right->name : "");
 }
 
-static const struct transaction_instance *median_of(instance_array *samples)
+static const struct transaction_instance *median_of(instance_array *picks)
 {
-    ARRAY_SORT(*samples, compare_instances);
+    ARRAY_SORT(*picks, compare_instances);
     double left = 0;
-    ARRAY_EACH (sample, *samples)
-        left += sample->weight / 2;
-    ARRAY_EACH (sample, *samples)
-        if ((left -= sample->weight) < 0)
-            return sample;
+    ARRAY_EACH (pick, *picks)
+        left += pick->weight / 2;
+    ARRAY_EACH (pick, *picks)
+        if ((left -= pick->weight) < 0)
+            return pick;
     return NULL;
 }
 
@@ -151,7 +151,7 @@ static void settle_route(struct profile_route *route, uint32_t slowest,
     ARRAY_SORT(route->slowest, compare_instances);
     while (route->slowest.count > slowest)
         free(route->slowest.items[--route->slowest.count].steps);
-    route->median = median_of(&route->samples);
+    route->median = median_of(&route->picks);
 }
 
 static void settle_category(struct profile_category *category, uint32_t slowest,
@@ -271,7 +271,7 @@ void transaction_route_free(struct profile_route *route)
         free(route->segments[i].counters.items);
     }
     free_instances(&route->slowest);
-    free_instances(&route->samples);
+    free_instances(&route->picks);
     free(route->durations.bins.items);
     free(route->segments);
     free(route->points);

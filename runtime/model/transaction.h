@@ -19,7 +19,7 @@ struct instance_step {
 struct transaction_instance {
     double ns;
     double at_ns;  /* when it began, from the start of its run */
-    double weight; /* how many it stands for, if it is a sample */
+    double weight; /* how many it stands for, if it was picked at random */
     int32_t pid;
     bool has_key; /* that is a number */
     int64_t key;
@@ -42,7 +42,7 @@ struct profile_route {
     struct distribution durations;
     struct profile_segment *segments;          /* from each point to the next */
     instance_array slowest;                    /* the slowest first */
-    instance_array samples;                    /* all of them if there are durations.count */
+    instance_array picks;                      /* all of them if there are durations.count */
     const struct transaction_instance *median; /* of those, or NULL */
 };
 

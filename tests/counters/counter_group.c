@@ -167,7 +167,7 @@ START_TEST(time_in_the_kernel_is_told_apart_and_sleep_is_left_out)
     assert_within(read_one(&counted, 0), WORK_NS, 1.1 * WORK_NS);
     assert_within(read_one(&counted, 1), 0, 0.3 * WORK_NS);
     assert_within(read_one(&counted, 2), 0.7 * WORK_NS, 1.1 * WORK_NS);
-    ck_assert(read_one(&counted, 3).is_sampled && !read_one(&counted, 0).is_sampled);
+    ck_assert(read_one(&counted, 3).is_by_ticks && !read_one(&counted, 0).is_by_ticks);
     ck_assert_int_eq(read_one(&counted, 3).source, COUNTER_SOURCE_TSC);
 }
 
@@ -295,28 +295,28 @@ START_TEST(a_process_total_that_lost_its_descriptor_says_so)
 static struct counted interrupted;
 static volatile sig_atomic_t interruptions;
 
-static void close_and_sample(int signal)
+static void close_and_read(int signal)
 {
     struct counter_value values[COUNTER_LIMIT];
     if (interrupted.group.events.all[0].descriptor)
         close(interrupted.group.events.all[0].descriptor);
-    counter_group_sample(&interrupted.group, values);
+    counter_group_read_raw(&interrupted.group, values);
     interruptions += signal == SIGALRM;
 }
 
-START_TEST(a_signal_handler_may_sample_in_the_middle_of_a_sample)
+START_TEST(a_signal_handler_may_read_in_the_middle_of_a_reading)
 {
     struct counter_value earlier[COUNTER_LIMIT] = {0};
     struct counter_value later[COUNTER_LIMIT];
     const bool is_counted = may_open_events();
     start(&interrupted, "faults:u,task-clock", COUNTER_SCOPE_THREAD);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = close_and_sample, .sa_flags = SA_RESTART},
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = close_and_read, .sa_flags = SA_RESTART},
               NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
     bool is_sound = true;
     while (is_sound && interruptions < 100) {
         cause_faults(1);
-        counter_group_sample(&interrupted.group, later);
+        counter_group_read_raw(&interrupted.group, later);
         is_sound = later[1].count >= earlier[1].count &&
                    (!is_counted || (!later[0].reason && later[0].count > earlier[0].count));
         memcpy(earlier, later, sizeof later);
@@ -337,5 +337,5 @@ void counter_group_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_process_counts_its_threads_and_a_forked_child_only_itself, 0,
                         SETTING_COUNT);
     tcase_add_test(tests, a_process_total_that_lost_its_descriptor_says_so);
-    tcase_add_test(tests, a_signal_handler_may_sample_in_the_middle_of_a_sample);
+    tcase_add_test(tests, a_signal_handler_may_read_in_the_middle_of_a_reading);
 }

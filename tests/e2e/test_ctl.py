@@ -94,7 +94,7 @@ def test_add_and_remove_touch_only_their_functions(sandbox, puppet):
     assert report["warnings"] == []
 
 
-def test_adding_by_name_times_every_call_of_a_sampled_function(sandbox, puppet):
+def test_adding_by_name_times_every_call_of_a_paced_function(sandbox, puppet):
     with started(sandbox, puppet) as target:
         target.do("alpha 2000000")
         timed = sandbox.report().row("alpha")["timed"]

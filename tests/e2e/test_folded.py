@@ -24,8 +24,8 @@ def test_each_context_has_a_line_and_the_lines_add_up_to_self_times(build, sandb
     assert written.read_text() == sandbox.probe("report", "--format", "folded").stdout
 
 
-def test_a_sampled_function_keeps_its_caller(build, sandbox):
-    report = sandbox.check(build("durations/sampled.c"))
+def test_a_paced_function_keeps_its_caller(build, sandbox):
+    report = sandbox.check(build("durations/paced.c"))
     assert report.row("brief")["estimated"]
     stacks = {stack: ns for stack, ns in folded_stacks(sandbox) if stack[-1] == "brief"}
     assert max(stacks, key=stacks.get) == ("main", "caller", "brief")

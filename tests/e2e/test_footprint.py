@@ -67,4 +67,4 @@ def test_no_dependency_brings_its_symbols_into_the_program(sandbox):
 
 
 def test_a_program_with_address_sanitizer_runs(build, sandbox, setting):
-    sandbox.check(build("durations/sampled.c", flags=["-fsanitize=address"]), env=setting)
+    sandbox.check(build("durations/paced.c", flags=["-fsanitize=address"]), env=setting)

@@ -82,10 +82,10 @@ def test_rows_finer_than_the_record_are_marked_unless_there_is_a_trace(sandbox, 
             1002800 < outside and inside < 1004200 for inside, outside in calls)
 
 
-def test_sampled_function_is_marked_and_its_count_is_exact(build, sandbox):
+def test_paced_function_is_marked_and_its_count_is_exact(build, sandbox):
     calls = sandbox.check(build("durations/hot.c")).calls("hot")
     counts, text = latency(sandbox, "-n", function="hot@exe")
-    assert sum(counts.values()) == calls and "Estimated from samples" in text
+    assert sum(counts.values()) == calls and "Estimated by pacing" in text
 
 
 def test_cxx_name_needs_no_parameters(build, sandbox):
@@ -96,7 +96,7 @@ def test_cxx_name_needs_no_parameters(build, sandbox):
     assert sum(latency(sandbox, function=name)[0].values()) == report.calls(name)
 
 
-def test_no_samples_and_bad_edges(sandbox, record):
+def test_no_timed_calls_and_bad_edges(sandbox, record):
     record([US])
     assert latency(sandbox, function="parent")[1] == "No data found\n"
     assert len(latency(sandbox, "--bucket-range", 0)[0]) == 22

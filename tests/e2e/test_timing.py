@@ -23,7 +23,7 @@ def test_hot_function_is_always_timed_on_request(build, sandbox, env):
     assert "~" not in text_row(sandbox, "hot")[0]
 
 
-def test_hot_function_of_a_glob_is_sampled_marked_and_counted_exactly(build, sandbox):
+def test_hot_function_of_a_glob_is_paced_marked_and_counted_exactly(build, sandbox):
     row = sandbox.check(build(HOT)).row("hot")
     assert 0 < row["timed"] < row["calls"] / 2
     assert row["estimated"] and row["total_estimated"] and row["self_estimated"]
@@ -35,12 +35,12 @@ def test_hot_function_of_a_glob_is_sampled_marked_and_counted_exactly(build, san
     assert "~ estimated" in text
 
 
-def test_sampled_function_is_timed_again_once_it_turns_slow(build, sandbox):
+def test_paced_function_is_timed_again_once_it_turns_slow(build, sandbox):
     with sandbox.start(build("durations/phases.c"), env={"LD_PRELOAD": LIBPROBE},
                        stdin=subprocess.PIPE) as process:
         assert process.stdout.readline() == "waiting\n"
         report = sandbox.report()
-        # Slow is 64 times what a sample costs, and one that finds the caches cold costs many probes.
+        # Slow is 64 times what timing a call costs, and one that finds the caches cold costs many probes.
         slow_ns = round(64 * 32 * report["clock"]["probe_cost_ns"])
         process.communicate(f"{slow_ns}\n", timeout=TIMEOUT_SECONDS)
     short = report.row("changeable")
@@ -50,7 +50,7 @@ def test_sampled_function_is_timed_again_once_it_turns_slow(build, sandbox):
     assert both["timed"] - short["timed"] > 5_000
 
 
-def test_sampled_function_that_turns_slow_keeps_its_time(build, sandbox):
+def test_paced_function_that_turns_slow_keeps_its_time(build, sandbox):
     result = sandbox.compare(build("durations/turning.c"))
     report = sandbox.report()
     report.assert_counts(result.calls)
@@ -64,7 +64,7 @@ def test_a_burst_of_a_hundred_calls_is_timed_in_a_busy_program(build, sandbox):
 
 
 @pytest.mark.parametrize("where", [[], ["thread"]], ids=["first thread", "later thread"])
-def test_rare_long_calls_of_a_sampled_function_are_found(build, sandbox, toolchain, where):
+def test_rare_long_calls_of_a_paced_function_are_found(build, sandbox, toolchain, where):
     result = sandbox.compare(build("durations/rare.c", toolchain=toolchain), *where)
     report = sandbox.report()
     report.assert_counts(result.calls)

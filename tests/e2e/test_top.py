@@ -134,8 +134,8 @@ def test_a_function_that_is_added_appears(sandbox, start):
 
 
 def test_estimates_are_marked_and_gaps_are_not_zeros(sandbox, start):
-    sampled, counted = start(), start(PROBE_TIMING="count")
-    for service, mark in [(sampled, "~"), (counted, "-")]:
+    paced, counted = start(), start(PROBE_TIMING="count")
+    for service, mark in [(paced, "~"), (counted, "-")]:
         tell(service, "rush 1")
         with watching(sandbox, service.pid) as top:
             tables = (read_table(top) for _ in range(300))

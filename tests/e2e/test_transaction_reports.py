@@ -82,8 +82,8 @@ def test_filters_choose_by_name_category_and_route(sandbox, record):
     assert routes(row) == {"begin>end": 500, "begin>middle>end": 500}
 
 
-@pytest.mark.parametrize("amount, is_sampled", [(3000, False), (60_000, True)])
-def test_routes_fold_onto_chosen_points(sandbox, record, amount, is_sampled):
+@pytest.mark.parametrize("amount, is_picked", [(3000, False), (60_000, True)])
+def test_routes_fold_onto_chosen_points(sandbox, record, amount, is_picked):
     record("routes", AMOUNT=amount)
     whole = total(sandbox)
     ends = total(sandbox, "--points", "begin,end")
@@ -94,7 +94,7 @@ def test_routes_fold_onto_chosen_points(sandbox, record, amount, is_sampled):
     once = total(sandbox, "--points", "begin>middle>end")
     assert routes(once) == {"begin>middle>end": amount * 2 // 3, "begin>end": amount // 3}
     summed, kept = once["routes"][0]["segments"]
-    assert (summed["count"], summed["estimated"], kept["estimated"]) == (amount * 2 // 3, is_sampled, False)
+    assert (summed["count"], summed["estimated"], kept["estimated"]) == (amount * 2 // 3, is_picked, False)
     assert summed["total_ns"] + kept["total_ns"] == pytest.approx(once["routes"][0]["total_ns"], rel=1e-6, abs=0.5)
 
     report = sandbox.report("--points", "middle,end")
@@ -110,7 +110,7 @@ def test_durations_filter_exactly_while_every_one_is_kept(sandbox, record):
     assert quick["slowest"][0]["ns"] == pytest.approx(quick["max_ns"])
 
 
-def test_durations_are_filtered_from_a_sample_and_marked(sandbox, record):
+def test_durations_are_filtered_from_a_pick_and_marked(sandbox, record):
     record("pipeline", "t=begin[key=arg1]>middle[key=arg1]>end[key=arg1]", AMOUNT=40_000)
     whole = total(sandbox)
     upper = total(sandbox, f"--min-duration={whole['p50_ns']}ns")

@@ -181,10 +181,10 @@ static struct counter_value value_from_usage(const struct counter_group *group, 
                                   .running_ns = usage->of[QUANTITY_CPU_NS],
                                   .source = group->sources[index],
                                   .reason = usage->has_failed ? COUNTER_BLOCKED : COUNTER_COUNTED,
-                                  .marks = is_split ? COUNTER_MARK_SAMPLED : 0};
+                                  .marks = is_split ? COUNTER_MARK_BY_TICKS : 0};
 }
 
-void counter_group_sample(struct counter_group *group, struct counter_value *values)
+void counter_group_read_raw(struct counter_group *group, struct counter_value *values)
 {
     const struct usage usage = read_usage(group, group->events.scope);
     for (uint32_t i = 0; i < group->count; i++)
@@ -195,7 +195,7 @@ void counter_group_sample(struct counter_group *group, struct counter_value *val
 void counter_group_start(struct counter_group *group)
 {
     if (!group->is_running)
-        counter_group_sample(group, group->started);
+        counter_group_read_raw(group, group->started);
     group->is_running = true;
 }
 
@@ -205,7 +205,7 @@ void counter_group_read(struct counter_group *group, struct counter_value *value
         memcpy(values, group->totals, group->count * sizeof *values);
         return;
     }
-    counter_group_sample(group, values);
+    counter_group_read_raw(group, values);
     for (uint32_t i = 0; i < group->count; i++) {
         values[i] = counter_value_between(&group->started[i], &values[i]);
         counter_value_add(&values[i], &group->totals[i]);
@@ -234,7 +234,7 @@ void counter_group_stop(struct counter_group *group)
 
 void counter_group_reset(struct counter_group *group)
 {
-    counter_group_sample(group, group->started);
+    counter_group_read_raw(group, group->started);
     for (uint32_t i = 0; i < group->count; i++)
         group->totals[i] = counter_value_between(&group->started[i], &group->started[i]);
 }

@@ -3,8 +3,9 @@
  * The sources run from open to close. Starting, stopping and resetting only move marks, so they
  * mean the same for every source and in any order of counters.
  *
- * A thread's group belongs to that thread; a wider one can be sampled and read by any. A signal
- * handler may sample at any time, and may call the rest unless it has interrupted one of them. */
+ * A thread's group belongs to that thread; a wider one can be read by any. A signal
+ * handler may read raw values at any time, and may call the rest unless it has interrupted one of
+ * them. */
 #ifndef RUNTIME_INSIDE_COUNTING_GROUP_H
 #define RUNTIME_INSIDE_COUNTING_GROUP_H
 
@@ -42,7 +43,7 @@ void counter_group_read(struct counter_group *group, struct counter_value *value
 struct counter_value counter_group_peek(struct counter_group *group, uint32_t index, bool is_own);
 
 /* Fills `count` values that never go back, for counter_value_between(), started or not. */
-void counter_group_sample(struct counter_group *group, struct counter_value *values);
+void counter_group_read_raw(struct counter_group *group, struct counter_value *values);
 
 /* For COUNTER_SCOPE_CHILDREN, in shared memory: a child calls this just before exec, so that what
  * it has used since the fork is left out. */

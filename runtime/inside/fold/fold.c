@@ -127,8 +127,8 @@ static bool pop(struct fold *fold, struct call_frame *frame)
     return stats->open > 0 && stats->opened_at <= frame->start;
 }
 
-/* The calls that a sample stands for were all made in its window, which bounds how many of them
- * can have taken this long. That keeps one interrupted sample from being multiplied. */
+/* The calls that a timed call stands for were all made in its window, which bounds how many of them
+ * can have taken this long. That keeps one interrupted call from being multiplied. */
 static uint32_t plausible_weight(struct fold *fold, const struct call_frame *frame,
                                  int64_t duration)
 {
@@ -152,7 +152,7 @@ static void spread_self_time(struct fold *fold, const struct call_frame *frame, 
 {
     const heap_ref below = fold_top(fold)->node;
     const heap_ref caller = call_tree_child(fold, below, frame->caller);
-    /* An untimed caller of a long call is found, and is not estimated from its samples. */
+    /* An untimed caller of a long call is found, and is not estimated from its timed calls. */
     if (duration < LOOK_INTERVAL)
         fold_move_self(fold, caller, below, duration);
     fold_move_self(fold, caller, frame->node, duration * (weight - 1));
@@ -169,7 +169,7 @@ static void close_paced(struct fold *fold, const struct call_frame *frame, int64
         stats->recursive_calls +=
             (fold->thread->count_calls(fold, frame->function) - frame->call_number) * weight;
     if (frame->flags & FRAME_WAS_FOUND)
-        stats->pace.sampled_at += duration; /* the next sample does not stand for this time */
+        stats->pace.timed_at += duration; /* the next timed call does not stand for this time */
     if (frame->caller != FUNCTION_ID_NONE)
         spread_self_time(fold, frame, duration, weight);
 }

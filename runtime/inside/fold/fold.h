@@ -2,7 +2,7 @@
  *
  * The same code runs in the profiled program and in the reader, which folds what a killed program
  * left in its rings. It may be abandoned at any instruction, by SIGKILL or by a handler's
- * siglongjmp, so every step leaves the state walkable: at worst one sample is torn. */
+ * siglongjmp, so every step leaves the state walkable: at worst one duration is torn. */
 #ifndef RUNTIME_INSIDE_FOLD_FOLD_H
 #define RUNTIME_INSIDE_FOLD_FOLD_H
 

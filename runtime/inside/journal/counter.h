@@ -84,7 +84,7 @@ struct counter_list {
 
 enum counter_marks {
     COUNTER_MARK_USER_ONLY = 1,    /* the kernel's share was asked for too, but is not permitted */
-    COUNTER_MARK_SAMPLED = 2,      /* user and kernel time were told apart at the timer tick */
+    COUNTER_MARK_BY_TICKS = 2,     /* user and kernel time were told apart at the timer tick */
     COUNTER_MARK_SOME_CORES = 4,   /* other kinds of core lack the event, so it is not scaled up */
     COUNTER_MARK_SOME_THREADS = 8, /* a process's total that lacks a thread, or the end of one */
     /* A thread's calls and segments have counts only if it ran throughout them. Files without this
@@ -130,7 +130,7 @@ static inline uint64_t counter_value_stamp(const struct counter_value *value)
     return value->count + counter_value_missed_ns(value);
 }
 
-/* What happened between two samples of one counter. */
+/* What happened between two readings of one counter. */
 static inline struct counter_value counter_value_between(const struct counter_value *earlier,
                                                          const struct counter_value *later)
 {

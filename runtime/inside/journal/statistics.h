@@ -42,13 +42,13 @@ static inline uint64_t histogram_bucket_start(uint32_t bucket)
 
 /* How often a paced function is timed. */
 struct pace {
-    int64_t sampled_at;
+    int64_t timed_at;
     int64_t typical_duration; /* a moving average */
     int64_t recent_time;      /* these two decay together, and give its rate of calls */
     uint32_t recent_calls;
     uint32_t skipping; /* calls that pass untimed before the next timed one */
     uint64_t granted;  /* calls that were allowed to pass untimed, ever */
-    uint64_t samples;
+    uint64_t timings;
 };
 
 /* Most functions are timed only a few times, and would waste an octave on each. */

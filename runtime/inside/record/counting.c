@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 enum {
-    COST_SAMPLES = 7,
+    COST_ROUNDS = 7,
     HOLD_NAP_NS = 50000,
     HOLD_ATTEMPTS = 2000,
 };
@@ -21,16 +21,16 @@ static struct counter_group whole_process;
 static bool counts_cpu_time(const struct counter_value *value)
 {
     return value->source == COUNTER_SOURCE_CPU_CLOCK || value->source == COUNTER_SOURCE_TSC ||
-           value->marks & COUNTER_MARK_SAMPLED;
+           value->marks & COUNTER_MARK_BY_TICKS;
 }
 
-/* One mode's time is a share of the time in both, and which mode pays for a sample is chance. */
+/* One mode's time is a share of the time in both, and which mode pays for a reading is chance. */
 static uint64_t count_in_both_modes(const struct counter_value *value)
 {
-    return value->marks & COUNTER_MARK_SAMPLED ? value->enabled_ns : value->count;
+    return value->marks & COUNTER_MARK_BY_TICKS ? value->enabled_ns : value->count;
 }
 
-/* The way out of the slow path and in again, which also lies between two samples. */
+/* The way out of the slow path and in again, which also lies between two readings. */
 static uint64_t stub_ns(const struct process *process)
 {
     const struct profile_header *header = store_header();
@@ -38,17 +38,17 @@ static uint64_t stub_ns(const struct process *process)
            (clock_ticks_per_1024_ns(header->started, process->block->latest) | 1);
 }
 
-/* The median, since the first samples are cold and any may be interrupted. Leaves the last sample
+/* The median, since the first readings are cold and any may be interrupted. Leaves the last reading
  * in `latest`. */
-static void measure_sample_costs(struct lane *lane, struct counter_value *latest)
+static void measure_reading_costs(struct lane *lane, struct counter_value *latest)
 {
     struct thread_counters *counters = &lane->counters;
-    uint64_t sorted[COUNTER_LIMIT][COST_SAMPLES] = {0};
+    uint64_t sorted[COUNTER_LIMIT][COST_ROUNDS] = {0};
     uint32_t waited = 0;
-    counter_group_sample(&counters->group, latest);
-    for (int round = 0; round < COST_SAMPLES; round++) {
+    counter_group_read_raw(&counters->group, latest);
+    for (int round = 0; round < COST_ROUNDS; round++) {
         struct counter_value now[COUNTER_LIMIT];
-        counter_group_sample(&counters->group, now);
+        counter_group_read_raw(&counters->group, now);
         for (uint32_t i = 0; i < counters->group.count; i++) {
             const uint64_t cost = count_in_both_modes(&now[i]) - count_in_both_modes(&latest[i]);
             int place = round;
@@ -65,9 +65,9 @@ static void measure_sample_costs(struct lane *lane, struct counter_value *latest
     for (uint32_t i = 0; i < counters->group.count; i++) {
         if (!(measured & 1U << i))
             continue;
-        counters->sample_costs[i] = sorted[i][COST_SAMPLES / 2];
+        counters->reading_costs[i] = sorted[i][COST_ROUNDS / 2];
         if (counts_cpu_time(&latest[i]))
-            counters->sample_costs[i] += stub_ns(lane->process);
+            counters->reading_costs[i] += stub_ns(lane->process);
     }
 }
 
@@ -108,7 +108,7 @@ static void open_group(struct lane *lane, bool is_new_thread)
     const bool is_held = hold(counters);
     counter_group_open(&counters->group, &store_header()->settings.counters, COUNTER_SCOPE_THREAD);
     counters->unknown_costs = UINT32_MAX;
-    measure_sample_costs(lane, counters->latest);
+    measure_reading_costs(lane, counters->latest);
     for (uint32_t i = 0; i < counters->group.count; i++)
         counters->group.started[i] =
             is_new_thread ? (struct counter_value){0} : counters->latest[i];
@@ -308,18 +308,18 @@ void counting_read_process(struct process *process)
     add_load(process);
 }
 
-/* Adds what has happened since the last sample to the thread's own, or else to the probes'.
+/* Adds what has happened since the last reading to the thread's own, or else to the probes'.
  * Returns a bit for each counter that ran all that time. */
-static uint32_t take_sample(struct lane *lane, bool is_own)
+static uint32_t take_reading(struct lane *lane, bool is_own)
 {
     struct thread_counters *counters = &lane->counters;
     struct counter_value now[COUNTER_LIMIT];
     uint32_t running = 0;
-    counter_group_sample(&counters->group, now);
+    counter_group_read_raw(&counters->group, now);
     for (uint32_t i = 0; i < counters->group.count; i++) {
         const struct counter_value span = counter_value_between(&counters->latest[i], &now[i]);
         const uint64_t whole = count_in_both_modes(&span);
-        const uint64_t cost = counters->sample_costs[i];
+        const uint64_t cost = counters->reading_costs[i];
         add_span(lane, i, span, is_own && cost < whole ? span.count * cost / whole : span.count);
         counters->latest[i] = now[i];
         running |= counter_value_missed_ns(&span) ? 0 : 1U << i;
@@ -336,16 +336,16 @@ void counting_suspend(struct lane *lane)
     }
     if (!lane->counters.group.count)
         open_group(lane, false);
-    take_sample(lane, true);
+    take_reading(lane, true);
 }
 
 void counting_resume(struct lane *lane)
 {
-    if (store_is_sandboxed() || !(take_sample(lane, false) & lane->counters.unknown_costs))
+    if (store_is_sandboxed() || !(take_reading(lane, false) & lane->counters.unknown_costs))
         return;
     struct counter_value unused[COUNTER_LIMIT];
-    measure_sample_costs(lane, unused);
-    take_sample(lane, false);
+    measure_reading_costs(lane, unused);
+    take_reading(lane, false);
 }
 
 void counting_close(struct lane *lane)

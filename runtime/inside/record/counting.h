@@ -1,6 +1,6 @@
 /* Performance counters in the profiled program.
  *
- * Like its clock, a thread's counters stand still while it is in the slow path: they are sampled on
+ * Like its clock, a thread's counters stand still while it is in the slow path: they are read on
  * the way in and on the way out. A process's totals come from a group of their own, but
  * those of hardware events are the sum of its threads' groups. */
 #ifndef RUNTIME_INSIDE_RECORD_COUNTING_H
@@ -14,7 +14,7 @@ struct process;
 struct thread_counters {
     struct counter_group group;
     struct counter_value latest[COUNTER_LIMIT];
-    uint64_t sample_costs[COUNTER_LIMIT]; /* what sampling itself adds between two samples */
+    uint64_t reading_costs[COUNTER_LIMIT]; /* what reading itself adds between two readings */
     uint32_t unknown_costs; /* a bit for each counter that has not run for long enough to tell */
     uint64_t whole_since[COUNTER_LIMIT]; /* the stamp after each one's latest wait for its turn */
     bool is_held; /* against the closing of `group` while another thread reads it */

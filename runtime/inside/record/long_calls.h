@@ -1,6 +1,6 @@
 /* Finds the long calls that began untimed, and times the rest of them.
  *
- * A hot function that now and then runs long is rarely sampled when it does. So the slow path
+ * A hot function that now and then runs long is rarely timed when it does. So the slow path
  * sometimes looks at the untimed calls around it: a return address names the caller, and the
  * size of that one's frame says where the next return address is.
  * A call that is seen twice gets a frame, with an estimated start. */

@@ -17,14 +17,14 @@ static const int64_t largest_spacing = TICKS(1 << 30);
 enum {
     BUDGET_PERCENT = 2,
     WARM_UP_CALLS = 4,
-    /* Every call is timed up to here, as long as the thread's spare samples last. */
+    /* Every call is timed up to here, as long as the thread's spare timings last. */
     GENEROUS_WARM_UP_CALLS = 128,
-    SPARE_SAMPLES = 16 * 1024,
+    SPARE_TIMINGS = 16 * 1024,
     /* Timing a long call costs at most 1/64 of it. */
     LONG_CALL_COSTS = 64,
     /* These bound how long a function can go unobserved after its behaviour changes. Where few are
-     * sampled, their statistics stay in the cache and a sample costs less. */
-    PERIOD_FOR_EACH_SAMPLED = 512,
+     * paced, their statistics stay in the cache and a timed call costs less. */
+    PERIOD_FOR_EACH_PACED = 512,
     PERIOD_LIMIT = 8192,
     /* Starting the first perf event on a machine takes milliseconds, so short runs do without. */
     UNTIMED_CALLS_BEFORE_CPU_SAMPLES = 1 << 20,
@@ -33,7 +33,7 @@ enum {
 void pacer_begin(struct pacer *pacer, uint64_t seed)
 {
     *pacer =
-        (struct pacer){.credit = first_credit, .spare_samples = SPARE_SAMPLES, .random = seed | 1};
+        (struct pacer){.credit = first_credit, .spare_timings = SPARE_TIMINGS, .random = seed | 1};
 }
 
 static void pay(struct pacer *pacer, int64_t now)
@@ -75,16 +75,16 @@ static uint32_t random_below(struct pacer *pacer, uint32_t bound)
 static uint32_t choose_period(struct pacer *pacer, const struct function_stats *stats)
 {
     const struct pace *pace = &stats->pace;
-    const int64_t calls = (int64_t)(pace->samples + pace->granted);
+    const int64_t calls = (int64_t)(pace->timings + pace->granted);
     const int64_t long_call = pacer->typical_cost * LONG_CALL_COSTS;
-    if (!pacer->spacing || pace->samples < WARM_UP_CALLS || pace->typical_duration >= long_call ||
+    if (!pacer->spacing || pace->timings < WARM_UP_CALLS || pace->typical_duration >= long_call ||
         stats->sum - stats->recursive_sum >= (int128)long_call * calls)
         return 1;
-    if (pace->samples < GENEROUS_WARM_UP_CALLS && !pace->granted && pacer->spare_samples) {
-        pacer->spare_samples--;
+    if (pace->timings < GENEROUS_WARM_UP_CALLS && !pace->granted && pacer->spare_timings) {
+        pacer->spare_timings--;
         return 1;
     }
-    const int64_t share = PERIOD_FOR_EACH_SAMPLED * (int64_t)(pacer->sampled_functions | 1);
+    const int64_t share = PERIOD_FOR_EACH_PACED * (int64_t)(pacer->paced_functions | 1);
     const int64_t most = share < PERIOD_LIMIT ? share : PERIOD_LIMIT;
     /* No more than the calls so far, so that a short burst cannot hide those that come long after.
      */
@@ -98,11 +98,11 @@ static uint32_t choose_skip(struct pacer *pacer, struct function_stats *stats,
                             const struct call_frame *frame)
 {
     struct pace *pace = &stats->pace;
-    if (pace->samples++) {
+    if (pace->timings++) {
         pace->recent_time += frame->window - pace->recent_time / 4;
         pace->recent_calls += frame->weight - pace->recent_calls / 4;
     }
-    pace->sampled_at = frame->start;
+    pace->timed_at = frame->start;
     /* Random, so that it cannot fall into step with a pattern in the program. */
     pace->skipping = random_below(pacer, 2 * choose_period(pacer, stats) - 1);
     pace->granted += pace->skipping;
@@ -119,8 +119,8 @@ static uint32_t find_caller(const struct call_frame *frame, uintptr_t return_add
                                                                              : site.caller;
 }
 
-/* CPU samples put a sampled function into the tree, so its timed calls need no context. */
-static heap_ref home_if_sampled(struct lane *lane, const struct counter_slot *slot)
+/* CPU samples put a paced function into the tree, so its timed calls need no context. */
+static heap_ref home_if_paced(struct lane *lane, const struct counter_slot *slot)
 {
     if (!slot->home)
         return 0;
@@ -146,7 +146,7 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
         long_calls_look(lane, stack_pointer, now);
     struct counter_slot *slot = lane_counter(lane, function);
     const heap_ref node =
-        has_cpu_samples && !fold_top(fold)->anchor ? home_if_sampled(lane, slot) : 0;
+        has_cpu_samples && !fold_top(fold)->anchor ? home_if_paced(lane, slot) : 0;
     struct call_frame *frame =
         fold_entry(fold, function, (uint32_t)(uintptr_t)stack_pointer, now, node);
     if (!frame)
@@ -154,7 +154,7 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
     struct function_stats *stats = fold_stats_of(fold, frame->node);
     const uint32_t skipped = stats->pace.skipping;
     frame->weight = skipped + 1;
-    frame->window = now - stats->pace.sampled_at;
+    frame->window = now - stats->pace.timed_at;
     frame->call_number = fold->thread->count_calls(fold, function);
     frame->flags |= FRAME_PACED;
     FOLD_AT(fold, call_node, frame->node)->calls += skipped;
@@ -167,7 +167,7 @@ uint32_t pacing_enter(struct lane *lane, uint32_t function, const uint64_t *stac
     const uint32_t skip = choose_skip(pacer, stats, frame);
     if (skip && !slot->home) {
         slot->home = call_tree_home(fold, function);
-        pacer->sampled_functions++;
+        pacer->paced_functions++;
     }
     return skip;
 }

@@ -17,8 +17,8 @@ struct pacer {
     int64_t window_start;
     int64_t window_cost;
     uint64_t random;
-    uint32_t spare_samples;
-    uint32_t sampled_functions;
+    uint32_t spare_timings;
+    uint32_t paced_functions;
 };
 
 void pacer_begin(struct pacer *pacer, uint64_t seed);

@@ -21,7 +21,7 @@ static const double least_added_share = 0.005;
 static const double significant_share = 0.03;
 static const double significant_factor = 1.33;
 static const double significant_slack_ns = 15;
-static const double least_sampled_ns = 50; /* a lone sample finds its code cold */
+static const double least_paced_ns = 50; /* a lone timed call finds its code cold */
 static const double significant_stall_ns = 1e6;
 /* The calls are the same ones, each made longer, if their percentiles' ratios are this close. */
 static const double same_shape_factor = 1.25;
@@ -35,7 +35,7 @@ enum {
     LEAST_CALLS_AMONG_MANY = 10, /* of their rare calls, some always meet a stall */
     STALL_MEDIANS = 10,
     LEAST_LONG_CALLS = 3,
-    LEAST_SAMPLES = 50,
+    LEAST_PACED_TIMINGS = 50,
     LEAST_WITNESSES = 8,
     LEAST_WITNESS_CALLS = 20,
     LEAST_WITNESS_NS = 30,
@@ -56,7 +56,7 @@ static double jitter_of(const struct measurement *side)
                 largest_jitter);
 }
 
-/* A few samples may then stand for most of the calls. */
+/* A few timed calls may then stand for most of the calls. */
 static bool is_sparse(const struct change *change)
 {
     return change->from->count > 2 * change->from->timed ||
@@ -93,7 +93,7 @@ static double wide_noise_ns(const struct change *change, double percent)
 static double narrow_noise_ns(const struct change *change, double ns)
 {
     const double calls = (double)change->to->count;
-    const double trusted_ns = is_sparse(change) ? fmax(ns, least_sampled_ns) : ns;
+    const double trusted_ns = is_sparse(change) ? fmax(ns, least_paced_ns) : ns;
     return fmax(change->backdrop->significant_factor * trusted_ns - ns + significant_slack_ns +
                     significant_stall_ns / calls,
                 significant_share * change->whole_ns / calls);
@@ -103,7 +103,7 @@ static double narrow_noise_ns(const struct change *change, double ns)
 static bool has_grown_throughout(const struct change *change)
 {
     static const double percents[] = {10, 25, MEDIAN, 75};
-    if (is_sparse(change) && fewer_calls(change) < LEAST_SAMPLES)
+    if (is_sparse(change) && fewer_calls(change) < LEAST_PACED_TIMINGS)
         return false;
     double least = INFINITY;
     double most = 0;
@@ -179,7 +179,7 @@ static bool has_grown(const struct change *change, double percent)
     /* Fewer calls that do more each, or the cheap ones gone, is no slowdown. */
     if (change->to->count < change->from->count && !(change->to->total > change->from->total))
         return false;
-    /* Only hot, short functions are sampled, and those cannot slow down without using the CPU. */
+    /* Only hot, short functions are paced, and those cannot slow down without using the CPU. */
     if (is_sparse(change) &&
         change->backdrop->to.running_ns - cpu_factor * change->backdrop->from.running_ns <
             change_added_ns(change) / change_overlap(change) / 2)

@@ -94,7 +94,7 @@ static void add_total(const struct merge *merge, const Stored__Process *process,
     const bool has_total = counter < process->n_totals && merge->process.fate == FATE_FINISHED &&
                            !merge->builder->query.only_tid && (!total.reason || threads.reason);
     const double probes = (double)sums->probes[counter] * rate_of(merge, &threads);
-    if (has_total && total.is_sampled && !threads.reason) {
+    if (has_total && total.is_by_ticks && !threads.reason) {
         total.value =
             threads.value + round(total.value * unaccounted_share(&whole, &sums->own[counter]));
     } else if (has_total && !total.reason) {

@@ -42,7 +42,7 @@ static void add_route(const struct merge *merge, const Stored__Group *group,
         add_instance(merge, group->slowest[i], route->point_count, 1, &route->slowest);
     for (size_t i = 0; i < group->n_samples; i++)
         add_instance(merge, group->samples[i], route->point_count,
-                     fmax(merge_bounded(group->sample_weight), 0), &route->samples);
+                     fmax(merge_bounded(group->sample_weight), 0), &route->picks);
 }
 
 static bool has_route(const Stored__Group *group, const struct profile_transaction *transaction)

@@ -43,7 +43,7 @@ struct cells {
 
 static const char legend[] =
     "BASE and NEW are one call's time at the percentile under AT. NOISE% is the rise that would be "
-    "more than noise. ~ is estimated from samples, and > is a lower bound.";
+    "more than noise. ~ is an estimate, and > is a lower bound.";
 
 static struct short_text time_text(double ns, enum mark mark)
 {

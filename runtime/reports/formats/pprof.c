@@ -87,7 +87,7 @@ static void write_caveats(struct pprof *pprof, const struct profile *profile)
     ARRAY_EACH (function, profile->called)
         has_gaps |= function_self(*function).mark == MARK_NOT_MEASURED;
     if (marks.has[MARK_ESTIMATE])
-        write_comment(pprof, "Some times are estimated from samples.");
+        write_comment(pprof, "Some times are estimates.");
     if (marks.has[MARK_LOWER_BOUND])
         write_comment(pprof, "Some times are lower bounds: the end of some calls was not seen.");
     if (profile->sampling)
@@ -150,7 +150,7 @@ static void write_values(struct pprof *pprof, uint64_t *stack, size_t depth, int
     write_part(pprof, PART(.n_sample = 1, .sample = &(Pprof__Sample *){&sample}));
 }
 
-/* The tree only estimates where a sampled function's calls came from. So a context gets no more of
+/* The tree only estimates where a paced function's calls came from. So a context gets no more of
  * the function's exact count than is left. */
 static void write_sample(struct pprof *pprof, const struct profile_context *leaf)
 {

@@ -117,7 +117,7 @@ void context_notes_write(FILE *out, const struct context_notes *notes)
     if (!notes->has_rows)
         table_write_note(out, "No calls to show: only timed calls have a calling context.");
     if (notes->marks.has[MARK_ESTIMATE])
-        table_write_note(out, "~ estimated from samples. A sampled function is put under the "
+        table_write_note(out, "~ estimated from the timed calls. A paced function is put under the "
                               "nearest caller that was being timed, and may have calls elsewhere. "
                               "Set PROBE_TIMING=all for exact contexts.");
     if (notes->marks.has[MARK_LOWER_BOUND])
@@ -126,6 +126,7 @@ void context_notes_write(FILE *out, const struct context_notes *notes)
         table_write_note(out, "Calls that a function makes directly to itself are counted in the "
                               "row of the outer call.");
     if (notes->has_lost_contexts)
-        table_write_note(out, CONTEXT_NOT_KEPT ": sampled calls, and those that are too deep or "
-                                               "too varied for the tree.");
+        table_write_note(out, CONTEXT_NOT_KEPT
+                         ": calls of paced functions, and those that are too deep or "
+                         "too varied for the tree.");
 }

@@ -6,7 +6,7 @@
 
 enum {
     READING_FIELDS = 8,
-    SAMPLE_FIELDS = 1 + DISTRIBUTION_FIELDS,
+    PER_CALL_FIELDS = 1 + DISTRIBUTION_FIELDS,
 };
 
 struct reading_fields {
@@ -14,8 +14,8 @@ struct reading_fields {
     char *note; /* to free */
 };
 
-struct sample_fields {
-    struct field all[SAMPLE_FIELDS];
+struct per_call_fields {
+    struct field all[PER_CALL_FIELDS];
 };
 
 static struct reading_fields fields_of_reading(const struct counter_reading *reading)
@@ -34,12 +34,13 @@ static struct reading_fields fields_of_reading(const struct counter_reading *rea
 }
 
 /* Those of a distribution of durations, without the unit in their names. */
-static struct sample_fields fields_of_sample(const struct distribution *calls)
+static struct per_call_fields fields_per_call(const struct distribution *calls)
 {
     static const char *const names[DISTRIBUTION_FIELDS] = {"mean", "stddev", "min",  "p50", "p90",
                                                            "p95",  "p99",    "p999", "max"};
     static const struct distribution none = {.min = NAN, .max = NAN};
-    struct sample_fields fields = {{field_if_known("counted", calls ? (int64_t)calls->count : -1)}};
+    struct per_call_fields fields = {
+        {field_if_known("counted", calls ? (int64_t)calls->count : -1)}};
     const struct distribution_fields times = fields_of_distribution(calls ? calls : &none);
     for (int i = 0; i < DISTRIBUTION_FIELDS; i++)
         fields.all[1 + i] = (struct field){names[i], FIELD_NUMBER, .ns = times.all[i].ns};
@@ -95,7 +96,7 @@ void counters_put_function(json_object *row, const struct profile_counts *counts
     json_object *all = json_object_new_array();
     for (uint32_t i = 0; i < function->counters.count; i++) {
         json_object *one = counters_json_of(&function->counters.items[i]);
-        json_put_fields(one, fields_of_sample(calls_of(function, i)).all, SAMPLE_FIELDS);
+        json_put_fields(one, fields_per_call(calls_of(function, i)).all, PER_CALL_FIELDS);
         json_object_array_add(all, one);
     }
     json_put(row, "counter_statistics", all);
@@ -187,7 +188,7 @@ static void add_fields(struct rows *rows, const struct subject *subject, const c
     const struct reading_fields fields = fields_of_reading(reading);
     rows_add(rows, place, COUNT_OF(place));
     rows_add(rows, fields.all, READING_FIELDS);
-    rows_add(rows, fields_of_sample(calls).all, SAMPLE_FIELDS);
+    rows_add(rows, fields_per_call(calls).all, PER_CALL_FIELDS);
     end(rows);
     free(fields.note);
 }

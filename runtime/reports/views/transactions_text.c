@@ -152,7 +152,7 @@ static void write_table(FILE *out, const struct profile *profile, const struct l
             out, "and %s more lines, which `probe report --view transactions --top all` shows",
             units_count(rest).text);
     if (has_estimates)
-        table_write_note(out, "~ estimated from a sample of the transactions.");
+        table_write_note(out, "~ estimated from a random pick of the transactions.");
     write_notes(out, profile);
     write_counters(out, profile, &lines);
     free(lines.items);

@@ -28,7 +28,7 @@ def measure_time(runner):
         "two bare rdtsc": lambda: floor_ns(runner),
         "timed": lambda: probed(runner, funcs="tick")["ns"],
         "uftrace": lambda: runner.uftrace(command(runner, calls=UFTRACE_CALLS), "^tick$")["ns"],
-        "sampled": lambda: probed(runner, funcs="tic*")["ns"],
+        "paced": lambda: probed(runner, funcs="tic*")["ns"],
         "counted": lambda: probed(runner, funcs="tick", timing="count")["ns"],
         "two bare rdtsc, two threads": lambda: floor_ns(runner, threads=2),
         "timed, two threads": lambda: probed(runner, threads=2, funcs="tick")["ns"],
@@ -39,7 +39,7 @@ def measure_time(runner):
     floor = ns["two bare rdtsc"]
     ratio("timed (named, folding included) / two rdtsc", ns["timed"], floor, 1.25)
     ratio("timed / uftrace record -P", ns["timed"], ns["uftrace"], 0.25)
-    ratio("added by a sampled call (glob) / two rdtsc", ns["sampled"] - ns["native"], floor, 0.15)
+    ratio("added by a paced call (glob) / two rdtsc", ns["paced"] - ns["native"], floor, 0.15)
     ratio("added by a counted call / two rdtsc", ns["counted"] - ns["native"], floor, 0.15)
     ratio("timed, two threads / one", ns["timed, two threads"], ns["timed"], 1.1)
     # Two hardware threads of one core slow each other down whatever they run.

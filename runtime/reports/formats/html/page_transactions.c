@@ -18,7 +18,7 @@ static json_object *line_row(const struct profile *profile, const struct transac
     }
     page_put_durations(row, line_durations(line), index, false);
     if (line_durations(line).mark == MARK_ESTIMATE)
-        json_put(row, "remark", json_text("estimated from a sample"));
+        json_put(row, "remark", json_text("estimated from a random pick"));
     const struct profile_segment *segment = line->segment;
     if (segment)
         json_put(row, "counters_text",

@@ -44,7 +44,7 @@ static void add_route(kept_array *all, struct kept kept, bool uses_machine_time)
 {
     const instance_array *slowest = &kept.route->slowest;
     const double least_slow_ns = slowest->count ? slowest->items[slowest->count - 1].ns : INFINITY;
-    const instance_array *const lists[] = {slowest, &kept.route->samples};
+    const instance_array *const lists[] = {slowest, &kept.route->picks};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         ARRAY_EACH (instance, *lists[i]) {
             bool is_repeat = lists[i] != slowest && instance->ns > least_slow_ns;

@@ -1,4 +1,4 @@
-/* A function short enough to be sampled, and long enough that its time is well above the noise. */
+/* A function short enough to be paced, and long enough that its time is well above the noise. */
 #include "../counted.h"
 
 COUNTED static void brief(void)
