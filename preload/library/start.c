@@ -121,7 +121,7 @@ static bool begin_session(const struct session *session, const struct image *cal
 
 static void begin_measuring(enum control_mode mode)
 {
-    process_get()->block->latest = clock_sample(store_header()->clock_source);
+    process_get()->block->latest = clock_read(store_header()->clock_source);
     recording_begin_counting();
     control_block.mode = mode;
 }

@@ -153,8 +153,8 @@ static void read_process(struct reader *reader, const struct census_entry *entry
 /* The rate comes from the longest stretch that any of the journal's processes measured. */
 static double measure_tick(struct journal_file *file, const struct census *census)
 {
-    const struct clock_sample started = file->header.started;
-    struct clock_sample latest = started;
+    const struct clock_reading started = file->header.started;
+    struct clock_reading latest = started;
     ARRAY_EACH (entry, census->processes)
         if (entry->block.latest.ns > latest.ns)
             latest = entry->block.latest;
@@ -163,7 +163,7 @@ static double measure_tick(struct journal_file *file, const struct census *censu
     if (latest.ticks > started.ticks &&
         (latest.ns - started.ns) / LONGEST_TICK_NS < latest.ticks - started.ticks)
         return (double)(latest.ns - started.ns) / (double)(latest.ticks - started.ticks);
-    return journal_file_damaged(file, "its clock samples make no sense");
+    return journal_file_damaged(file, "its clock readings make no sense");
 }
 
 static Stored__Machine *describe_machine(struct obstack *memory,

@@ -21,7 +21,7 @@ int journal_file_initialise(int descriptor, enum clock_source source)
     } first = {0};
     first.header = (struct profile_header){.preamble = {.version = PROFILE_VERSION},
                                            .clock_source = source,
-                                           .started = clock_sample(source),
+                                           .started = clock_read(source),
                                            .machine = machine_describe(),
                                            .used = round_up(sizeof first, PAGE_BYTES),
                                            .size = sizeof first};

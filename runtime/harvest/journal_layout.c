@@ -17,7 +17,7 @@
 #define TYPE preamble
 AT(magic, 0) AT(version, 8)
 #undef TYPE
-#define TYPE clock_sample
+#define TYPE clock_reading
 AT(ticks, 0) AT(ns, 8)
 #undef TYPE
 #define TYPE probe_costs
@@ -116,7 +116,7 @@ SIZE(48) AT(duration, 0) AT(started_at, 8) AT(off_cpu_ns, 16) AT(tid, 24) AT(val
 AT(stack, 32) AT(inside, 36) AT(inside_count, 40)
 #undef TYPE
 #define TYPE kept_inner_call
-SIZE(32) AT(calls, 0) AT(time, 8) AT(node, 16) AT(parent, 20) AT(function, 24) AT(is_sampled, 28)
+SIZE(32) AT(calls, 0) AT(time, 8) AT(node, 16) AT(parent, 20) AT(function, 24) AT(is_paced, 28)
 #undef TYPE
 #define TYPE kept_stack
 AT(next, 0) AT(capacity, 4) AT(size, 8) AT(names_size, 12) AT(names, 16) AT(mappings, 24)
@@ -158,7 +158,7 @@ SIZE(720) AT(counted, 576) AT(counters, 584) AT(missed, 712)
 #undef TYPE
 #define TYPE transaction_group
 AT(category, 8) AT(count, 16) AT(never_ended, 24) AT(never_began, 32) AT(next, 56) AT(segments, 64)
-AT(slowest, 68) AT(samples, 72) AT(slowest_count, 76) AT(sample_count, 80) AT(definition, 88)
+AT(slowest, 68) AT(picks, 72) AT(slowest_count, 76) AT(pick_count, 80) AT(definition, 88)
 AT(category_kind, 89) AT(is_cut, 90) AT(point_count, 91) AT(points, 92)
 #undef TYPE
 #define TYPE queue_state

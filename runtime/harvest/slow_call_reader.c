@@ -26,7 +26,7 @@ static void add_inner_call(struct inner_tree *tree, uint32_t index, uint32_t dep
     inner->depth = depth;
     inner->calls = kept->calls;
     inner->time = ticks_of((double)kept->time);
-    inner->is_partial = kept->is_sampled != 0;
+    inner->is_partial = kept->is_paced != 0;
     PROTO_PUSH(&tree->harvest->memory, tree->call, inside, inner);
     for (uint32_t i = 0; i < tree->count; i++)
         if (tree->calls[i].parent == kept->node)

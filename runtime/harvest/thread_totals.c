@@ -210,7 +210,7 @@ static void estimate_times(const struct thread_totals *totals, const struct func
         sums->self < FEW_CPU_SAMPLES * totals->cpu_sample_period || !is_paced;
     Stored__Function *row = sums->row;
     if (is_paced)
-        row->qualities |= STORED__QUALITY__SAMPLED;
+        row->qualities |= STORED__QUALITY__PACED;
     if (is_paced || overhead > 0)
         row->qualities |= STORED__QUALITY__TOTAL_ESTIMATED;
     row->overhead = ticks_of(is_paced ? 0 : overhead);

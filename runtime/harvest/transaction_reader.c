@@ -108,9 +108,9 @@ static void add_route(struct reading *reading, const struct transaction_group *g
     }
     stored->n_slowest =
         read_instances(reading, group, group->slowest, group->slowest_count, &stored->slowest);
-    stored->n_samples =
-        read_instances(reading, group, group->samples, group->sample_count, &stored->samples);
-    stored->sample_weight = group->sample_count ? (double)group->count / group->sample_count : 0;
+    stored->n_picks =
+        read_instances(reading, group, group->picks, group->pick_count, &stored->picks);
+    stored->pick_weight = group->pick_count ? (double)group->count / group->pick_count : 0;
 }
 
 static void add_group(struct reading *reading, const struct transaction_group *group,

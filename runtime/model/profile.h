@@ -50,7 +50,7 @@ struct profile_function {
     bool is_skipped;
     bool is_hidden; /* by a report's filter */
     bool is_recursive;
-    bool is_estimated; /* its durations are a sample of its calls */
+    bool is_estimated; /* its durations are those of only some calls */
     bool is_total_estimated;
     bool is_self_estimated;
     bool is_lower_bound;    /* the end of some call was not seen */

@@ -92,14 +92,14 @@ static struct figure context_total(const struct profile_context *context, struct
                              !is_timed || function->is_lower_bound));
 }
 
-/* Sampling finds only some of a function's contexts, and estimates their calls. */
+/* Pacing finds only some of a function's contexts, and estimates their calls. */
 static struct figure context_calls(const struct profile_context *context)
 {
     const struct profile_function *function = context->key.function;
     if (!function || !context->calls)
         return figure_measured(NAN);
-    const bool is_sampled = function->is_estimated && function->durations.count > function->timed;
-    return figure_of((double)context->calls, mark_of(is_sampled, false));
+    const bool is_paced = function->is_estimated && function->durations.count > function->timed;
+    return figure_of((double)context->calls, mark_of(is_paced, false));
 }
 
 context_array contexts_figures(const struct profile *profile)

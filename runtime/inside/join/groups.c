@@ -7,9 +7,9 @@
 
 enum {
     GROUP_LIMIT = 2048,
-    FIRST_SAMPLES = 16,
-    SAMPLE_LIMIT = 4096,
-    SAMPLE_BYTES_LIMIT = 16 * 1024 * 1024,
+    FIRST_PICKS = 16,
+    PICK_LIMIT = 4096,
+    PICK_BYTES_LIMIT = 16 * 1024 * 1024,
 };
 
 #define GROUP(ref) FOLD_AT(join->fold, transaction_group, ref)
@@ -151,22 +151,22 @@ static void keep_slow(const struct join *join, heap_ref group, heap_ref transact
     GROUP(group)->slow_threshold = fastest->is_filled ? fastest->duration : -1;
 }
 
-static __attribute__((noinline)) void enlarge_samples(struct join *join, heap_ref group)
+static __attribute__((noinline)) void enlarge_picks(struct join *join, heap_ref group)
 {
-    const uint32_t old_capacity = GROUP(group)->sample_capacity;
-    const uint32_t capacity = old_capacity ? 4 * old_capacity : FIRST_SAMPLES;
+    const uint32_t old_capacity = GROUP(group)->pick_capacity;
+    const uint32_t capacity = old_capacity ? 4 * old_capacity : FIRST_PICKS;
     const uint32_t size = transaction_record_size(GROUP(group)->point_count);
-    if (capacity > SAMPLE_LIMIT ||
-        (old_capacity && join_state(join)->sample_bytes + capacity * size > SAMPLE_BYTES_LIMIT))
+    if (capacity > PICK_LIMIT ||
+        (old_capacity && join_state(join)->pick_bytes + capacity * size > PICK_BYTES_LIMIT))
         return;
-    const heap_ref samples = fold_allocate(join->fold, capacity * size);
-    if (!samples)
+    const heap_ref picks = fold_allocate(join->fold, capacity * size);
+    if (!picks)
         return;
-    memcpy(join->fold->heap + samples, join->fold->heap + GROUP(group)->samples,
+    memcpy(join->fold->heap + picks, join->fold->heap + GROUP(group)->picks,
            (size_t)old_capacity * size);
-    GROUP(group)->samples = samples;
-    GROUP(group)->sample_capacity = capacity;
-    join_state(join)->sample_bytes += capacity * size;
+    GROUP(group)->picks = picks;
+    GROUP(group)->pick_capacity = capacity;
+    join_state(join)->pick_bytes += capacity * size;
 }
 
 static uint64_t random_below(const struct join *join, uint64_t bound)
@@ -174,24 +174,25 @@ static uint64_t random_below(const struct join *join, uint64_t bound)
     return (uint64_t)((uint128)groups_random(join) * bound >> 64);
 }
 
-/* Reservoir sampling. The reservoir may grow only while it still has every one. After that the
- * n-th is due with the chance capacity / n, which a random gap of the inverse length gives. */
-static void sample(struct join *join, heap_ref group, heap_ref transaction, int64_t duration)
+/* Each transaction is as likely as any other to be in the reservoir of picks. The reservoir may
+ * grow only while it still has every one. After that the n-th is due with the chance capacity / n,
+ * which a random gap of the inverse length gives. */
+static void maybe_pick(struct join *join, heap_ref group, heap_ref transaction, int64_t duration)
 {
     const uint64_t earlier = GROUP(group)->count;
-    if (earlier == GROUP(group)->sample_capacity)
-        enlarge_samples(join, group);
-    const uint32_t capacity = GROUP(group)->sample_capacity;
+    if (earlier == GROUP(group)->pick_capacity)
+        enlarge_picks(join, group);
+    const uint32_t capacity = GROUP(group)->pick_capacity;
     if (!capacity)
         return;
     const bool is_full = earlier >= capacity;
     copy(join,
-         record_at(join, group, GROUP(group)->samples,
+         record_at(join, group, GROUP(group)->picks,
                    (uint32_t)(is_full ? random_below(join, capacity) : earlier)),
          OPEN(transaction), duration);
-    GROUP(group)->sample_count += !is_full;
+    GROUP(group)->pick_count += !is_full;
     if (is_full)
-        GROUP(group)->next_sample =
+        GROUP(group)->next_pick =
             earlier + 1 +
             (random_below(join, 2 * (earlier + 1 - capacity)) + random_below(join, capacity)) /
                 capacity;
@@ -252,8 +253,8 @@ void groups_add_complete(struct join *join, heap_ref transaction)
         add_counters(join, group, transaction);
     if (duration > GROUP(group)->slow_threshold)
         keep_slow(join, group, transaction, duration);
-    if (GROUP(group)->count >= GROUP(group)->next_sample)
-        sample(join, group, transaction, duration);
+    if (GROUP(group)->count >= GROUP(group)->next_pick)
+        maybe_pick(join, group, transaction, duration);
     GROUP(group)->count++;
 }
 
@@ -264,8 +265,8 @@ void groups_clear(struct join *join)
         state->stray_points[i] = state->evicted[i] = state->early_returns[i] = 0;
     for (heap_ref ref = state->groups; ref; ref = GROUP(ref)->next) {
         struct transaction_group *group = GROUP(ref);
-        group->count = group->never_ended = group->never_began = group->next_sample = 0;
-        group->sample_count = 0;
+        group->count = group->never_ended = group->never_began = group->next_pick = 0;
+        group->pick_count = 0;
         group->slow_threshold = group->slowest_count ? -1 : INT64_MAX;
         for (uint32_t i = 0; i < group->slowest_count; i++)
             record_at(join, ref, group->slowest, i)->is_filled = false;

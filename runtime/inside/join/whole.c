@@ -79,7 +79,7 @@ static inline int64_t segment_before(const struct join *join, const struct point
     return time < 0 ? 0 : time;
 }
 
-/* Returns false if the transaction is to be kept, as a slow one or a sample. */
+/* Returns false if the transaction is to be kept, as a slow one or a pick. */
 static inline bool add(struct join *join, heap_ref ref, const struct point_record *first,
                        uint32_t count)
 {
@@ -89,7 +89,7 @@ static inline bool add(struct join *join, heap_ref ref, const struct point_recor
     int64_t duration = 0;
     for (uint32_t i = 1; i < count; i++)
         duration += segment_before(join, first + i);
-    if (duration > group->slow_threshold || group->count >= group->next_sample)
+    if (duration > group->slow_threshold || group->count >= group->next_pick)
         return false;
     group->count++;
     for (uint32_t i = 1; count > 2 && i < count; i++)

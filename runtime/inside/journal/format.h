@@ -32,7 +32,7 @@ enum clock_source {
     CLOCK_SOURCE_KERNEL,
 };
 
-struct clock_sample {
+struct clock_reading {
     uint64_t ticks;
     uint64_t ns; /* CLOCK_MONOTONIC_RAW */
 };
@@ -71,7 +71,7 @@ struct profile_header {
     struct preamble preamble;
     uint32_t clock_source;
     struct probe_costs costs;
-    struct clock_sample started;
+    struct clock_reading started;
     struct machine machine;
     struct recording_settings settings;
     uint64_t processes; /* struct process_block */
@@ -105,7 +105,7 @@ struct process_block {
     uint64_t catalogs;  /* struct catalog; a forked child shares its parent's tail of the list */
     uint64_t recorders; /* struct recorder_block */
     uint64_t category_texts; /* struct category_text[CATEGORY_TEXT_SLOTS] */
-    struct clock_sample latest;
+    struct clock_reading latest;
     uint64_t started_ns;
     int32_t pid;
     int32_t parent_pid;

@@ -42,7 +42,7 @@ struct kept_inner_call {
     heap_ref node;
     heap_ref parent;
     uint32_t function;
-    uint32_t is_sampled;
+    uint32_t is_paced;
 };
 
 /* A copy of the stack as a call returned. Sealing the file names its frames and wipes the copy. */

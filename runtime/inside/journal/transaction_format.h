@@ -105,16 +105,16 @@ struct transaction_group {
     uint64_t count;
     uint64_t never_ended;
     uint64_t never_began;
-    uint64_t next_sample; /* the count at which the next is taken */
+    uint64_t next_pick; /* the count at which the next is taken */
     int64_t slow_threshold;
     heap_ref next; /* all of them, newest first */
     heap_ref next_in_bucket;
     heap_ref segments; /* struct segment_stats[point_count]; the first is end to end */
     heap_ref slowest;
-    heap_ref samples; /* every one, or else a uniform choice */
+    heap_ref picks; /* every one, or else a uniform choice */
     uint32_t slowest_count;
-    uint32_t sample_count;
-    uint32_t sample_capacity;
+    uint32_t pick_count;
+    uint32_t pick_capacity;
     uint8_t definition;
     uint8_t category_kind;
     uint8_t is_cut;
@@ -161,7 +161,7 @@ struct join_state {
     heap_ref groups;
     uint32_t group_count;
     uint32_t category_count;
-    uint32_t sample_bytes;
+    uint32_t pick_bytes;
     heap_ref group_buckets[GROUP_BUCKETS];
 };
 

@@ -133,7 +133,7 @@ void cpu_samples_fold(struct cpu_samples *samples, struct fold *fold,
         return;
     }
     const uint64_t head = __atomic_load_n(&samples->page->data_head, __ATOMIC_ACQUIRE);
-    const struct clock_sample now = clock_now(store_header()->clock_source);
+    const struct clock_reading now = clock_now(store_header()->clock_source);
     const uint64_t ticks_per_1024_ns = clock_ticks_per_1024_ns(store_header()->started, now);
     const int64_t period = (int64_t)(PERIOD_NS * ticks_per_1024_ns >> (10 - TIME_UNIT_SHIFT));
     fold->state->cpu_sample_period = period;

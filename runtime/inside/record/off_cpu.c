@@ -53,8 +53,8 @@ int64_t off_cpu_measure(struct off_cpu *off_cpu, uint64_t gap_ticks, uint64_t sk
     if (off_ns <= 0)
         return 0;
     /* The clocks also part by the time that interrupts and the hypervisor took before the gap. */
-    const struct clock_sample started = store_header()->started;
-    const struct clock_sample now = clock_now(store_header()->clock_source);
+    const struct clock_reading started = store_header()->started;
+    const struct clock_reading now = clock_now(store_header()->clock_source);
     const uint64_t rate = clock_ticks_per_1024_ns(started, now) | 1;
     const int64_t gap_ns = (int64_t)((gap_ticks << 10) / rate);
     const int64_t rest_ns = off_ns - (int64_t)((skipped_ticks << 10) / rate);

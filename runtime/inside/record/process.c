@@ -34,7 +34,7 @@ struct process *process_get(void)
     block->pid = system_process_id();
     block->parent_pid = (int32_t)SYSTEM_CALL(SYS_getppid);
     block->catalogs = latest_catalog;
-    block->latest = clock_sample(store_header()->clock_source);
+    block->latest = clock_read(store_header()->clock_source);
     block->started_ns = block->latest.ns;
     const size_t length = strlen(command_name);
     memcpy(block->command, command_name,

@@ -38,7 +38,7 @@ void recording_mark_end(struct process *process, enum process_state state)
     for (const struct lane *lane = process->lanes; lane; lane = lane->next)
         if (lane != lane_current() && lane_has_thread(lane))
             lane->recorder->seen_at = now;
-    process->block->latest = clock_sample(source);
+    process->block->latest = clock_read(source);
     process->block->state = state;
     process->is_stopped = state == PROCESS_EXITED;
 }

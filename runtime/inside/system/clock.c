@@ -5,7 +5,7 @@
 #include <time.h>
 
 enum {
-    SAMPLE_ATTEMPTS = 4
+    READING_ATTEMPTS = 4
 };
 
 static uint64_t read_ns(clockid_t clock)
@@ -25,18 +25,18 @@ uint64_t clock_thread_cpu_ns(void)
     return read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-struct clock_sample clock_sample(enum clock_source source)
+struct clock_reading clock_read(enum clock_source source)
 {
     /* The tightest bracket is the one that no interrupt fell into. */
-    struct clock_sample best = {0};
+    struct clock_reading best = {0};
     uint64_t tightest = UINT64_MAX;
-    for (int attempt = 0; attempt < SAMPLE_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < READING_ATTEMPTS; attempt++) {
         const uint64_t before = clock_ticks(source);
         const uint64_t ns = clock_kernel_ns();
         const uint64_t width = clock_ticks(source) - before;
         if (width < tightest) {
             tightest = width;
-            best = (struct clock_sample){.ticks = before + width / 2, .ns = ns};
+            best = (struct clock_reading){.ticks = before + width / 2, .ns = ns};
         }
     }
     return best;

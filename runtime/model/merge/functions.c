@@ -37,7 +37,7 @@ static void add_row(const struct merge *merge, const Stored__Function *row,
     function->unwound += row->unwound;
     function->unfinished += row->unfinished;
     function->stray_returns += row->stray_returns;
-    function->is_estimated |= (row->qualities & STORED__QUALITY__SAMPLED) != 0;
+    function->is_estimated |= (row->qualities & STORED__QUALITY__PACED) != 0;
     function->is_total_estimated |= (row->qualities & STORED__QUALITY__TOTAL_ESTIMATED) != 0;
     function->is_self_estimated |= (row->qualities & STORED__QUALITY__SELF_ESTIMATED) != 0;
     function->has_cut_durations |= (row->qualities & STORED__QUALITY__CUT_SHORT) != 0;

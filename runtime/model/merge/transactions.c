@@ -40,9 +40,9 @@ static void add_route(const struct merge *merge, const Stored__Group *group,
     }
     for (size_t i = 0; i < group->n_slowest; i++)
         add_instance(merge, group->slowest[i], route->point_count, 1, &route->slowest);
-    for (size_t i = 0; i < group->n_samples; i++)
-        add_instance(merge, group->samples[i], route->point_count,
-                     fmax(merge_bounded(group->sample_weight), 0), &route->picks);
+    for (size_t i = 0; i < group->n_picks; i++)
+        add_instance(merge, group->picks[i], route->point_count,
+                     fmax(merge_bounded(group->pick_weight), 0), &route->picks);
 }
 
 static bool has_route(const Stored__Group *group, const struct profile_transaction *transaction)

@@ -16,7 +16,7 @@ static const struct grid_column columns[TABLE_COLUMNS] = {
 };
 
 const char *const table_legends[MARKS] = {
-    [MARK_ESTIMATE] = "~ estimated from samples; counts are exact. Name a function, or set "
+    [MARK_ESTIMATE] = "~ estimated from the timed calls; counts are exact. Name a function, or set "
                       "PROBE_TIMING=all, to time every call.",
     [MARK_LOWER_BOUND] = "> at least: the end of some calls was not seen.",
     [MARK_NOT_MEASURED] = "- not measured.",
