@@ -144,7 +144,14 @@ uintptr_t unwinders_on_find_object(const struct hook_call *call)
 
 typedef int (*object_visitor)(struct dl_phdr_info *, size_t, void *);
 
-static int (*iterate_loaded_objects)(object_visitor, void *);
+static int (*hooked_iterate)(object_visitor, void *);
+
+static int iterate_loaded_objects(object_visitor visit, void *context)
+{
+    const int result = hooked_iterate(visit, context);
+    signal_fence(); /* no tail call: the hook knows this library by the return address */
+    return result;
+}
 
 /* The short size keeps them out of the unwinder's cache. */
 static int visit_segments(const ElfW(Phdr) * segments, uint16_t count, object_visitor visit,
@@ -232,6 +239,6 @@ uintptr_t unwinders_on_iterate(const struct hook_call *call)
         : is_sanitizer                        ? (uintptr_t)iterate_without_own
                                               : 0;
     if (replacement)
-        iterate_loaded_objects = (int (*)(object_visitor, void *))call->function;
+        hooked_iterate = (int (*)(object_visitor, void *))call->function;
     return replacement;
 }
