@@ -95,3 +95,9 @@ def test_an_event_that_small_cores_lack_is_a_lower_bound(record, event):
     assert summary(report["counters"][0]) == (4000, False, True)
     assert statistics(report, "early") == (1000, False, False, 1, 1000, 1000)
     assert statistics(report, "work") == (2000, False, True, 2, 1000, 1000)
+
+
+def test_many_threads_events_take_a_bounded_number_of_mappings(simulate):
+    events = ",".join(f"r{code:02x}" for code in range(1, 17))
+    result = simulate("uniform", "crowd", "run", "--funcs", "work", "--counters", events)
+    assert result.measured["pages"] == 2048

@@ -27,7 +27,7 @@
 #define PASS_ON LONG_MIN
 
 enum {
-    EVENT_LIMIT = 4096,
+    EVENT_LIMIT = 8192,
     PAGE_BYTES = 4096,
     READ_BYTES = 24,
     SMALL_CORE_TYPE = 10,

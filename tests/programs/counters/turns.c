@@ -8,6 +8,7 @@
 enum {
     WORK = 1000,
     MANY_THREADS = 100,
+    CROWD = 140,
 };
 
 static void tell(enum pmu_request request, long amount)
@@ -119,6 +120,27 @@ SCENARIO(cloned)
     work();
     REQUIRE(clone(wait_for_ever, stack + sizeof stack, CLONE_VM | CLONE_SIGHAND | CLONE_THREAD,
                   NULL) > 0);
+}
+
+static void *join_crowd(void *started)
+{
+    pthread_barrier_wait(started);
+    pause();
+    return NULL;
+}
+
+SCENARIO(crowd)
+{
+    static pthread_barrier_t started;
+    pthread_barrier_init(&started, NULL, CROWD + 1);
+    for (int i = 0; i < CROWD; i++)
+        start_thread_on(join_crowd, &started);
+    pthread_barrier_wait(&started);
+    FILE *maps = fopen("/proc/self/maps", "r");
+    int pages = 0;
+    for (char line[1024]; fgets(line, sizeof line, maps);)
+        pages += strstr(line, "memfd:event") != NULL;
+    printf("measured pages %d\n", pages);
 }
 
 SCENARIO_MAIN()
