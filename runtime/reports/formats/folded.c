@@ -5,20 +5,16 @@
 
 #include <inttypes.h>
 
-static void write_name(FILE *out, const struct profile_function *function)
+static void write_name(FILE *out, const char *name)
 {
-    if (!function) {
-        fputs("[context not kept]", out);
-        return;
-    }
-    for (const char *letter = function->name; *letter; letter++)
+    for (const char *letter = name; *letter; letter++)
         fputc(*letter == ';' ? ',' : *letter, out);
 }
 
 static void write_samples(FILE *out, const struct profile *profile)
 {
     ARRAY_EACH (function, profile->called) {
-        write_name(out, *function);
+        write_name(out, (*function)->name);
         fprintf(out, " %" PRIu64 "\n", (*function)->sampled.events);
     }
 }
@@ -34,7 +30,8 @@ char *report_write_folded(FILE *out, const struct profile *profile)
         for (const struct profile_context *context = leaf; context; context = context->key.parent)
             ARRAY_PUSH(path, context);
         while (path.count) {
-            write_name(out, path.items[--path.count]->key.function);
+            const struct profile_function *function = path.items[--path.count]->key.function;
+            write_name(out, function ? function->name : "[context not kept]");
             fputc(path.count ? ';' : ' ', out);
         }
         fprintf(out, "%.0f\n", leaf->self_ns);
