@@ -283,11 +283,11 @@ static void take_reply(struct new_plan *plan, const subject_array *subjects,
     const struct message *message = (const void *)plan->reply.items;
     for (; !message_is_last(message); message = message_next(message)) {
         void *payload = plan->reply.items + ((const uint8_t *)(message + 1) - plan->reply.items);
-        if (message->type == MESSAGE_MODULE)
+        if (message->type != MESSAGE_MODULE)
+            plan->outcomes = payload;
+        else if (message->tag < subjects->count)
             plan->transitions.items[message->tag] =
                 change_to(subjects->items[message->tag].module, payload);
-        else
-            plan->outcomes = payload;
     }
     for (uint32_t i = 0; i < subjects->count; i++)
         plan->transitions.items[i].file = subjects->items[i].file;

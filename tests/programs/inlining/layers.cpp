@@ -1,1 +1,1 @@
-#include "layers.c"
+#include "layers.c" // NOLINT(bugprone-suspicious-include): the same program, as C++

@@ -158,6 +158,7 @@ static void unload_under_stale_words(void)
 
 static void spawn_slowly(void)
 {
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): the subject
     const pid_t child = vfork();
     if (child == 0) {
         dprintf(STDOUT_FILENO, "done %d\n", getpid());
@@ -165,6 +166,7 @@ static void spawn_slowly(void)
         execl(program, program, NULL);
         _exit(1);
     }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     wait_for_success(child);
     exit(0);
 }
