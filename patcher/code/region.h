@@ -3,7 +3,7 @@
  *
  * Each phase keeps what it learns in a struct of its own, which later phases only read. The plan is
  * the exception: it starts as a wish, and any phase may have to lower it. Emitting keeps its state
- * in image/stubs.h. */
+ * in patcher/stubs/stubs.h. */
 #ifndef PATCHER_CODE_REGION_H
 #define PATCHER_CODE_REGION_H
 

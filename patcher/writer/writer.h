@@ -2,7 +2,7 @@
 #ifndef PATCHER_WRITER_WRITER_H
 #define PATCHER_WRITER_WRITER_H
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 #include "runtime/support/array.h"
 
 #include <string.h>

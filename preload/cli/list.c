@@ -1,4 +1,4 @@
-#include "patcher/image/catalog_builder.h"
+#include "patcher/stubs/catalog_builder.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/parts/command.h"
 #include "preload/cli/parts/list_points.h"

@@ -1,6 +1,6 @@
 #include "preload/helper/plan_cache.h"
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 #ifndef PRELOAD_HELPER_REPLY_H
 #define PRELOAD_HELPER_REPLY_H
 
-#include "patcher/image/catalog_builder.h"
-#include "patcher/image/image_builder.h"
+#include "patcher/stubs/catalog_builder.h"
+#include "patcher/stubs/image_builder.h"
 #include "preload/helper/wishes.h"
 #include "preload/library/interface/protocol.h"
 

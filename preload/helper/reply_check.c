@@ -1,6 +1,6 @@
 #include "preload/helper/reply_check.h"
 
-#include "patcher/image/image_check.h"
+#include "patcher/stubs/image_check.h"
 
 struct unread {
     const struct message *next;

@@ -1,6 +1,6 @@
 #include "preload/library/confinement.h"
 
-#include "patcher/live/timestamps.h"
+#include "patcher/inside/live/timestamps.h"
 #include "preload/library/modules.h"
 #include "runtime/inside/record/lane.h"
 #include "runtime/inside/record/peek.h"

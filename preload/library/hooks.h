@@ -2,7 +2,7 @@
 #ifndef PRELOAD_LIBRARY_HOOKS_H
 #define PRELOAD_LIBRARY_HOOKS_H
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 
 struct hook_call {
     const uint64_t *arguments;

@@ -1,6 +1,6 @@
 #include "preload/library/modules.h"
 
-#include "patcher/live/arena.h"
+#include "patcher/inside/live/arena.h"
 #include "preload/library/confinement.h"
 #include "preload/library/control.h"
 #include "preload/library/finish.h"

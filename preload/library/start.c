@@ -2,7 +2,7 @@
  * there is one thread, no code of the program has run, and getenv() does not work yet. */
 #include "preload/library/start.h"
 
-#include "patcher/live/arena.h"
+#include "patcher/inside/live/arena.h"
 #include "preload/library/control.h"
 #include "preload/library/exec.h"
 #include "preload/library/finish.h"

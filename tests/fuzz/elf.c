@@ -1,6 +1,6 @@
 /* Analyses an ELF file, plans its probes and writes their stubs. */
-#include "patcher/image/catalog_builder.h"
-#include "patcher/image/image_builder.h"
+#include "patcher/stubs/catalog_builder.h"
+#include "patcher/stubs/image_builder.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Damages the plan of the file in FUZZ_MODULE, as the plan cache would hold it, and checks it. What
  * passes is then used as the library would use it. Each six bytes of the input are one change. */
-#include "patcher/image/image_check.h"
+#include "patcher/stubs/image_check.h"
 #include "preload/helper/reply_check.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* Plans the functions of window_shapes.S, which is built as a library of its own. */
-#include "patcher/image/arena_file.h"
 #include "patcher/plan/plan.h"
+#include "patcher/stubs/arena_file.h"
 #include "tests/unit/unit.h"
 
 static const struct {

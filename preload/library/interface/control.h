@@ -17,8 +17,8 @@
 
 #ifndef __ASSEMBLER__
 
-#include "patcher/format/image.h"
-#include "patcher/live/commit.h"
+#include "patcher/inside/format/image.h"
+#include "patcher/inside/live/commit.h"
 #include "preload/library/interface/protocol.h"
 #include "runtime/inside/record/code_map.h"
 

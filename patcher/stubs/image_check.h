@@ -2,11 +2,11 @@
  *
  * A sound image makes the library read and write only the image, the arena and the module's code
  * and semaphores. What the stubs do when they run is not checked. */
-#ifndef PATCHER_IMAGE_IMAGE_CHECK_H
-#define PATCHER_IMAGE_IMAGE_CHECK_H
+#ifndef PATCHER_STUBS_IMAGE_CHECK_H
+#define PATCHER_STUBS_IMAGE_CHECK_H
 
 #include "patcher/elf/binary.h"
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 #include "runtime/inside/journal/catalog.h"
 
 /* `size` bytes can be read, and are aligned. `next_id` is the first function id that is free before

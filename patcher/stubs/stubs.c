@@ -4,11 +4,11 @@
  *            (spare bytes)              copy of each instruction, an exit's probe before it
  *     next:  ...        <------------   jump to next
  */
-#include "patcher/image/stubs.h"
+#include "patcher/stubs/stubs.h"
 
 #include "patcher/arch/arch.h"
-#include "patcher/image/point_stubs.h"
 #include "patcher/plan/points.h"
+#include "patcher/stubs/point_stubs.h"
 
 enum {
     STUB_ALIGNMENT = 16

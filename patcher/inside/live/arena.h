@@ -1,8 +1,8 @@
 /* Loads an image's stubs into the live process. */
-#ifndef PATCHER_LIVE_ARENA_H
-#define PATCHER_LIVE_ARENA_H
+#ifndef PATCHER_INSIDE_LIVE_ARENA_H
+#define PATCHER_INSIDE_LIVE_ARENA_H
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 #include "runtime/inside/journal/catalog.h"
 
 /* Keeps stubs out of the room that the first stack, which holds this address, may grow into. */

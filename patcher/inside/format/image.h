@@ -2,8 +2,8 @@
  *
  * It holds no pointers, and is valid wherever the module and the arena of stubs are loaded, so it
  * can cross a pipe, sit in a cache, and be applied again after dlclose and dlopen. */
-#ifndef PATCHER_FORMAT_IMAGE_H
-#define PATCHER_FORMAT_IMAGE_H
+#ifndef PATCHER_INSIDE_FORMAT_IMAGE_H
+#define PATCHER_INSIDE_FORMAT_IMAGE_H
 
 #include "runtime/inside/journal/stub_abi.h"
 

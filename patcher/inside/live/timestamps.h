@@ -1,8 +1,8 @@
 /* Makes stubs safe for a thread that may not read the processor's clock. */
-#ifndef PATCHER_LIVE_TIMESTAMPS_H
-#define PATCHER_LIVE_TIMESTAMPS_H
+#ifndef PATCHER_INSIDE_LIVE_TIMESTAMPS_H
+#define PATCHER_INSIDE_LIVE_TIMESTAMPS_H
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 
 /* From now on the stubs' timestamps are meaningless. Other threads may be running in them, which
  * is why the patches cannot be taken back instead. */

@@ -1,7 +1,7 @@
-#include "patcher/live/commit.h"
+#include "patcher/inside/live/commit.h"
 
-#include "patcher/live/arch/arch.h"
-#include "patcher/live/arena.h"
+#include "patcher/inside/live/arch/arch.h"
+#include "patcher/inside/live/arena.h"
 #include "runtime/inside/system/system.h"
 
 #include <string.h>

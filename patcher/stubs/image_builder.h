@@ -1,8 +1,8 @@
 /* Emits a planned module as an image. */
-#ifndef PATCHER_IMAGE_IMAGE_BUILDER_H
-#define PATCHER_IMAGE_IMAGE_BUILDER_H
+#ifndef PATCHER_STUBS_IMAGE_BUILDER_H
+#define PATCHER_STUBS_IMAGE_BUILDER_H
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 #include "patcher/plan/plan.h"
 
 /* Facts about the live process that stubs depend on. */

@@ -1,8 +1,8 @@
 /* Wraps an arena of stubs as a small ELF file, which is what debuggers and unwinders can read. */
-#ifndef PATCHER_IMAGE_ARENA_FILE_H
-#define PATCHER_IMAGE_ARENA_FILE_H
+#ifndef PATCHER_STUBS_ARENA_FILE_H
+#define PATCHER_STUBS_ARENA_FILE_H
 
-#include "patcher/image/unwind_info.h"
+#include "patcher/stubs/unwind_info.h"
 
 /* Leaves room for the headers. Returns where the code starts. */
 uint32_t arena_file_begin(struct stubs *stubs, int32_t tls_offset);

@@ -1,4 +1,4 @@
-#include "patcher/live/arch/arch.h"
+#include "patcher/inside/live/arch/arch.h"
 
 #include <string.h>
 

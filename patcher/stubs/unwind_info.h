@@ -3,10 +3,10 @@
  * A stub is described as a frame of its own whose caller is the probed function, stopped at the
  * instruction that the stub stands for. So the function's own unwind rules and exception tables
  * apply unchanged. One FDE covers the arena: its expressions search the writer's rows. */
-#ifndef PATCHER_IMAGE_UNWIND_INFO_H
-#define PATCHER_IMAGE_UNWIND_INFO_H
+#ifndef PATCHER_STUBS_UNWIND_INFO_H
+#define PATCHER_STUBS_UNWIND_INFO_H
 
-#include "patcher/image/stubs.h"
+#include "patcher/stubs/stubs.h"
 
 /* Arena offsets. */
 struct unwind_info {

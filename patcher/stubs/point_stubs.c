@@ -1,4 +1,4 @@
-#include "patcher/image/point_stubs.h"
+#include "patcher/stubs/point_stubs.h"
 
 #include "patcher/arch/arch.h"
 #include "patcher/plan/points.h"

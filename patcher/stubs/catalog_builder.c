@@ -1,4 +1,4 @@
-#include "patcher/image/catalog_builder.h"
+#include "patcher/stubs/catalog_builder.h"
 
 #include "patcher/code/regions.h"
 #include "patcher/plan/selection.h"

@@ -1,6 +1,6 @@
-#include "patcher/live/timestamps.h"
+#include "patcher/inside/live/timestamps.h"
 
-#include "patcher/live/arch/arch.h"
+#include "patcher/inside/live/arch/arch.h"
 #include "runtime/inside/journal/stub_abi.h"
 #include "runtime/inside/system/syscall.h"
 

@@ -1,8 +1,8 @@
 /* All that patching a live process asks of a processor. An architecture is a folder here. */
-#ifndef PATCHER_LIVE_ARCH_ARCH_H
-#define PATCHER_LIVE_ARCH_ARCH_H
+#ifndef PATCHER_INSIDE_LIVE_ARCH_ARCH_H
+#define PATCHER_INSIDE_LIVE_ARCH_ARCH_H
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 
 #include <stdbool.h>
 

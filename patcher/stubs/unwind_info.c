@@ -1,4 +1,4 @@
-#include "patcher/image/unwind_info.h"
+#include "patcher/stubs/unwind_info.h"
 
 #include "patcher/arch/arch.h"
 

@@ -1,4 +1,4 @@
-#include "patcher/image/arena_file.h"
+#include "patcher/stubs/arena_file.h"
 
 #include "patcher/arch/arch.h"
 

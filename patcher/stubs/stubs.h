@@ -1,6 +1,6 @@
 /* Turns a module's planned marks into stubs, and into the patches that lead to them. */
-#ifndef PATCHER_IMAGE_STUBS_H
-#define PATCHER_IMAGE_STUBS_H
+#ifndef PATCHER_STUBS_STUBS_H
+#define PATCHER_STUBS_STUBS_H
 
 #include "patcher/plan/tails.h"
 #include "patcher/writer/probe.h"

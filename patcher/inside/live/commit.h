@@ -1,8 +1,8 @@
 /* The only code that writes to the program's own code. No thread may be running in the module. */
-#ifndef PATCHER_LIVE_COMMIT_H
-#define PATCHER_LIVE_COMMIT_H
+#ifndef PATCHER_INSIDE_LIVE_COMMIT_H
+#define PATCHER_INSIDE_LIVE_COMMIT_H
 
-#include "patcher/format/image.h"
+#include "patcher/inside/format/image.h"
 #include "runtime/inside/journal/catalog.h"
 
 /* What an image has become at one base. Stubs are never freed. */

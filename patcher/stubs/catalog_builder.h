@@ -1,6 +1,6 @@
 /* Writes the catalogs that name a profile's functions. */
-#ifndef PATCHER_IMAGE_CATALOG_BUILDER_H
-#define PATCHER_IMAGE_CATALOG_BUILDER_H
+#ifndef PATCHER_STUBS_CATALOG_BUILDER_H
+#define PATCHER_STUBS_CATALOG_BUILDER_H
 
 #include "patcher/plan/plan.h"
 

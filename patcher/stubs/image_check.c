@@ -1,7 +1,7 @@
-#include "patcher/image/image_check.h"
+#include "patcher/stubs/image_check.h"
 
 #include "patcher/arch/arch.h"
-#include "patcher/image/image_builder.h"
+#include "patcher/stubs/image_builder.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Puts the probes of a module's points into its stubs. */
-#ifndef PATCHER_IMAGE_POINT_STUBS_H
-#define PATCHER_IMAGE_POINT_STUBS_H
+#ifndef PATCHER_STUBS_POINT_STUBS_H
+#define PATCHER_STUBS_POINT_STUBS_H
 
 #include "patcher/code/module.h"
 #include "patcher/writer/probe.h"

@@ -1,8 +1,8 @@
-#include "patcher/image/image_builder.h"
+#include "patcher/stubs/image_builder.h"
 
 #include "patcher/arch/arch.h"
-#include "patcher/image/arena_file.h"
-#include "patcher/image/catalog_builder.h"
+#include "patcher/stubs/arena_file.h"
+#include "patcher/stubs/catalog_builder.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
-#include "patcher/live/arena.h"
+#include "patcher/inside/live/arena.h"
 
-#include "patcher/live/arch/arch.h"
+#include "patcher/inside/live/arch/arch.h"
 #include "runtime/inside/system/system.h"
 
 #include <string.h>
