@@ -9,9 +9,9 @@ PROCESSORS = ["uniform", "hybrid"]
 
 @pytest.fixture
 def simulate(build, sandbox):
-    def run(processor, scenario, *arguments):
+    def run(processor, scenario, *arguments, under=()):
         kernel, program = build("counters/simulated_pmu.c"), build("counters/turns.c")
-        result = sandbox.run(kernel, processor, PROBE, *arguments, "--", program, scenario)
+        result = sandbox.run(*under, kernel, processor, PROBE, *arguments, "--", program, scenario)
         assert result.status == 0 and "simulated_pmu" not in result.stderr, result.stderr
         return result
 
@@ -97,7 +97,14 @@ def test_an_event_that_small_cores_lack_is_a_lower_bound(record, event):
     assert statistics(report, "work") == (2000, False, True, 2, 1000, 1000)
 
 
+CROWDED = ("uniform", "crowd", "run", "--funcs", "work",
+           "--counters", ",".join(f"r{code:02x}" for code in range(1, 17)))
+
+
 def test_many_threads_events_take_a_bounded_number_of_mappings(simulate):
-    events = ",".join(f"r{code:02x}" for code in range(1, 17))
-    result = simulate("uniform", "crowd", "run", "--funcs", "work", "--counters", events)
-    assert result.measured["pages"] == 2048
+    assert simulate(*CROWDED).measured["pages"] == 2048
+
+
+def test_the_table_says_why_a_function_has_no_count_when_threads_ran_out(simulate):
+    result = simulate(*CROWDED, under=("prlimit", "--nofile=256:256"))
+    assert "work: r10 is <not counted>: descriptors, memory or counters ran out" in result.stderr

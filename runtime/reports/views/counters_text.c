@@ -129,6 +129,20 @@ static void note_missed_calls(string_array *notes, const struct profile_function
     }
 }
 
+/* A reason that holds for the whole program has been given with the program's counters. */
+static void note_own_reasons(string_array *notes, const struct profile_function *function,
+                             const reading_array *program)
+{
+    for (uint32_t i = 0; i < function->counters.count && i < program->count; i++) {
+        const struct counter_reading *total = &function->counters.items[i];
+        if (total->reason && total->reason != program->items[i].reason &&
+            total->reason != COUNTER_TOOK_TURNS && total->reason != COUNTER_NO_SPAN)
+            ARRAY_PUSH(*notes, xasprintf("%s: %s is %s: %s", function->name, total->name,
+                                         counter_reason_status(total->reason),
+                                         counter_reason_text(total->reason)));
+    }
+}
+
 static void write_functions(FILE *out, const struct profile *profile, bool is_brief)
 {
     static const struct grid_column columns[] = {
@@ -148,6 +162,7 @@ static void write_functions(FILE *out, const struct profile *profile, bool is_br
             if (!function->counters.items[i].reason)
                 add_function_row(&grid, function, i);
         note_missed_calls(&notes, function);
+        note_own_reasons(&notes, function, &profile->counts->program);
         char *metrics = add_metrics(
             NULL, counts_metrics(profile->counts, &function->counters, function->total_ns));
         if (metrics)

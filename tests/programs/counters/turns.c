@@ -124,6 +124,7 @@ SCENARIO(cloned)
 
 static void *join_crowd(void *started)
 {
+    work();
     pthread_barrier_wait(started);
     pause();
     return NULL;
