@@ -13,9 +13,9 @@ struct report_format {
     char *(*write)(FILE *out, const struct profile *profile);
     /* Tells the user what the format has no place for. May be NULL. */
     void (*write_notes)(FILE *out, const struct profile *profile);
-    bool needs_tree;
     const char *needs_probes; /* what it shows that samples lack, or NULL */
-    bool is_binary;           /* and so never written to a terminal */
+    bool needs_tree;
+    bool is_binary; /* and so never written to a terminal */
 };
 
 /* Ends with a row whose name is NULL. */
