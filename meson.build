@@ -74,6 +74,8 @@ offline_dependencies = [
   dependency('json-c', version: '>= 0.14', static: true),
   dependency('zlib', static: true),
   dependency('threads'),
+  # Before libiberty, whose own obstacks take other types than <obstack.h> declares.
+  compiler.find_library('c'),
   compiler.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   compiler.find_library('m'),
 ] + runtime_offline_dependencies
