@@ -177,8 +177,12 @@ void frames_free(struct frames *frames)
         dwarf_cfi_end(frames->rules);
 }
 
-/* The distance from an exception table to the next one. */
-static uint32_t room_of_table(struct frames *frames, uint32_t table)
+struct table_bounds {
+    uint32_t room;      /* the distance to the next exception table */
+    uint32_t code_size; /* of what its call sites lie in */
+};
+
+static struct table_bounds bounds_of_table(struct frames *frames, uint32_t table)
 {
     if (!frames->by_exception_table.count) {
         ARRAY_EACH (entry, frames->all)
@@ -195,8 +199,9 @@ static uint32_t room_of_table(struct frames *frames, uint32_t table)
         else
             high = middle;
     }
-    return low < frames->by_exception_table.count ? entries[low].exception_table - table
-                                                  : UINT32_MAX;
+    return (struct table_bounds){
+        low < frames->by_exception_table.count ? entries[low].exception_table - table : UINT32_MAX,
+        low ? entries[low - 1].size : UINT32_MAX};
 }
 
 bool frames_landing_pads(struct frames *frames, const struct binary *binary,
@@ -219,13 +224,17 @@ bool frames_landing_pads(struct frames *frames, const struct binary *binary,
         return false;
     reader.end = reader.next + length;
     /* The parts of a function that share landing pads have a table each. LLVM gives each the length
-     * up to the end of the last, and pads between them with less than a call site takes. */
-    const uint32_t room =
-        base_encoding == DW_EH_PE_omit ? UINT32_MAX : room_of_table(frames, exception_table);
-    while (reader.next < reader.end && reader.next - bytes + SHORTEST_CALL_SITE <= (int64_t)room &&
-           !reader.has_failed) {
-        encoded_value(&reader, encoding); /* the call site's start and length */
-        encoded_value(&reader, encoding);
+     * up to the end of the last, and pads between them with less than a call site takes. An empty
+     * part has a table but no frame, so its header is known only by lying outside the code. */
+    const struct table_bounds bounds = base_encoding == DW_EH_PE_omit
+                                           ? (struct table_bounds){UINT32_MAX, UINT32_MAX}
+                                           : bounds_of_table(frames, exception_table);
+    while (reader.next < reader.end &&
+           reader.next - bytes + SHORTEST_CALL_SITE <= (int64_t)bounds.room && !reader.has_failed) {
+        const uint64_t site = encoded_value(&reader, encoding);
+        const uint64_t size = encoded_value(&reader, encoding);
+        if (!reader.has_failed && (site > bounds.code_size || size > bounds.code_size - site))
+            break;
         const uint64_t pad = encoded_value(&reader, encoding);
         encoded_value(&reader, DW_EH_PE_uleb128); /* the action */
         if (pad)
