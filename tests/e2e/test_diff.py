@@ -46,7 +46,11 @@ def test_slower_function_fails_and_is_the_only_one_blamed(diff, setting, name, p
 
 
 def test_change_under_the_threshold_is_shown_and_passes(sandbox, diff):
-    assert diff("wait=200", threshold=150)[0] == 0
+    """The gate gets stored runs, since a crowded machine may add enough to pass the threshold."""
+    shutil.unpack_archive(SLOWDOWNS, sandbox.folder)
+    stored = sandbox.probe("diff", "sleeping-100", "sleeping-200", "--fail-over", 150)
+    assert stored.status == 0 and "heavy" in stored.stdout and " slower" in stored.stdout
+    diff("wait=200", threshold=150)
     text = sandbox.probe("diff", "probe.out/base", "probe.out/new")
     assert text.status == 0 and "1 slower" in text.stdout
     page = sandbox.probe("diff", "probe.out/base", "probe.out/new", "--format", "html").stdout

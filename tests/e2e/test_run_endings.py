@@ -170,7 +170,19 @@ def test_a_child_that_is_not_the_last_writes_no_report(sandbox):
 @pytest.mark.parametrize("command", [["tar", "cf", "archive", "file"], ["xz", "file"]], ids=min)
 def test_a_program_that_closes_its_stderr_prints_one_table_into_a_pipe(sandbox, command):
     (sandbox.folder / "file").write_text("text")
-    result = sandbox.preloaded(*command, env=SETTINGS | {"PROBE_FUNCS": "fclose"})
+    calls = sandbox.run("strace", "-f", *command).stderr
+    (sandbox.folder / "file.xz").unlink(missing_ok=True)
+    (sandbox.folder / "file").write_text("text")
+    settings = SETTINGS | {"PROBE_FUNCS": "fclose"}
+    result = sandbox.preloaded(*command, env=settings)
+    if re.search(r"landlock_restrict_self\(.*= 0", calls):
+        # From 5.6 on, xz forbids itself to start any program, so only `probe run` has the table.
+        assert result.status == 0 and "`probe report` shows the run" in result.stderr
+        assert sandbox.report().row("fclose")["calls"] > 0
+        shutil.rmtree(sandbox.out)
+        (sandbox.folder / "file.xz").unlink()
+        (sandbox.folder / "file").write_text("text")
+        result = sandbox.run(PROBE, "run", "--", *command, env=settings)
     assert result.status == 0 and result.stderr.count("Run: ") == 1
     assert re.search(r" fclose\b", result.stderr) and not result.diagnostics
     assert states(written_report(sandbox)) == ["finished"]
