@@ -92,6 +92,9 @@ class Runner:
     def run_kib_on_disk(self):
         return sum(path.stat().st_blocks for path in self.runs.rglob("*")) / 2
 
+    def profile_kb(self):
+        return sum(path.stat().st_size for path in self.runs.rglob("*.probe")) / 1000
+
     def attempt(self, name, action, otherwise=MISSING):
         try:
             return action()

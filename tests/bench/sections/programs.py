@@ -33,6 +33,7 @@ def compare(runner, name, seconds_under, floor):
     row("  added per call", added_ns, "ns")
     ratio("  probed / native", probed, native, 1.5)
     ratio("  added time / (calls x two rdtsc)", added_ns, floor, 0.5)
+    row("  profile", MISSING if probed is MISSING else runner.profile_kb(), "KB", 200, digits=0)
 
 
 def measure(runner):
